@@ -1,0 +1,163 @@
+// Package atomicfile writes a file so that readers see either its old content
+// or all of the new, even after a crash.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// maxLinks ends a loop of symbolic links; it is the limit that Linux uses.
+const maxLinks = 40
+
+// File is the future content of a path. Its errors start with that path.
+type File struct {
+	file   *os.File
+	path   string // as the caller spelled it
+	target string // what the temporary file replaces; empty when writing directly
+	ended  bool
+}
+
+// Create starts a new version of path and fails now if it cannot be written.
+// A regular file, or the one that a symbolic link names, is untouched until
+// Commit. Anything else, such as a device or a FIFO, is written directly.
+func Create(path string) (*File, error) {
+	f := &File{path: path}
+	if err := f.open(); err != nil {
+		f.Abort()
+		return nil, f.describe(err)
+	}
+	return f, nil
+}
+
+func (f *File) open() error {
+	existing, err := os.Stat(f.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return f.openTemporary(0o666)
+	case err != nil:
+		return err
+	case existing.IsDir():
+		return errors.New("it is a directory")
+	}
+	// A rename ignores the file's own permissions, so opening it is also the
+	// check that keeps a read-only file from being replaced.
+	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if !existing.Mode().IsRegular() {
+		f.file = file
+		return nil
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if err := f.openTemporary(existing.Mode().Perm()); err != nil {
+		return err
+	}
+	// Restore the bits that the umask took. Some file systems have no modes.
+	_ = f.file.Chmod(existing.Mode().Perm())
+	return nil
+}
+
+// openTemporary avoids os.CreateTemp, whose fixed mode ignores the umask.
+func (f *File) openTemporary(mode fs.FileMode) (err error) {
+	if f.target, err = followLinks(f.path); err != nil {
+		return err
+	}
+	dir, _ := filepath.Split(f.target)
+	f.file, err = os.OpenFile(dir+".scoria-"+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return err
+}
+
+// followLinks differs from filepath.EvalSymlinks in that the last name need
+// not exist. It never cleans a path, since "link/.." is not ".".
+func followLinks(path string) (string, error) {
+	for range maxLinks {
+		info, err := os.Lstat(path)
+		if err != nil || info.Mode()&fs.ModeSymlink == 0 {
+			return path, nil
+		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			return "", err
+		}
+		if !filepath.IsAbs(next) {
+			dir, _ := filepath.Split(path)
+			next = dir + next
+		}
+		path = next
+	}
+	return "", errors.New("too many levels of symbolic links")
+}
+
+// Write appends to the new content.
+func (f *File) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
+	return n, f.describe(err)
+}
+
+// Commit puts the new content in place. If it fails, the old content stays.
+func (f *File) Commit() error {
+	if f.ended {
+		return f.describe(fs.ErrClosed)
+	}
+	if err := f.replace(); err != nil {
+		f.Abort()
+		return f.describe(err)
+	}
+	f.ended = true
+	return nil
+}
+
+func (f *File) replace() error {
+	if f.target == "" {
+		return f.file.Close()
+	}
+	if err := f.file.Sync(); err != nil {
+		return err
+	}
+	if err := f.file.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(f.file.Name(), f.target); err != nil {
+		return err
+	}
+	// Make the rename durable, on systems that can sync a directory.
+	parent, _ := filepath.Split(f.target)
+	if dir, err := os.Open(parent + "."); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+	return nil
+}
+
+// Abort discards the new content. It does nothing after Commit or Abort.
+func (f *File) Abort() {
+	if f.ended || f.file == nil {
+		return
+	}
+	f.ended = true
+	_ = f.file.Close()
+	if f.target != "" {
+		_ = os.Remove(f.file.Name())
+	}
+}
+
+// describe swaps the temporary name in err for the one that the user knows.
+func (f *File) describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
+	}
+	return fmt.Errorf("%s: cannot write: %w", f.path, err)
+}
