@@ -17,7 +17,6 @@ type Options struct {
 	// Ignore lists text columns to leave out, by name or by number from 1.
 	Ignore []string
 	// Progress, if not nil, hears how many bytes of a text file are parsed.
-	// The total is 0 for a pipe, whose size is unknown.
 	Progress func(done, total int64)
 }
 
