@@ -37,6 +37,8 @@ func Create(path string) (*File, error) {
 func (f *File) open() error {
 	existing, err := os.Stat(f.path)
 	switch {
+	case f.path == "":
+		return errors.New("the name is empty")
 	case errors.Is(err, fs.ErrNotExist):
 		return f.openTemporary(0o666)
 	case err != nil:

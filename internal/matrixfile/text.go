@@ -2,9 +2,12 @@ package matrixfile
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // readText parses a table once, into a spool of float64 rows.
@@ -70,6 +73,8 @@ type textParser struct {
 	records *recordReader
 	numbers numberReader
 	row     []float64
+	// summary is the error to report if the row just parsed is the last.
+	summary error
 }
 
 func (p *textParser) parse(values *spool) (layout, error) {
@@ -92,6 +97,9 @@ func (p *textParser) parse(values *spool) (layout, error) {
 	if p.records.err != nil {
 		return layout{}, p.records.err
 	}
+	if p.summary != nil {
+		return layout{}, p.summary
+	}
 	l := layout{source: values, element: elementFloat64}
 	if err := l.setShape([]int64{rows, int64(len(p.row))}); err != nil {
 		return layout{}, err
@@ -105,25 +113,39 @@ func (p *textParser) parseRow() error {
 		return fmt.Errorf("line %d, column %d: the row has %s, but line %d has %d%s",
 			line, min(filled, t.width)+1, count(filled, "cell"), t.widthLine, t.width, p.topLineHint())
 	}
-	p.row = p.row[:0]
+	p.row, p.summary = p.row[:0], nil
 	for column, cell := range cells[:t.width] {
-		if role := t.roles[column]; role == columnSpacer && len(cell) > 0 {
+		switch role := t.roles[column]; {
+		case role == columnData:
+			v, ok := parsePlain(cell, p.numbers.mark)
+			if !ok {
+				var err error
+				if v, err = p.parseCell(cell, column); err != nil {
+					return fmt.Errorf("line %d, %s: %w", line, t.describe(column), err)
+				}
+			}
+			p.row = append(p.row, v)
+		case role == columnSpacer && len(cell) > 0:
 			return fmt.Errorf("line %d, %s: %s is in a column that is empty above; fill the column or use --ignore %d",
 				line, t.describe(column), quote(cell), column+1)
-		} else if role != columnData {
-			continue
+		case isSummaryLabel(cell):
+			p.summary = fmt.Errorf("line %d, %s: %s in the last row looks like a summary of the others; remove the row, or rename it if it is data",
+				line, t.describe(column), quote(cell))
 		}
-		v, ok := parsePlain(cell, p.numbers.mark)
-		if !ok {
-			var err error
-			if v, err = p.parseCell(cell, column); err != nil {
-				return fmt.Errorf("line %d, %s: %w", line, t.describe(column), err)
-			}
-		}
-		p.row = append(p.row, v)
 	}
 	return nil
 }
+
+// isSummaryLabel recognises the totals under a spreadsheet, which would pass
+// for data once the column with their label is ignored.
+func isSummaryLabel(cell []byte) bool {
+	cell = bytes.TrimSuffix(cell, []byte{':'})
+	return slices.ContainsFunc(summaryLabels, func(label string) bool {
+		return len(cell) == len(label) && strings.EqualFold(string(cell), label)
+	})
+}
+
+var summaryLabels = []string{"total", "totals", "grand total", "sum"}
 
 func (p *textParser) parseCell(cell []byte, column int) (float64, error) {
 	v, err := p.numbers.read(cell, p.records.line)

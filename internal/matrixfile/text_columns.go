@@ -65,12 +65,7 @@ func (t *table) countsRows(column int) bool {
 		return false
 	}
 	first, _ := strconv.Atoi(t.body[0].cells[0])
-	for i, row := range t.body {
-		if row.cells[0] != strconv.Itoa(first+i) {
-			return false
-		}
-	}
-	return true
+	return countsRowsFrom(t.body, first)
 }
 
 // ignore leaves out the columns with the given name or number.

@@ -153,14 +153,18 @@ func resemblesData(row sampleRow, numeric []bool) bool {
 	return cell != "" && isDigit(cell[0])
 }
 
-// namesRowsToo recognises R's write.table, which numbers the rows in a first
-// column that has no cell in the header.
+// namesRowsToo recognises R's write.table and pandas' to_string, which number
+// the rows in a first column that has no cell in the header.
 func namesRowsToo(header sampleRow, body []sampleRow, width int) bool {
 	if header.values > 0 || header.padded != width-1 || header.texts < 2 {
 		return false
 	}
-	for i, row := range body {
-		if row.cells[0] != strconv.Itoa(i+1) {
+	return countsRowsFrom(body, 0) || countsRowsFrom(body, 1)
+}
+
+func countsRowsFrom(rows []sampleRow, first int) bool {
+	for i, row := range rows {
+		if row.cells[0] != strconv.Itoa(first+i) {
 			return false
 		}
 	}

@@ -130,7 +130,7 @@ func sampleTable(ctx context.Context, in input, decimal Decimal) (*sample, error
 
 var (
 	wholeNumber = regexp.MustCompile(`^[-+]?[0-9]+$`)
-	commaNumber = regexp.MustCompile(`^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$`)
+	commaNumber = regexp.MustCompile(`^[-+]?([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+),[0-9]+([eE][-+]?[0-9]+)?$`)
 	// Nobody writes a pair of integers as -0,5 or 1,05 or 1,5e3.
 	unlikeIntegers = regexp.MustCompile(`^-0,|,0[0-9]|[eE]`)
 )
