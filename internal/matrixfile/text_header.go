@@ -39,7 +39,8 @@ func findTable(s *sample, o Options) (*table, error) {
 	}
 	// A damaged row of data must be reported, not skipped as a title.
 	numeric := numericColumns(rows[start:], t.width)
-	for i := header + 1; i < start; i++ {
+	rowNames := start > 0 && o.Header != HeaderAbsent && namesRowsToo(rows[start-1], rows[start:], t.width)
+	for i := header + 1; i < start && !rowNames; i++ {
 		if resemblesData(rows[i], numeric) {
 			start = i
 		}
@@ -51,7 +52,7 @@ func findTable(s *sample, o Options) (*table, error) {
 	case header >= 0:
 		t.width, t.widthLine, t.names = len(rows[header].cells), rows[header].line, rows[header].cells
 	case o.Header == HeaderAbsent:
-	case start > 0 && namesRowsToo(rows[start-1], rows[start:], t.width):
+	case rowNames:
 		header, t.names = start-1, append([]string{""}, rows[start-1].cells...)
 	case start == 0 && s.topComment.texts == t.width && s.topComment.values == 0 && !countsColumns(rows[0]) && !hasTextIn(rows[0], numeric):
 		t.names = s.topComment.cells // as numpy.savetxt writes a header
@@ -156,7 +157,7 @@ func resemblesData(row sampleRow, numeric []bool) bool {
 // namesRowsToo recognises R's write.table and pandas' to_string, which number
 // the rows in a first column that has no cell in the header.
 func namesRowsToo(header sampleRow, body []sampleRow, width int) bool {
-	if header.values > 0 || header.padded != width-1 || header.texts < 2 {
+	if header.padded != width-1 || len(header.cells) < 2 || header.values > 0 && !countsColumns(header) {
 		return false
 	}
 	return countsRowsFrom(body, 0) || countsRowsFrom(body, 1)

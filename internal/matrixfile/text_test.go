@@ -75,6 +75,7 @@ var sameAsClean = []struct {
 	{name: "pandas defaults", text: ",0,1,2\n0,1.5,-2,3000\n1,4,0.25,6\n", note: "Left out column 1 as a row index"},
 	{name: "pandas saved twice", text: ",Unnamed: 0,a,b,c\n0,0,1.5,-2,3000\n1,1,4,0.25,6\n", note: "Left out column 2"},
 	{name: "pandas without index", text: "0,1,2\n1.5,-2.0,3000.0\n4.0,0.25,6.0\n", note: `Took line 1 as the header: "0,1,2".`},
+	{name: "pandas aligned", text: "     0     1     2\n0  1.5    -2  3000\n1    4  0.25     6", note: "row index"},
 	{name: "R", text: "\"a\" \"b\" \"c\"\n\"1\" 1.5 -2 3000\n\"2\" 4 0.25 6\n", note: "row index"},
 	{name: "empty first column", text: ",1.5,-2,3000\n,4,0.25,6\n", note: "Left out the empty column 1."},
 	{"numeric header", "Title\n7,3,9\n" + cleanText, withHeader, "Took line 2"},
