@@ -1,0 +1,105 @@
+// Package vulkan is the raw binding: structs, constants and function tables
+// generated from the Khronos registry, called through purego.
+//
+// Structs hold real Go pointers, and every call moves what it is given to the
+// heap and keeps it alive, so nothing the driver reads can move or be collected.
+package vulkan
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+	"unsafe"
+)
+
+// WholeSize stands for the rest of a buffer or mapping.
+const WholeSize = ^uint64(0)
+
+// Version packs an API version.
+func Version(major, minor uint32) uint32 { return major<<22 | minor<<12 }
+
+func (r Result) String() string {
+	if name, ok := resultNames[r]; ok {
+		return name
+	}
+	return fmt.Sprintf("VkResult(%d)", int32(r))
+}
+
+// header starts every extensible struct.
+type header struct {
+	sType StructureType
+	next  unsafe.Pointer
+}
+
+type extensible[T any] interface {
+	*T
+	tag() StructureType
+}
+
+// New returns a copy of v with its structure type set.
+func New[T any, P extensible[T]](v T) *T {
+	(*header)(unsafe.Pointer(&v)).sType = P(&v).tag()
+	return &v
+}
+
+// Chain puts a copy of v at the head of a pNext chain and returns the copy.
+func Chain[T any, P extensible[T]](head *unsafe.Pointer, v T) *T {
+	link := New[T, P](v)
+	(*header)(unsafe.Pointer(link)).next = *head
+	*head = unsafe.Pointer(link)
+	return link
+}
+
+// Find returns the T in a pNext chain, or nil.
+func Find[T any, P extensible[T]](chain unsafe.Pointer) *T {
+	for h := (*header)(chain); h != nil; h = (*header)(h.next) {
+		if h.sType == P(nil).tag() {
+			return (*T)(unsafe.Pointer(h))
+		}
+	}
+	return nil
+}
+
+// CString returns s with a terminating zero.
+func CString(s string) *byte { return &append([]byte(s), 0)[0] }
+
+// CStrings returns an array of C strings.
+func CStrings(all []string) **byte {
+	pointers := make([]*byte, len(all))
+	for i, s := range all {
+		pointers[i] = CString(s)
+	}
+	return unsafe.SliceData(pointers)
+}
+
+// GoString reads a zero-terminated string from a fixed array.
+func GoString(array []byte) string {
+	text, _, _ := bytes.Cut(array, []byte{0})
+	return string(text)
+}
+
+const maxArguments = 12
+
+// Reusing the argument slice is what makes a call free of allocations.
+var argumentPool = sync.Pool{New: func() any { return new([maxArguments]uintptr) }}
+
+func call(fn uintptr, arguments ...uintptr) uintptr {
+	reused := argumentPool.Get().(*[maxArguments]uintptr)
+	result := callC(fn, reused[:copy(reused[:], arguments)])
+	argumentPool.Put(reused)
+	return result
+}
+
+var (
+	never   bool
+	escaped unsafe.Pointer
+)
+
+// address returns p as an integer. The store that never runs forces p's target
+// off the stack, which may move.
+func address(p unsafe.Pointer) uintptr {
+	if never {
+		escaped = p
+	}
+	return uintptr(p)
+}
