@@ -1,0 +1,128 @@
+// Package hal is the contract between vk, which implements it, and the layers
+// above. It trusts its callers: arguments are validated higher up, and only
+// surprises such as exhausted memory come back as errors.
+package hal
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrOutOfMemory reports that the driver refused an allocation.
+var ErrOutOfMemory = errors.New("the driver is out of memory")
+
+// Queue names one of a device's two timelines. On a device with a single
+// queue, both submit to it.
+type Queue int
+
+// The queues.
+const (
+	Compute Queue = iota
+	Transfer
+)
+
+// Stamp is a point on both timelines. The zero value has always passed.
+type Stamp [2]uint64
+
+// Join returns the earliest point at or after both.
+func (s Stamp) Join(other Stamp) Stamp {
+	return Stamp{max(s[Compute], other[Compute]), max(s[Transfer], other[Transfer])}
+}
+
+// Kind is what memory is for, which decides its heap and type.
+type Kind int
+
+// The kinds of memory.
+const (
+	DeviceLocal  Kind = iota // fastest for kernels; never mapped
+	DeviceMapped             // device memory that the host writes, where that heap is large; else as HostCached
+	HostUpload               // staging that the host only writes
+	HostCached               // the host reads and writes it
+	Kinds
+)
+
+// Device is an open device. Its methods may be called from any goroutine.
+type Device interface {
+	// Allocate takes one block from the driver.
+	Allocate(kind Kind, size int64) (Block, error)
+	// Allowance is how many bytes of a kind this device may hold in all,
+	// given that its caller already holds some.
+	Allowance(kind Kind, held int64) int64
+	NewPipeline(PipelineSpec) (Pipeline, error)
+	NewCommands(Queue) (Commands, error)
+	// Submit runs commands on their queue, after all its earlier work and after
+	// the given point. It returns the next value of that queue's timeline.
+	Submit(commands Commands, after Stamp) (Stamp, error)
+	// Passed reports whether the device has reached a point.
+	Passed(Stamp) bool
+	Wait(context.Context, Stamp) error
+	// Close waits for the device and destroys it. It reports objects left alive.
+	Close() error
+}
+
+// Block is one driver allocation, spanned by one buffer.
+type Block interface {
+	// Bytes is the mapping, or nil.
+	Bytes() []byte
+	// Readable reports whether the host can read the mapping at a useful speed.
+	Readable() bool
+	Heap() int
+	// Flush publishes host writes and Invalidate fetches device writes.
+	// Both round outward to whole atoms.
+	Flush(offset, size int64) error
+	Invalidate(offset, size int64) error
+	Free()
+}
+
+// Region is a byte range of a block.
+type Region struct {
+	Block        Block
+	Offset, Size int64
+}
+
+// Slice returns a part of the region.
+func (r Region) Slice(offset, size int64) Region { return Region{r.Block, r.Offset + offset, size} }
+
+// Bytes returns the region's part of a mapped block.
+func (r Region) Bytes() []byte { return r.Block.Bytes()[r.Offset:][:r.Size:r.Size] }
+
+// Flush publishes the host's writes to the region.
+func (r Region) Flush() error { return r.Block.Flush(r.Offset, r.Size) }
+
+// Invalidate fetches the device's writes to the region.
+func (r Region) Invalidate() error { return r.Block.Invalidate(r.Offset, r.Size) }
+
+// Slot is a buffer binding in descriptor set 0.
+type Slot struct {
+	Binding uint32
+	Uniform bool
+}
+
+// PipelineSpec describes a compute pipeline.
+type PipelineSpec struct {
+	Code          []uint32
+	Entry         string
+	Slots         []Slot
+	PushBytes     int
+	Constants     map[uint32]uint32
+	FullSubgroups bool // pins the subgroup size to the device's default
+}
+
+// Pipeline is a compiled kernel.
+type Pipeline interface{ Free() }
+
+// Commands is a command buffer with its descriptors, for one goroutine at a time.
+// What it holds runs after all earlier work on its queue, and its results are
+// visible to the host once its stamp has passed.
+type Commands interface {
+	// Begin discards the last recording and makes room for the given numbers of
+	// dispatches and of buffers bound to them.
+	Begin(dispatches, buffers int) error
+	Dispatch(p Pipeline, buffers []Region, push []byte, groups [3]uint32)
+	Copy(dst, src Region)
+	Zero(Region)
+	Barrier()
+	// End reports the first error since Begin.
+	End() error
+	Free()
+}

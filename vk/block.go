@@ -1,0 +1,128 @@
+package vk
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+// block implements hal.Block.
+type block struct {
+	device *device
+	buffer vulkan.Buffer
+	memory vulkan.DeviceMemory
+	kind   vulkan.MemoryType
+	size   int64 // of the allocation, which the driver may have padded
+	mapped []byte
+}
+
+func (d *device) newBuffer(size int64) (buffer vulkan.Buffer, needs vulkan.MemoryRequirements, err error) {
+	create := vulkan.New(vulkan.BufferCreateInfo{
+		Size: uint64(size),
+		Usage: vulkan.BufferUsageStorageBufferBit | vulkan.BufferUsageUniformBufferBit |
+			vulkan.BufferUsageTransferSrcBit | vulkan.BufferUsageTransferDstBit,
+	})
+	// Concurrent sharing spares ownership transfers, which a block's many tenants could not agree on.
+	if families := d.adapter.distinctFamilies(); len(families) > 1 {
+		create.SharingMode = vulkan.SharingModeConcurrent
+		create.QueueFamilyIndexCount, create.PQueueFamilyIndices = uint32(len(families)), &families[0]
+	}
+	if err := d.check("vkCreateBuffer", d.CreateBuffer(d.handle, create, nil, &buffer)); err != nil {
+		return 0, needs, err
+	}
+	d.GetBufferMemoryRequirements(d.handle, buffer, &needs)
+	return buffer, needs, nil
+}
+
+func (d *device) Allocate(kind hal.Kind, size int64) (hal.Block, error) {
+	b := &block{device: d}
+	var err error
+	if limit := d.adapter.Limits.Allocations; d.blocks.Add(1) > limit {
+		err = fmt.Errorf("vk: %w: it allows %d allocations", hal.ErrOutOfMemory, limit)
+	} else {
+		err = b.allocate(kind, size)
+	}
+	if err != nil {
+		b.Free()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *block) allocate(kind hal.Kind, size int64) (err error) {
+	d := b.device
+	var needs vulkan.MemoryRequirements
+	if b.buffer, needs, err = d.newBuffer(size); err != nil {
+		return err
+	}
+	if err := b.takeMemory(kind, needs.Size); err != nil {
+		return err
+	}
+	if err := d.check("vkBindBufferMemory", d.BindBufferMemory(d.handle, b.buffer, b.memory, 0)); err != nil || kind == hal.DeviceLocal {
+		return err
+	}
+	var start unsafe.Pointer
+	if err := d.check("vkMapMemory", d.MapMemory(d.handle, b.memory, 0, vulkan.WholeSize, 0, &start)); err != nil {
+		return err
+	}
+	b.mapped = unsafe.Slice((*byte)(start), size)
+	return nil
+}
+
+// takeMemory tries each type that can serve the kind.
+func (b *block) takeMemory(kind hal.Kind, size uint64) error {
+	d := b.device
+	err := fmt.Errorf("vk: %w: no heap holds %s", hal.ErrOutOfMemory, units.Format(int64(size)))
+	for _, index := range d.types[kind] {
+		t := d.adapter.memory.MemoryTypes[index]
+		if int64(size) > d.adapter.Heaps[t.HeapIndex].Bytes {
+			continue
+		}
+		var memory vulkan.DeviceMemory
+		request := vulkan.New(vulkan.MemoryAllocateInfo{AllocationSize: size, MemoryTypeIndex: index})
+		if err = d.check("vkAllocateMemory", d.AllocateMemory(d.handle, request, nil, &memory)); err == nil {
+			b.memory, b.kind, b.size = memory, t, int64(size)
+			d.heapBytes[t.HeapIndex].Add(b.size)
+			break
+		}
+	}
+	return err
+}
+
+func (b *block) Bytes() []byte { return b.mapped }
+
+func (b *block) Heap() int { return int(b.kind.HeapIndex) }
+
+func (b *block) Readable() bool {
+	acrossTheBus := b.device.adapter.Type == Discrete && b.kind.PropertyFlags&deviceLocal != 0
+	return b.mapped != nil && !acrossTheBus
+}
+
+func (b *block) Flush(offset, size int64) error {
+	return b.synchronize("vkFlushMappedMemoryRanges", b.device.FlushMappedMemoryRanges, offset, size)
+}
+
+func (b *block) Invalidate(offset, size int64) error {
+	return b.synchronize("vkInvalidateMappedMemoryRanges", b.device.InvalidateMappedMemoryRanges, offset, size)
+}
+
+func (b *block) synchronize(name string, call func(vulkan.Device, uint32, *vulkan.MappedMemoryRange) vulkan.Result, offset, size int64) error {
+	if b.kind.PropertyFlags&hostCoherent != 0 || size == 0 {
+		return nil
+	}
+	atom := b.device.adapter.atom
+	start, end := units.RoundDown(offset, atom), min(units.RoundUp(offset+size, atom), b.size)
+	atoms := vulkan.New(vulkan.MappedMemoryRange{Memory: b.memory, Offset: uint64(start), Size: uint64(end - start)})
+	return b.device.check(name, call(b.device.handle, 1, atoms))
+}
+
+func (b *block) Free() {
+	d := b.device
+	d.DestroyBuffer(d.handle, b.buffer, nil)
+	d.FreeMemory(d.handle, b.memory, nil)
+	d.heapBytes[b.kind.HeapIndex].Add(-b.size)
+	d.blocks.Add(-1)
+}

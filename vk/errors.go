@@ -1,0 +1,64 @@
+package vk
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+// The first three are the ways to find no device. They come wrapped with what to install.
+var (
+	ErrNoLoader = errors.New("no Vulkan loader")
+	ErrNoDriver = errors.New("no Vulkan driver")
+	ErrNoDevice = errors.New("no suitable Vulkan device")
+	// ErrDeviceLost is permanent: close the device and open it again.
+	ErrDeviceLost = errors.New("the device was lost")
+)
+
+// remedy says what to install on one operating system.
+type remedy struct{ loader, driver string }
+
+func remedyFor(system string) remedy {
+	switch system {
+	case "windows":
+		const driver = "install the current graphics driver from AMD, Intel or NVIDIA"
+		return remedy{driver + ", which brings vulkan-1.dll", driver}
+	case "darwin":
+		return remedy{"run `brew install vulkan-loader molten-vk`", "run `brew install molten-vk`"}
+	default:
+		return remedy{
+			"install libvulkan1 (Debian, Ubuntu), vulkan-loader (Fedora) or vulkan-icd-loader (Arch)",
+			"install mesa-vulkan-drivers (AMD, Intel, and lavapipe for the CPU) or NVIDIA's driver; " +
+				"an NVIDIA container also needs NVIDIA_DRIVER_CAPABILITIES=all",
+		}
+	}
+}
+
+func noLoader(cause error) error {
+	return fmt.Errorf("%w (%w): %s", ErrNoLoader, cause, remedyFor(runtime.GOOS).loader)
+}
+
+func noDriver() error {
+	return fmt.Errorf("%w: %s", ErrNoDriver, remedyFor(runtime.GOOS).driver)
+}
+
+func noDevice(cause string) error {
+	return fmt.Errorf("%w (%s): %s", ErrNoDevice, cause, remedyFor(runtime.GOOS).driver)
+}
+
+// check turns a failed call into an error that names it.
+func check(call string, r vulkan.Result) error {
+	switch {
+	case r >= vulkan.Success:
+		return nil
+	case r == vulkan.ErrorDeviceLost:
+		return fmt.Errorf("vk: %s: %w", call, ErrDeviceLost)
+	case r == vulkan.ErrorOutOfDeviceMemory, r == vulkan.ErrorOutOfHostMemory, r == vulkan.ErrorTooManyObjects:
+		return fmt.Errorf("vk: %s: %w (%v)", call, hal.ErrOutOfMemory, r)
+	default:
+		return fmt.Errorf("vk: %s: %v", call, r)
+	}
+}

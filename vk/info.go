@@ -1,0 +1,86 @@
+// Package vk finds Vulkan devices and describes what each can do. It is the
+// only package that calls the driver. Importing it loads nothing.
+//
+// Programs open a device with scoria.Open, and come here to list devices and to
+// tell errors apart.
+package vk
+
+// DeviceType tells hardware from software.
+type DeviceType string
+
+// The device types, best first.
+const (
+	Discrete   DeviceType = "discrete"
+	Integrated DeviceType = "integrated"
+	Virtual    DeviceType = "virtual"
+	Other      DeviceType = "other"
+	Software   DeviceType = "software" // runs on the CPU
+)
+
+// Info describes a device.
+type Info struct {
+	Index      int        `json:"index"` // in the order of Devices, which is best first
+	Name       string     `json:"name"`
+	Type       DeviceType `json:"type"`
+	UUID       string     `json:"uuid"`
+	Driver     string     `json:"driver"`
+	APIVersion string     `json:"api_version"`
+	// Unsuitable says why the device cannot be opened. It is empty if it can.
+	Unsuitable string   `json:"unsuitable,omitempty"`
+	Heaps      []Heap   `json:"heaps"`
+	Limits     Limits   `json:"limits"`
+	Features   Features `json:"features"`
+}
+
+// Heap is a pool of physical memory.
+type Heap struct {
+	Bytes       int64 `json:"bytes"`
+	DeviceLocal bool  `json:"device_local"`
+	HostVisible bool  `json:"host_visible"`
+}
+
+// Limits bound kernels and buffers. Sizes are in bytes.
+type Limits struct {
+	AllocationBytes     int64  `json:"allocation_bytes"`
+	Allocations         int64  `json:"allocations"`
+	StorageBindingBytes int64  `json:"storage_binding_bytes"`
+	UniformBindingBytes int64  `json:"uniform_binding_bytes"`
+	StorageAlignment    int64  `json:"storage_alignment"`
+	UniformAlignment    int64  `json:"uniform_alignment"`
+	StorageBindings     int    `json:"storage_bindings"`
+	UniformBindings     int    `json:"uniform_bindings"`
+	SharedBytes         int    `json:"shared_bytes"`
+	PushConstantBytes   int    `json:"push_constant_bytes"`
+	Invocations         int    `json:"invocations"` // in one workgroup
+	WorkgroupSize       [3]int `json:"workgroup_size"`
+	WorkgroupCount      [3]int `json:"workgroup_count"`
+	SubgroupSize        int    `json:"subgroup_size"`
+	// LoopIterations bounds the iterations of all loops of one invocation together,
+	// on drivers that silently end longer ones. Zero means no bound.
+	LoopIterations int `json:"loop_iterations"`
+}
+
+// Features are the optional abilities that are enabled on a device. One that the
+// driver offers but runs badly is left out.
+type Features struct {
+	Float16            bool `json:"float16"`
+	Float64            bool `json:"float64"`
+	Int8               bool `json:"int8"`
+	Int16              bool `json:"int16"`
+	Int64              bool `json:"int64"`
+	Storage8           bool `json:"storage8"`
+	Storage16          bool `json:"storage16"`
+	MemoryModel        bool `json:"memory_model"`
+	SubgroupArithmetic bool `json:"subgroup_arithmetic"`
+	MemoryBudget       bool `json:"memory_budget"`  // the driver reports how much may be used
+	TransferQueue      bool `json:"transfer_queue"` // copies run beside kernels
+	// MatrixShapes are the cooperative-matrix products of f16 with f32 sums, best first.
+	MatrixShapes []MatrixShape `json:"matrix_shapes"`
+}
+
+// MatrixShape is the size of an M×K by K×N product that one subgroup computes at once.
+type MatrixShape struct {
+	M int `json:"m"`
+	N int `json:"n"`
+	K int `json:"k"`
+}

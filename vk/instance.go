@@ -1,0 +1,114 @@
+package vk
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+const validationLayer = "VK_LAYER_KHRONOS_validation"
+
+// lifecycle serialises making and destroying instances and devices, which
+// crashes some drivers when done in parallel.
+var lifecycle sync.Mutex
+
+var loadLoader = vulkan.System
+
+type instance struct {
+	*vulkan.InstanceCalls
+	handle        vulkan.Instance
+	messenger     vulkan.DebugUtilsMessengerEXT
+	stopListening func()
+}
+
+// enumerate runs Vulkan's two-call idiom: the count first, then the items.
+func enumerate[T any](name string, blank T, call func(count *uint32, items *T) vulkan.Result) ([]T, error) {
+	var count uint32
+	if err := check(name, call(&count, nil)); err != nil || count == 0 {
+		return nil, err
+	}
+	items := slices.Repeat([]T{blank}, int(count))
+	err := check(name, call(&count, &items[0]))
+	return items[:count], err
+}
+
+func extensionSet(name string, call func(*uint32, *vulkan.ExtensionProperties) vulkan.Result) (map[string]bool, error) {
+	all, err := enumerate(name, vulkan.ExtensionProperties{}, call)
+	set := map[string]bool{}
+	for _, e := range all {
+		set[vulkan.GoString(e.ExtensionName[:])] = true
+	}
+	return set, err
+}
+
+func newInstance(config hal.Config) (*instance, error) {
+	loader, err := loadLoader()
+	if err != nil {
+		return nil, noLoader(err)
+	}
+	var version uint32
+	if loader.EnumerateInstanceVersion == nil || loader.EnumerateInstanceVersion(&version) != vulkan.Success || version < baseline {
+		return nil, noLoader(errors.New("the installed one is older than Vulkan 1.2"))
+	}
+	offered, err := extensionSet("vkEnumerateInstanceExtensionProperties", func(n *uint32, p *vulkan.ExtensionProperties) vulkan.Result {
+		return loader.EnumerateInstanceExtensionProperties(nil, n, p)
+	})
+	if err != nil {
+		return nil, err
+	}
+	create := vulkan.New(vulkan.InstanceCreateInfo{PApplicationInfo: vulkan.New(vulkan.ApplicationInfo{
+		PEngineName: vulkan.CString("Scoria"), ApiVersion: vulkan.Version(1, 3),
+	})})
+	var extensions []string
+	if name := "VK_KHR_portability_enumeration"; offered[name] { // or the loader hides MoltenVK
+		extensions = append(extensions, name)
+		create.Flags = vulkan.InstanceCreateEnumeratePortabilityBitKHR
+	}
+	if config.OnMessage != nil {
+		extensions = append(extensions, "VK_EXT_debug_utils", "VK_EXT_validation_features")
+		create.EnabledLayerCount, create.PpEnabledLayerNames = 1, vulkan.CStrings([]string{validationLayer})
+		synchronization := vulkan.ValidationFeatureEnableSynchronizationValidationEXT
+		vulkan.Chain(&create.PNext, vulkan.ValidationFeaturesEXT{EnabledValidationFeatureCount: 1, PEnabledValidationFeatures: &synchronization})
+	}
+	create.EnabledExtensionCount, create.PpEnabledExtensionNames = uint32(len(extensions)), vulkan.CStrings(extensions)
+
+	in := new(instance)
+	switch r := loader.CreateInstance(create, nil, &in.handle); r {
+	case vulkan.Success:
+	case vulkan.ErrorIncompatibleDriver:
+		return nil, noDriver()
+	case vulkan.ErrorLayerNotPresent:
+		return nil, fmt.Errorf("vk: %s is missing: install vulkan-validationlayers or the Vulkan SDK", validationLayer)
+	default:
+		return nil, check("vkCreateInstance", r)
+	}
+	in.InstanceCalls = loader.InstanceCalls(in.handle)
+	if config.OnMessage != nil {
+		if err := in.listen(config.OnMessage); err != nil {
+			in.destroy()
+			return nil, err
+		}
+	}
+	if config.Layer != nil {
+		config.Layer.WrapInstance(in.InstanceCalls)
+	}
+	return in, nil
+}
+
+func (in *instance) listen(receive func(string)) error {
+	info, stop := vulkan.Listen(receive)
+	in.stopListening = stop
+	return check("vkCreateDebugUtilsMessengerEXT", in.CreateDebugUtilsMessengerEXT(in.handle, vulkan.New(info), nil, &in.messenger))
+}
+
+func (in *instance) destroy() {
+	if in.stopListening != nil {
+		in.DestroyDebugUtilsMessengerEXT(in.handle, in.messenger, nil)
+		in.stopListening()
+	}
+	in.DestroyInstance(in.handle, nil)
+}

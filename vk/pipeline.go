@@ -1,0 +1,100 @@
+package vk
+
+import (
+	"maps"
+	"slices"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+// pipeline implements hal.Pipeline.
+type pipeline struct {
+	device    *device
+	bindings  []vulkan.DescriptorSetLayoutBinding
+	setLayout vulkan.DescriptorSetLayout
+	layout    vulkan.PipelineLayout
+	handle    vulkan.Pipeline
+}
+
+func (d *device) NewPipeline(spec hal.PipelineSpec) (hal.Pipeline, error) {
+	p := &pipeline{device: d}
+	d.pipelines.Add(1)
+	err := p.createLayout(spec)
+	if err == nil {
+		err = p.compile(spec)
+	}
+	if err != nil {
+		p.Free()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *pipeline) createLayout(spec hal.PipelineSpec) error {
+	d := p.device
+	for _, slot := range spec.Slots {
+		binding := vulkan.DescriptorSetLayoutBinding{
+			Binding: slot.Binding, DescriptorType: vulkan.DescriptorTypeStorageBuffer,
+			DescriptorCount: 1, StageFlags: vulkan.ShaderStageComputeBit,
+		}
+		if slot.Uniform {
+			binding.DescriptorType = vulkan.DescriptorTypeUniformBuffer
+		}
+		p.bindings = append(p.bindings, binding)
+	}
+	set := vulkan.New(vulkan.DescriptorSetLayoutCreateInfo{BindingCount: uint32(len(p.bindings)), PBindings: unsafe.SliceData(p.bindings)})
+	if err := d.check("vkCreateDescriptorSetLayout", d.CreateDescriptorSetLayout(d.handle, set, nil, &p.setLayout)); err != nil {
+		return err
+	}
+	layout := vulkan.New(vulkan.PipelineLayoutCreateInfo{SetLayoutCount: 1, PSetLayouts: &p.setLayout})
+	if spec.PushBytes > 0 {
+		layout.PushConstantRangeCount = 1
+		layout.PPushConstantRanges = &vulkan.PushConstantRange{StageFlags: vulkan.ShaderStageComputeBit, Size: uint32(spec.PushBytes)}
+	}
+	return d.check("vkCreatePipelineLayout", d.CreatePipelineLayout(d.handle, layout, nil, &p.layout))
+}
+
+func (p *pipeline) compile(spec hal.PipelineSpec) error {
+	d := p.device
+	stage := vulkan.New(vulkan.PipelineShaderStageCreateInfo{
+		Stage: vulkan.ShaderStageComputeBit, PName: vulkan.CString(spec.Entry), PSpecializationInfo: specialization(spec.Constants),
+	})
+	code := vulkan.New(vulkan.ShaderModuleCreateInfo{CodeSize: uintptr(4 * len(spec.Code)), PCode: &spec.Code[0]})
+	if err := d.check("vkCreateShaderModule", d.CreateShaderModule(d.handle, code, nil, &stage.Module)); err != nil {
+		return err
+	}
+	defer d.DestroyShaderModule(d.handle, stage.Module, nil)
+	if spec.FullSubgroups {
+		stage.Flags = vulkan.PipelineShaderStageCreateRequireFullSubgroupsBit
+		vulkan.Chain(&stage.PNext, vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo{RequiredSubgroupSize: uint32(d.adapter.Limits.SubgroupSize)})
+	}
+	create := vulkan.New(vulkan.ComputePipelineCreateInfo{Stage: *stage, Layout: p.layout, BasePipelineIndex: -1})
+	return d.check("vkCreateComputePipelines", d.CreateComputePipelines(d.handle, 0, 1, create, nil, &p.handle))
+}
+
+func specialization(constants map[uint32]uint32) *vulkan.SpecializationInfo {
+	if len(constants) == 0 {
+		return nil
+	}
+	var entries []vulkan.SpecializationMapEntry
+	var values []uint32
+	// In a fixed order, so that the driver's own cache recognises the pipeline.
+	for _, id := range slices.Sorted(maps.Keys(constants)) {
+		entries = append(entries, vulkan.SpecializationMapEntry{ConstantID: id, Offset: uint32(4 * len(values)), Size: 4})
+		values = append(values, constants[id])
+	}
+	return &vulkan.SpecializationInfo{
+		MapEntryCount: uint32(len(entries)), PMapEntries: &entries[0],
+		DataSize: uintptr(4 * len(values)), PData: unsafe.Pointer(&values[0]),
+	}
+}
+
+func (p *pipeline) Free() {
+	d := p.device
+	d.DestroyPipeline(d.handle, p.handle, nil)
+	d.DestroyPipelineLayout(d.handle, p.layout, nil)
+	d.DestroyDescriptorSetLayout(d.handle, p.setLayout, nil)
+	d.pipelines.Add(-1)
+}

@@ -1,0 +1,46 @@
+package vk
+
+import "github.com/scoria-gpu/scoria/internal/vulkan"
+
+// This file holds all knowledge of vendors and drivers. The rest of the module sees only Limits and Features.
+
+const (
+	vendorAMD      = 0x1002
+	vendorIntel    = 0x8086
+	vendorQualcomm = 0x5143
+)
+
+func applyQuirks(a *adapter) {
+	if !matricesAreFast(a) {
+		a.Features.MatrixShapes = nil
+	}
+	// MoltenVK miscompiles subgroup arithmetic for AMD chips.
+	if a.driver == vulkan.DriverIDMoltenvk && a.vendor == vendorAMD {
+		a.Features.SubgroupArithmetic = false
+	}
+	// Lavapipe guards against endless loops by ending them, without a word.
+	if a.driver == vulkan.DriverIDMesaLlvmpipe {
+		a.Limits.LoopIterations = 65535
+	}
+}
+
+// matricesAreFast is false where cooperative matrices are advertised but emulated or broken.
+func matricesAreFast(a *adapter) bool {
+	switch {
+	case a.driver == vulkan.DriverIDAMDProprietary, a.driver == vulkan.DriverIDAMDOpenSource:
+		return a.mixedDotProduct // RDNA3 and later
+	case a.vendor == vendorIntel:
+		isXe2OrLater := a.minSubgroup >= 16
+		return isXe2OrLater || a.Type == Integrated && a.driver == vulkan.DriverIDIntelProprietaryWindows
+	default:
+		return a.vendor != vendorQualcomm
+	}
+}
+
+// driverPenalty orders the drivers of one GPU: the lowest is kept.
+var driverPenalty = map[vulkan.DriverId]int{
+	vulkan.DriverIDAMDOpenSource:  1, // behind RADV
+	vulkan.DriverIDAMDProprietary: 2,
+	vulkan.DriverIDMesaNvk:        1, // behind NVIDIA's own
+	vulkan.DriverIDMesaDozen:      3, // a translation to Direct3D
+}
