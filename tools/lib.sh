@@ -1,0 +1,212 @@
+# shellcheck shell=bash
+# Sourced by every script here: pinned versions, the download cache and the installers.
+# Kept to bash 3.2, which macOS ships.
+
+set -euo pipefail
+
+SELF=${0##*/}
+ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
+CACHE=${SCORIA_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/scoria-dev}
+[[ $CACHE == /* ]] || CACHE=$PWD/$CACHE
+export SCORIA_DEV_CACHE=$CACHE
+
+say() { printf '%s: %s\n' "$SELF" "$*" >&2; }
+die() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+in_ci() { [[ ${CI:-} == true ]]; }
+
+usage() {
+	printf 'usage: %s %s\n' "$SELF" "$*" >&2
+	exit 2
+}
+
+# scratch sets SCRATCH to a new folder that is removed on exit.
+scratch() {
+	SCRATCH=$(mktemp -d)
+	trap 'rm -rf "$SCRATCH"' EXIT
+}
+
+# first_file prints the first of its arguments that exists, and fails if none does.
+first_file() {
+	local file
+	for file; do
+		if [[ -f $file ]]; then
+			printf '%s\n' "$file"
+			return
+		fi
+	done
+	return 1
+}
+
+# tree_files PATTERN lists matching files relative to ROOT, outside hidden folders.
+tree_files() {
+	(cd "$ROOT" && find . -name '.?*' -prune -o -type f -name "$1" -print) | sed 's|^\./||' | LC_ALL=C sort
+}
+
+# locked NAME COMMAND... runs COMMAND in a subshell, one at a time where flock exists.
+locked() {
+	mkdir -p "$CACHE"
+	(
+		if have flock && ! flock -n 9; then
+			say "waiting for another installation of $1"
+			flock 9
+		fi
+		"${@:2}" 9>&-
+	) 9>"$CACHE/$1.lock" >&2 </dev/null
+}
+
+# cached NAME BUILD PIN... sets PREFIX to a folder that `BUILD FOLDER PIN...` has filled.
+# The folder's name follows the pins, and it counts only once BUILD has finished.
+# Never call it in a condition: that would turn off errexit inside BUILD.
+cached() {
+	local sum
+	sum=$(printf '%s\n' "${@:3}" "$(uname -sm)" "$CACHE" | cksum)
+	PREFIX=$CACHE/$1-${sum%% *}
+	[[ -f $PREFIX/.complete ]] || locked "$1" fill_prefix "${@:2}"
+}
+
+fill_prefix() {
+	[[ ! -f $PREFIX/.complete ]] || return 0
+	say "installing ${*:2} in $PREFIX"
+	rm -rf "$PREFIX"
+	"$1" "$PREFIX" "${@:2}"
+	touch "$PREFIX/.complete"
+}
+
+need_micromamba() {
+	have micromamba || die "micromamba is not on PATH, and the pinned tools come from conda-forge through it." \
+		"Install it first: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+}
+
+conda_create() {
+	need_micromamba
+	micromamba create --yes --quiet --root-prefix "$CACHE/mamba" --prefix "$1" \
+		--override-channels --channel conda-forge "${@:2}"
+}
+
+# conda_env NAME sets PREFIX to a pinned conda-forge environment.
+conda_env() {
+	case $1 in
+	shaderc) cached "$1" conda_create shaderc=2026.3 spirv-tools=2026.4 ;;
+	headers) cached "$1" conda_create libvulkan-headers=1.4.341 ;;
+	lavapipe) cached "$1" conda_create mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 ;;
+	golangci-lint) cached "$1" conda_create golangci-lint=2.12.2 ;;
+	*) die "no conda environment is named $1" ;;
+	esac
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif have sudo; then
+		sudo "$@"
+	else
+		say "sudo is missing; run this as root: $*"
+		return 1
+	fi
+}
+
+apt_update() {
+	[[ -z ${APT_UPDATED:-} ]] || return 0
+	APT_UPDATED=1
+	# One broken repository fails the update, but need not fail the installation.
+	as_root apt-get -qq update >&2 </dev/null || say "apt-get update failed; using the old package lists"
+}
+
+apt_install() {
+	have apt-get || return 1
+	say "installing $*"
+	# An interrupted dpkg leaves its journal here, and apt refuses to work until that is replayed.
+	if [[ -n $(ls /var/lib/dpkg/updates 2>/dev/null) ]]; then
+		as_root env DEBIAN_FRONTEND=noninteractive dpkg --configure -a >&2 </dev/null || true
+	fi
+	apt_update
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
+		install --no-install-recommends "$@" >&2 </dev/null
+}
+
+# need_packages installs those of the named Debian packages that are missing.
+need_packages() {
+	local package missing=()
+	for package; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+	done
+	((${#missing[@]} == 0)) || apt_install "${missing[@]}" || die "could not install ${missing[*]}"
+}
+
+# need_command COMMAND PACKAGE...
+need_command() {
+	have "$1" || apt_install "${@:2}" || die "$1 is missing: install it and try again"
+}
+
+# manifest KIND GLOB prints the first installed Vulkan manifest that matches.
+manifest() {
+	local folder
+	for folder in "${XDG_DATA_HOME:-$HOME/.local/share}" /etc /usr/local/share /usr/share /opt/homebrew/share \
+		/opt/homebrew/etc /usr/local/etc ${VULKAN_SDK:+"$VULKAN_SDK/share"}; do
+		# shellcheck disable=SC2086 # $2 is a glob
+		first_file "$folder/vulkan/$1.d/"$2 && return
+	done
+	return 1
+}
+
+on_windows() { [[ $OSTYPE == msys* || $OSTYPE == cygwin* ]]; }
+
+find_loader() {
+	if on_windows; then
+		first_file "$(cygpath -S)/vulkan-1.dll"
+	elif [[ $OSTYPE == darwin* ]]; then
+		first_file {/opt/homebrew,/usr/local,"${VULKAN_SDK:-/usr}"}/lib/lib{vulkan.1,MoltenVK}.dylib
+	else
+		local folders
+		IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/lib:/usr/lib64:/usr/local/lib:/usr/lib/$(uname -m)-linux-gnu"
+		first_file "${folders[@]/%//libvulkan.so.1}"
+	fi
+}
+
+find_lavapipe() {
+	[[ -z ${SCORIA_LAVAPIPE_ICD:-} ]] || { first_file "$SCORIA_LAVAPIPE_ICD"; return; }
+	manifest icd "lvp_icd.$(uname -m).json" || manifest icd 'lvp_icd*.json'
+}
+
+find_layer() {
+	local name=VkLayer_khronos_validation.json folders
+	IFS=: read -ra folders <<<"${VK_LAYER_PATH:-}:${VK_ADD_LAYER_PATH:-}:"
+	first_file "${folders[@]/%//$name}" "${VULKAN_SDK:-}/Bin/$name" || manifest explicit_layer "$name"
+}
+
+vulkan_advice() {
+	cat >&2 <<'END'
+Install the Vulkan loader, a driver and, for the tests, the validation layer:
+  Debian, Ubuntu  apt-get install libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
+  Fedora          dnf install vulkan-loader mesa-vulkan-drivers vulkan-validation-layers
+  Arch            pacman -S vulkan-icd-loader vulkan-swrast vulkan-validation-layers
+  macOS           brew install vulkan-loader molten-vk mesa vulkan-validationlayers
+  Windows         your GPU's driver and the Vulkan SDK, with make and bash from MSYS2
+SCORIA_LAVAPIPE_ICD can name a lavapipe manifest outside the usual folders.
+To test on the machine's own GPU instead: make test DRIVERS=system
+END
+}
+
+# provide_vulkan PART... installs the missing ones of loader, lavapipe and layer.
+# Where it cannot, it says what to install and fails.
+provide_vulkan() {
+	local part parts=() packages=()
+	for part; do
+		"find_$part" >/dev/null && continue
+		parts+=("$part")
+		case $part in
+		loader) packages+=(libvulkan1) ;;
+		lavapipe) packages+=(mesa-vulkan-drivers) ;;
+		layer) packages+=(vulkan-validationlayers) ;;
+		esac
+	done
+	((${#parts[@]} > 0)) || return 0
+	apt_install "${packages[@]}" || true
+	for part in "${parts[@]}"; do
+		"find_$part" >/dev/null && continue
+		say "found no Vulkan $part"
+		vulkan_advice
+		return 1
+	done
+}
