@@ -1,0 +1,36 @@
+# docs/contributing.md describes the targets, and the variables DRIVERS and PACKAGES.
+
+PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
+
+.PHONY: help demo test test-race test-real bench lint shaders cross
+.NOTPARALLEL:
+
+help:
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: ## cluster handwritten digits under every memory strategy
+	@tools/demo.sh
+
+test: ## run the tests on each software driver
+	@tools/test.sh all
+
+test-race: ## run the core packages with the race detector and GOGC=1
+	@tools/test.sh race
+
+test-real: ## run the GPT-2 tests; downloads 548 MB once
+	@tools/test.sh real
+
+bench: ## run the benchmarks on this machine's own driver
+	@tools/test.sh bench
+
+lint: ## lint the Go, shell and Python files
+	@tools/lint.sh
+
+shaders: ## compile the GLSL to the committed SPIR-V
+	@tools/glslc.sh
+
+cross: ## build for the other platforms, without cgo
+	@set -e; for platform in $(PLATFORMS); do \
+		echo "$$platform"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./...; \
+	done
