@@ -1,0 +1,96 @@
+package simulate
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+const budgetExtension = "VK_EXT_memory_budget"
+
+func (l *Layer) wrapDescription(calls *vulkan.InstanceCalls) {
+	calls.GetPhysicalDeviceProperties = l.properties
+	calls.GetPhysicalDeviceProperties2 = l.properties2
+	calls.GetPhysicalDeviceMemoryProperties2 = l.memoryProperties
+	calls.GetPhysicalDeviceQueueFamilyProperties = l.families
+	calls.EnumerateDeviceExtensionProperties = l.extensions
+}
+
+func (l *Layer) properties(physical vulkan.PhysicalDevice, p *vulkan.PhysicalDeviceProperties) {
+	l.instance.GetPhysicalDeviceProperties(physical, p)
+	p.DeviceType, p.DeviceName = l.layout.Type, fixedString(l.layout.Name+" (simulated)")
+	l.layout.Limits.tighten(&p.Limits)
+}
+
+func (l *Layer) properties2(physical vulkan.PhysicalDevice, p *vulkan.PhysicalDeviceProperties2) {
+	l.instance.GetPhysicalDeviceProperties2(physical, p)
+	l.properties(physical, &p.Properties)
+	if p11 := vulkan.Find[vulkan.PhysicalDeviceVulkan11Properties](p.PNext); p11 != nil {
+		p11.MaxMemoryAllocationSize = min(p11.MaxMemoryAllocationSize, l.layout.Limits.AllocationBytes)
+	}
+}
+
+func (l *Layer) memoryProperties(_ vulkan.PhysicalDevice, p *vulkan.PhysicalDeviceMemoryProperties2) {
+	memory := &p.MemoryProperties
+	memory.MemoryTypeCount = uint32(copy(memory.MemoryTypes[:], l.layout.MemoryTypes))
+	memory.MemoryHeapCount = uint32(len(l.layout.Heaps))
+	for i, heap := range l.layout.Heaps {
+		memory.MemoryHeaps[i] = vulkan.MemoryHeap{Size: uint64(heap.Bytes)}
+		if heap.DeviceLocal {
+			memory.MemoryHeaps[i].Flags = vulkan.MemoryHeapDeviceLocalBit
+		}
+	}
+	budget := vulkan.Find[vulkan.PhysicalDeviceMemoryBudgetPropertiesEXT](p.PNext)
+	if budget == nil || !l.layout.MemoryBudget {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range l.layout.Heaps {
+		budget.HeapBudget[i], budget.HeapUsage[i] = uint64(l.budgets[i]), uint64(l.counts.HeapBytes[i])
+	}
+}
+
+func (l *Layer) families(_ vulkan.PhysicalDevice, count *uint32, items *vulkan.QueueFamilyProperties) {
+	all := make([]vulkan.QueueFamilyProperties, len(l.layout.Families))
+	for i, flags := range l.layout.Families {
+		all[i] = vulkan.QueueFamilyProperties{QueueFlags: flags, QueueCount: 1}
+	}
+	answer(all, count, items)
+}
+
+func (l *Layer) extensions(physical vulkan.PhysicalDevice, layer *byte, count *uint32, items *vulkan.ExtensionProperties) vulkan.Result {
+	var n uint32
+	if r := l.instance.EnumerateDeviceExtensionProperties(physical, layer, &n, nil); r != vulkan.Success {
+		return r
+	}
+	all := make([]vulkan.ExtensionProperties, n)
+	if r := l.instance.EnumerateDeviceExtensionProperties(physical, layer, &n, unsafe.SliceData(all)); r != vulkan.Success {
+		return r
+	}
+	all = slices.DeleteFunc(all[:n], func(e vulkan.ExtensionProperties) bool {
+		return vulkan.GoString(e.ExtensionName[:]) == budgetExtension
+	})
+	if l.layout.MemoryBudget {
+		all = append(all, vulkan.ExtensionProperties{ExtensionName: fixedString(budgetExtension), SpecVersion: 1})
+	}
+	return answer(all, count, items)
+}
+
+// answer is the driver's side of the two-call idiom: the count first, then the items.
+func answer[T any](all []T, count *uint32, items *T) vulkan.Result {
+	if items == nil {
+		*count = uint32(len(all))
+		return vulkan.Success
+	}
+	if *count = uint32(copy(unsafe.Slice(items, *count), all)); int(*count) < len(all) {
+		return vulkan.Incomplete
+	}
+	return vulkan.Success
+}
+
+func fixedString(s string) (array [256]byte) {
+	copy(array[:len(array)-1], s)
+	return array
+}

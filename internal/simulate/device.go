@@ -1,0 +1,57 @@
+package simulate
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+// createDevice asks the real driver for one queue, and for nothing that the layer provides.
+func (l *Layer) createDevice(physical vulkan.PhysicalDevice, info *vulkan.DeviceCreateInfo, allocator unsafe.Pointer, device *vulkan.Device) vulkan.Result {
+	family, memoryType := l.findComputeFamily(physical), l.findCoherentType(physical)
+	if family < 0 || memoryType < 0 {
+		return vulkan.ErrorInitializationFailed
+	}
+	l.realFamily, l.realType = uint32(family), uint32(memoryType)
+	var properties vulkan.PhysicalDeviceProperties
+	l.properties(physical, &properties)
+	l.limits = properties.Limits
+
+	create, queue := *info, *info.PQueueCreateInfos
+	queue.QueueFamilyIndex, queue.QueueCount = l.realFamily, 1
+	create.QueueCreateInfoCount, create.PQueueCreateInfos = 1, &queue
+	names := clone(info.PpEnabledExtensionNames, info.EnabledExtensionCount)
+	names = slices.DeleteFunc(names, func(name *byte) bool { return spells(name, budgetExtension) })
+	create.EnabledExtensionCount, create.PpEnabledExtensionNames = uint32(len(names)), unsafe.SliceData(names)
+	r := l.instance.CreateDevice(physical, &create, allocator, device)
+	l.device = *device
+	return r
+}
+
+func (l *Layer) findComputeFamily(physical vulkan.PhysicalDevice) int {
+	var count uint32
+	l.instance.GetPhysicalDeviceQueueFamilyProperties(physical, &count, nil)
+	all := make([]vulkan.QueueFamilyProperties, count)
+	l.instance.GetPhysicalDeviceQueueFamilyProperties(physical, &count, unsafe.SliceData(all))
+	return slices.IndexFunc(all, func(f vulkan.QueueFamilyProperties) bool { return f.QueueFlags&vulkan.QueueComputeBit != 0 })
+}
+
+// findCoherentType finds the memory behind every simulated type, which the layer must be able to poison.
+func (l *Layer) findCoherentType(physical vulkan.PhysicalDevice) int {
+	p := vulkan.New(vulkan.PhysicalDeviceMemoryProperties2{})
+	l.instance.GetPhysicalDeviceMemoryProperties2(physical, p)
+	return slices.IndexFunc(p.MemoryProperties.MemoryTypes[:p.MemoryProperties.MemoryTypeCount], func(t vulkan.MemoryType) bool {
+		return t.PropertyFlags&(hostVisible|hostCoherent) == hostVisible|hostCoherent
+	})
+}
+
+// spells compares a C string without reading past its end.
+func spells(text *byte, name string) bool {
+	for i, want := range []byte(name + "\x00") {
+		if *(*byte)(unsafe.Add(unsafe.Pointer(text), i)) != want {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,131 @@
+// Package simulate makes a real driver look like another device, for tests.
+//
+// A software driver has one memory type and one queue, so alone it forgives a
+// missing copy, flush or semaphore. Under this layer kernels still really run,
+// but such mistakes give wrong answers or are reported. It covers the part of
+// Vulkan that package vk uses: timeline semaphores, and no fences.
+package simulate
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+const maxHeaps = 16
+
+// Counts are measured at the driver's boundary, since the device was opened.
+type Counts struct {
+	Allocations     int // that succeeded, whether freed since or not
+	LiveAllocations int
+	HeapBytes       [maxHeaps]int64
+	PeakHeapBytes   [maxHeaps]int64
+	ComputeSubmits  int
+	TransferSubmits int // to a family that cannot compute
+}
+
+// Layer implements hal.Layer for one opened device. Its methods may be called from any goroutine.
+type Layer struct {
+	layout Layout
+	report func(misuse string)
+	decide atomic.Pointer[func(call string) vulkan.Result]
+
+	// What lies below the layer. These are constant once the device is open.
+	instance   vulkan.InstanceCalls
+	driver     vulkan.DeviceCalls
+	device     vulkan.Device
+	realFamily uint32
+	realType   uint32
+	limits     vulkan.PhysicalDeviceLimits // as presented
+
+	mu          sync.Mutex // also guards the one real queue
+	counts      Counts
+	budgets     [maxHeaps]int64
+	allocations map[vulkan.DeviceMemory]*allocation
+	buffers     map[vulkan.Buffer]*sharing
+	sets        map[vulkan.DescriptorSet][]vulkan.Buffer
+	pools       map[vulkan.CommandPool]uint32 // their families
+	recordings  map[vulkan.CommandBuffer]*recording
+	held        []*submission // oldest first
+	timelines   map[vulkan.Semaphore]*timeline
+	lost        bool
+}
+
+// New returns a layer that presents the layout. It calls report, which must not
+// call the device or the layer, for each use that such a device would not allow.
+func New(layout Layout, report func(misuse string)) *Layer {
+	l := &Layer{
+		layout:      layout,
+		report:      report,
+		allocations: map[vulkan.DeviceMemory]*allocation{},
+		buffers:     map[vulkan.Buffer]*sharing{},
+		sets:        map[vulkan.DescriptorSet][]vulkan.Buffer{},
+		pools:       map[vulkan.CommandPool]uint32{},
+		recordings:  map[vulkan.CommandBuffer]*recording{},
+		timelines:   map[vulkan.Semaphore]*timeline{},
+	}
+	for i, heap := range layout.Heaps {
+		l.budgets[i] = heap.Bytes
+	}
+	return l
+}
+
+// WrapInstance implements hal.Layer.
+func (l *Layer) WrapInstance(calls *vulkan.InstanceCalls) {
+	l.instance = *calls
+	l.wrapDescription(calls)
+	calls.CreateDevice = l.createDevice
+	calls.Intercept(l.injectFailure)
+}
+
+// WrapDevice implements hal.Layer.
+func (l *Layer) WrapDevice(calls *vulkan.DeviceCalls) {
+	l.driver = *calls
+	l.wrapMemory(calls)
+	l.wrapBuffers(calls)
+	l.wrapCommands(calls)
+	l.wrapQueues(calls)
+	calls.Intercept(l.injectFailure)
+}
+
+// SetBudget moves what VK_EXT_memory_budget reports for a heap, at first its size.
+// As on a real device, allocations beyond the budget still succeed.
+func (l *Layer) SetBudget(heap int, bytes int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.budgets[heap] = bytes
+}
+
+// Counts returns a snapshot.
+func (l *Layer) Counts() Counts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.counts
+}
+
+// FailCalls asks decide, on the caller's goroutine, before every call that can
+// fail. Any answer but Success replaces the call, and nil stops the asking.
+// After ErrorDeviceLost no submission ever succeeds.
+func (l *Layer) FailCalls(decide func(call string) vulkan.Result) { l.decide.Store(&decide) }
+
+func (l *Layer) injectFailure(call string) vulkan.Result {
+	decide := l.decide.Load()
+	if decide == nil || *decide == nil {
+		return vulkan.Success
+	}
+	r := (*decide)(call)
+	// The caller may now destroy everything, which the healthy driver below allows only when idle.
+	if r == vulkan.ErrorDeviceLost || r != vulkan.Success && call == "vkDeviceWaitIdle" {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.lost = l.lost || r == vulkan.ErrorDeviceLost
+		l.drainLocked()
+	}
+	return r
+}
+
+func (l *Layer) misuse(format string, arguments ...any) {
+	l.report("simulate: " + fmt.Sprintf(format, arguments...))
+}
