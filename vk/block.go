@@ -11,12 +11,13 @@ import (
 
 // block implements hal.Block.
 type block struct {
-	device *device
-	buffer vulkan.Buffer
-	memory vulkan.DeviceMemory
-	kind   vulkan.MemoryType
-	size   int64 // of the allocation, which the driver may have padded
-	mapped []byte
+	device  *device
+	buffer  vulkan.Buffer
+	memory  vulkan.DeviceMemory
+	kind    vulkan.MemoryType
+	size    int64 // of the allocation, which the driver may have padded
+	mapped  []byte
+	purpose hal.Kind
 }
 
 func (d *device) newBuffer(size int64) (buffer vulkan.Buffer, needs vulkan.MemoryRequirements, err error) {
@@ -38,12 +39,12 @@ func (d *device) newBuffer(size int64) (buffer vulkan.Buffer, needs vulkan.Memor
 }
 
 func (d *device) Allocate(kind hal.Kind, size int64) (hal.Block, error) {
-	b := &block{device: d}
+	b := &block{device: d, purpose: kind}
 	var err error
 	if limit := d.adapter.Limits.Allocations; d.blocks.Add(1) > limit {
 		err = fmt.Errorf("vk: %w: it allows %d allocations", hal.ErrOutOfMemory, limit)
 	} else {
-		err = b.allocate(kind, size)
+		err = b.allocate(size)
 	}
 	if err != nil {
 		b.Free()
@@ -52,16 +53,16 @@ func (d *device) Allocate(kind hal.Kind, size int64) (hal.Block, error) {
 	return b, nil
 }
 
-func (b *block) allocate(kind hal.Kind, size int64) (err error) {
+func (b *block) allocate(size int64) (err error) {
 	d := b.device
 	var needs vulkan.MemoryRequirements
 	if b.buffer, needs, err = d.newBuffer(size); err != nil {
 		return err
 	}
-	if err := b.takeMemory(kind, needs.Size); err != nil {
+	if err := b.takeMemory(needs.Size); err != nil {
 		return err
 	}
-	if err := d.check("vkBindBufferMemory", d.BindBufferMemory(d.handle, b.buffer, b.memory, 0)); err != nil || kind == hal.DeviceLocal {
+	if err := d.check("vkBindBufferMemory", d.BindBufferMemory(d.handle, b.buffer, b.memory, 0)); err != nil || b.purpose == hal.DeviceLocal {
 		return err
 	}
 	var start unsafe.Pointer
@@ -72,11 +73,11 @@ func (b *block) allocate(kind hal.Kind, size int64) (err error) {
 	return nil
 }
 
-// takeMemory tries each type that can serve the kind.
-func (b *block) takeMemory(kind hal.Kind, size uint64) error {
+// takeMemory tries each type that can serve the purpose.
+func (b *block) takeMemory(size uint64) error {
 	d := b.device
 	err := fmt.Errorf("vk: %w: no heap holds %s", hal.ErrOutOfMemory, units.Format(int64(size)))
-	for _, index := range d.types[kind] {
+	for _, index := range d.types[b.purpose] {
 		t := d.adapter.memory.MemoryTypes[index]
 		if int64(size) > d.adapter.Heaps[t.HeapIndex].Bytes {
 			continue
@@ -97,8 +98,11 @@ func (b *block) Bytes() []byte { return b.mapped }
 func (b *block) Heap() int { return int(b.kind.HeapIndex) }
 
 func (b *block) Readable() bool {
-	acrossTheBus := b.device.adapter.Type == Discrete && b.kind.PropertyFlags&deviceLocal != 0
-	return b.mapped != nil && !acrossTheBus
+	acrossTheBus := b.device.adapter.Type == Discrete
+	// An APU's device memory is write-combined. HostCached is already the best there is to read from.
+	uncached := b.kind.PropertyFlags&hostCached == 0 && b.purpose != hal.HostCached
+	slow := b.kind.PropertyFlags&deviceLocal != 0 && (acrossTheBus || uncached)
+	return b.mapped != nil && !slow
 }
 
 func (b *block) Flush(offset, size int64) error {

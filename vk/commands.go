@@ -26,7 +26,7 @@ func (d *device) NewCommands(queue hal.Queue) (hal.Commands, error) {
 	c := &commands{device: d, queue: queue}
 	d.commands.Add(1)
 	pool := vulkan.New(vulkan.CommandPoolCreateInfo{QueueFamilyIndex: d.adapter.families[queue]})
-	err := d.check("vkCreateCommandPool", d.CreateCommandPool(d.handle, pool, nil, &c.pool))
+	err := created(&c.pool, d.check("vkCreateCommandPool", d.CreateCommandPool(d.handle, pool, nil, &c.pool)))
 	if err == nil {
 		request := vulkan.New(vulkan.CommandBufferAllocateInfo{CommandPool: c.pool, CommandBufferCount: 1})
 		err = d.check("vkAllocateCommandBuffers", d.AllocateCommandBuffers(d.handle, request, &c.handle))
@@ -69,7 +69,7 @@ func (c *commands) reserveDescriptors(dispatches, buffers int) error {
 		{Type: vulkan.DescriptorTypeUniformBuffer, DescriptorCount: uint32(max(buffers, 1))},
 	}
 	create := vulkan.New(vulkan.DescriptorPoolCreateInfo{MaxSets: uint32(dispatches), PoolSizeCount: 2, PPoolSizes: &sizes[0]})
-	if err := d.check("vkCreateDescriptorPool", d.CreateDescriptorPool(d.handle, create, nil, &c.descriptors)); err != nil {
+	if err := created(&c.descriptors, d.check("vkCreateDescriptorPool", d.CreateDescriptorPool(d.handle, create, nil, &c.descriptors))); err != nil {
 		return err
 	}
 	c.dispatches, c.buffers = dispatches, buffers

@@ -62,3 +62,11 @@ func check(call string, r vulkan.Result) error {
 		return fmt.Errorf("vk: %s: %v", call, r)
 	}
 }
+
+// created clears the handle of a failed creation, which Vulkan leaves undefined, so that clean-up may destroy it.
+func created[Handle ~uint64](handle *Handle, err error) error {
+	if err != nil {
+		*handle = 0
+	}
+	return err
+}

@@ -51,7 +51,12 @@ func newInstance(config hal.Config) (*instance, error) {
 		return nil, noLoader(err)
 	}
 	var version uint32
-	if loader.EnumerateInstanceVersion == nil || loader.EnumerateInstanceVersion(&version) != vulkan.Success || version < baseline {
+	if loader.EnumerateInstanceVersion != nil {
+		if err := check("vkEnumerateInstanceVersion", loader.EnumerateInstanceVersion(&version)); err != nil {
+			return nil, err
+		}
+	}
+	if version < baseline {
 		return nil, noLoader(errors.New("the installed one is older than Vulkan 1.2"))
 	}
 	offered, err := extensionSet("vkEnumerateInstanceExtensionProperties", func(n *uint32, p *vulkan.ExtensionProperties) vulkan.Result {
@@ -102,7 +107,8 @@ func newInstance(config hal.Config) (*instance, error) {
 func (in *instance) listen(receive func(string)) error {
 	info, stop := vulkan.Listen(receive)
 	in.stopListening = stop
-	return check("vkCreateDebugUtilsMessengerEXT", in.CreateDebugUtilsMessengerEXT(in.handle, vulkan.New(info), nil, &in.messenger))
+	r := in.CreateDebugUtilsMessengerEXT(in.handle, vulkan.New(info), nil, &in.messenger)
+	return created(&in.messenger, check("vkCreateDebugUtilsMessengerEXT", r))
 }
 
 func (in *instance) destroy() {

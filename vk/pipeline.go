@@ -45,7 +45,7 @@ func (p *pipeline) createLayout(spec hal.PipelineSpec) error {
 		p.bindings = append(p.bindings, binding)
 	}
 	set := vulkan.New(vulkan.DescriptorSetLayoutCreateInfo{BindingCount: uint32(len(p.bindings)), PBindings: unsafe.SliceData(p.bindings)})
-	if err := d.check("vkCreateDescriptorSetLayout", d.CreateDescriptorSetLayout(d.handle, set, nil, &p.setLayout)); err != nil {
+	if err := created(&p.setLayout, d.check("vkCreateDescriptorSetLayout", d.CreateDescriptorSetLayout(d.handle, set, nil, &p.setLayout))); err != nil {
 		return err
 	}
 	layout := vulkan.New(vulkan.PipelineLayoutCreateInfo{SetLayoutCount: 1, PSetLayouts: &p.setLayout})
@@ -53,7 +53,7 @@ func (p *pipeline) createLayout(spec hal.PipelineSpec) error {
 		layout.PushConstantRangeCount = 1
 		layout.PPushConstantRanges = &vulkan.PushConstantRange{StageFlags: vulkan.ShaderStageComputeBit, Size: uint32(spec.PushBytes)}
 	}
-	return d.check("vkCreatePipelineLayout", d.CreatePipelineLayout(d.handle, layout, nil, &p.layout))
+	return created(&p.layout, d.check("vkCreatePipelineLayout", d.CreatePipelineLayout(d.handle, layout, nil, &p.layout)))
 }
 
 func (p *pipeline) compile(spec hal.PipelineSpec) error {
@@ -71,7 +71,7 @@ func (p *pipeline) compile(spec hal.PipelineSpec) error {
 		vulkan.Chain(&stage.PNext, vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo{RequiredSubgroupSize: uint32(d.adapter.Limits.SubgroupSize)})
 	}
 	create := vulkan.New(vulkan.ComputePipelineCreateInfo{Stage: *stage, Layout: p.layout, BasePipelineIndex: -1})
-	return d.check("vkCreateComputePipelines", d.CreateComputePipelines(d.handle, 0, 1, create, nil, &p.handle))
+	return created(&p.handle, d.check("vkCreateComputePipelines", d.CreateComputePipelines(d.handle, 0, 1, create, nil, &p.handle)))
 }
 
 func specialization(constants map[uint32]uint32) *vulkan.SpecializationInfo {

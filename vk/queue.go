@@ -63,7 +63,7 @@ func (d *device) openQueues() error {
 		d.GetDeviceQueue(d.handle, d.adapter.families[i], 0, &q.handle)
 		create := vulkan.New(vulkan.SemaphoreCreateInfo{})
 		vulkan.Chain(&create.PNext, vulkan.SemaphoreTypeCreateInfo{SemaphoreType: vulkan.SemaphoreTypeTimeline})
-		if err := d.check("vkCreateSemaphore", d.CreateSemaphore(d.handle, create, nil, &q.timeline)); err != nil {
+		if err := created(&q.timeline, d.check("vkCreateSemaphore", d.CreateSemaphore(d.handle, create, nil, &q.timeline))); err != nil {
 			return err
 		}
 	}
