@@ -1,0 +1,70 @@
+package vk
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/simulate"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+func requireNothingOpens(t *testing.T, want error, remedy string) {
+	t.Helper()
+	_, listing := Devices()
+	_, _, opening := Open(hal.Config{})
+	_, _, validating := Open(hal.Config{OnMessage: failOn(t)})
+	for _, err := range []error{listing, opening, validating} {
+		require.ErrorIs(t, err, want)
+		require.ErrorContains(t, err, remedy)
+	}
+}
+
+func TestNoLoader(t *testing.T) {
+	useLoader(t, nil, errors.New("no such library"))
+	requireNothingOpens(t, ErrNoLoader, remedyFor(runtime.GOOS).loader)
+	requireNothingOpens(t, ErrNoLoader, "no such library")
+
+	useLoader(t, new(vulkan.Loader), nil) // Vulkan 1.0 cannot tell its version
+	requireNothingOpens(t, ErrNoLoader, "older than Vulkan 1.2")
+}
+
+// The loader reads the C environment, which a Go program without cgo cannot change.
+func TestNoDriver(t *testing.T) {
+	const marker = "SCORIA_TEST_NO_DRIVER"
+	if os.Getenv(marker) != "" {
+		requireNothingOpens(t, ErrNoDriver, remedyFor(runtime.GOOS).driver)
+		return
+	}
+	nowhere := filepath.Join(t.TempDir(), "missing.json")
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestNoDriver$")
+	child.Env = append(os.Environ(), marker+"=1", "VK_ICD_FILENAMES="+nowhere, "VK_DRIVER_FILES="+nowhere)
+	output, err := child.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestNoDevice(t *testing.T) {
+	layout := simulate.NVIDIA()
+	layout.Type = vulkan.PhysicalDeviceTypeCPU
+	_, _, err := Open(hal.Config{RefuseSoftware: true, OnMessage: failOn(t), Layer: simulate.New(layout, failOn(t))})
+	require.ErrorIs(t, err, ErrNoDevice)
+	assert.ErrorContains(t, err, remedyFor(runtime.GOOS).driver)
+}
+
+func TestRemediesNameWhatToInstall(t *testing.T) {
+	for system, want := range map[string]remedy{
+		"linux":   {"libvulkan1", "mesa-vulkan-drivers"},
+		"darwin":  {"brew install vulkan-loader", "brew install molten-vk"},
+		"windows": {"vulkan-1.dll", "graphics driver"},
+	} {
+		assert.Contains(t, remedyFor(system).loader, want.loader)
+		assert.Contains(t, remedyFor(system).driver, want.driver)
+	}
+}
