@@ -1,0 +1,74 @@
+// Package paging is the contract between memory and pipeline: a submission names
+// the buffers it needs, and memory brings them to the device. B is always
+// *memory.Buffer, which this package cannot name.
+package paging
+
+import (
+	"context"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+)
+
+// Granule is the unit of allocation. No device asks for a larger offset
+// alignment or has a larger non-coherent atom.
+const Granule = 256
+
+// Use is one buffer of a submission. No buffer appears twice.
+type Use[B any] struct {
+	Buffer B
+	Writes bool
+	// Dies says that nothing reads the contents afterwards.
+	Dies bool
+	// Leaves says that the buffer's room is worth more than its residency afterwards.
+	Leaves bool
+	// Region is where the buffer is. Submit fills it in.
+	Region hal.Region
+}
+
+// Room is what a planner needs to know of the strategy and the budget.
+type Room struct {
+	Budget int64
+	// Comfortable is the part of the budget that can be filled without causing spills.
+	Comfortable int64
+	Live        int64
+	// Chunk is the Streaming strategy's chunk size, else zero.
+	Chunk       int64
+	Spills      bool
+	StepAtATime bool
+}
+
+// Submitter hands commands to the device while their buffers are held in place.
+type Submitter interface {
+	Submit(ctx context.Context, after hal.Stamp) (hal.Stamp, error)
+}
+
+// Slot is host-writable memory for the control data of one run.
+type Slot interface {
+	Region() hal.Region
+	// Release frees it once the device has passed a point.
+	Release(after hal.Stamp)
+}
+
+// Pager is memory's side of the contract.
+type Pager[B any] interface {
+	Room() Room
+	// Submit makes the buffers resident, calls s, and records that they are in use.
+	Submit(ctx context.Context, uses []Use[B], s Submitter) (hal.Stamp, error)
+	// Finish ends a run: buffers that were to leave do so.
+	Finish(ctx context.Context) error
+	// NewSlot may be called only by a Submitter.
+	NewSlot(ctx context.Context, size int64) (Slot, error)
+	// Wait is safe against the device being closed meanwhile.
+	Wait(context.Context, hal.Stamp) error
+	// Check reports a buffer that is closed or belongs to another device.
+	Check(B) error
+	// OutOfMemory describes why a request cannot be met.
+	OutOfMemory(what string, bytes int64) error
+}
+
+// Owner is a pager that can also be closed, which only the device's owner does.
+type Owner[B any] interface {
+	Pager[B]
+	// Close waits for the device and frees all memory. If it is refused, closed is false and nothing has changed.
+	Close() (closed bool, err error)
+}

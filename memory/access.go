@@ -1,0 +1,230 @@
+package memory
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+)
+
+// Write copies data into the buffer at a byte offset. It is ordered after the
+// runs started before it, and data is free for other use when it returns.
+func (b *Buffer) Write(ctx context.Context, offset int64, data []byte) error {
+	return b.WriteFrom(ctx, offset, bytes.NewReader(data), int64(len(data)))
+}
+
+// WriteFrom is Write with the first size bytes of src, which several goroutines
+// read straight into staging. Src must not call the device.
+func (b *Buffer) WriteFrom(ctx context.Context, offset int64, src io.ReaderAt, size int64) error {
+	if err := (Range{b, offset, size}).check(); err != nil {
+		return err
+	}
+	// The mutex is taken piece by piece, so that other goroutines get their turn.
+	for done := int64(0); ; {
+		if err := b.lock(); err != nil {
+			return err
+		}
+		n := min(b.manager.piece, size-done)
+		err := errors.Join(ctx.Err(), b.checkWritable())
+		if err == nil && n > 0 {
+			err = b.manager.write(ctx, b, offset+done, n, src, done)
+		}
+		b.unlock()
+		if done += n; err != nil || done == size {
+			return err
+		}
+	}
+}
+
+func (b *Buffer) checkWritable() error {
+	if b.sealed || b.backing.source != nil {
+		return fmt.Errorf("memory: %v is constant: weights cannot change once they have a source or were used", b)
+	}
+	return nil
+}
+
+func (m *Manager) write(ctx context.Context, b *Buffer, offset, size int64, src io.ReaderAt, srcOffset int64) error {
+	// Weights start on the host, so that spilling them will cost no download.
+	hasRoom := !m.policy.stepAtATime && m.device.live+footprint(b.size) <= m.comfortable()
+	if hasRoom && b.usage != Weights {
+		if err := m.load(ctx, b, false); err != nil && !isOutOfMemory(err) {
+			return err
+		}
+	}
+	if b.resident == nil {
+		return m.writeBacking(ctx, b, offset, size, src, srcOffset)
+	}
+	// A write that continues the written part needs no zeroing. Zeroing goes by words.
+	end := offset + size
+	if offset > b.zeroFrom || end%4 != 0 && end < b.size {
+		if err := m.zeroRest(b); err != nil {
+			return err
+		}
+	}
+	if b.mapped() {
+		if err := m.settle(ctx, b); err != nil {
+			return err
+		}
+	}
+	if err := m.upload(ctx, b, offset, size, src, srcOffset); err != nil {
+		return err
+	}
+	b.dirty, b.zeroFrom = true, max(b.zeroFrom, end)
+	return nil
+}
+
+func (m *Manager) writeBacking(ctx context.Context, b *Buffer, offset, size int64, src io.ReaderAt, srcOffset int64) error {
+	if err := m.waitLocked(ctx, b.stamp); err != nil {
+		return err
+	}
+	isNew := !b.backing.exists()
+	if err := m.createBacking(ctx, b); err != nil {
+		return err
+	}
+	if b.backing.pinned == nil {
+		return fill(b.backing.ordinary[offset:][:size], src, srcOffset)
+	}
+	pinned := regionOf(b.backing.pinned)
+	if isNew && !b.uninitialized {
+		clear(pinned.Bytes())
+		if err := pinned.Flush(); err != nil {
+			m.dropBacking(b)
+			return err
+		}
+	}
+	return copyIn(pinned.Slice(offset, size), src, srcOffset)
+}
+
+// settle returns when the device is done with a mapped buffer, which never moves.
+func (m *Manager) settle(ctx context.Context, b *Buffer) error {
+	if err := m.waitUnlocked(ctx, b.stamp); err != nil {
+		return err
+	}
+	if err := m.check(b); err != nil {
+		return err
+	}
+	// Whatever another goroutine started meanwhile is waited for under the mutex, or this might never end.
+	if err := m.waitLocked(ctx, b.stamp); err != nil {
+		return err
+	}
+	return b.publishHostWrites()
+}
+
+// Read copies bytes of the buffer, from an offset, to dst. It waits for the runs started before it.
+func (b *Buffer) Read(ctx context.Context, offset int64, dst []byte) error {
+	size := int64(len(dst))
+	if err := (Range{b, offset, size}).check(); err != nil {
+		return err
+	}
+	if err := b.lock(); err != nil {
+		return err
+	}
+	defer b.unlock()
+	m := b.manager
+	if b.resident == nil {
+		return m.readBacking(ctx, b, offset, dst)
+	}
+	if err := m.zeroRest(b); err != nil {
+		return err
+	}
+	if !b.resident.Block.Readable() {
+		return m.download(ctx, b, offset, dst, m.waitUnlocked)
+	}
+	if err := m.settle(ctx, b); err != nil {
+		return err
+	}
+	m.count(b, &m.counters.DownloadedBytes, size, false)
+	return copyOut(dst, b.region().Slice(offset, size))
+}
+
+func (m *Manager) readBacking(ctx context.Context, b *Buffer, offset int64, dst []byte) error {
+	switch k := b.backing; {
+	case k.pinned != nil:
+		if err := m.waitLocked(ctx, b.stamp); err != nil {
+			return err
+		}
+		return copyOut(dst, regionOf(k.pinned).Slice(offset, int64(len(dst))))
+	case k.ordinary != nil:
+		copy(dst, k.ordinary[offset:])
+	case k.source != nil:
+		return fill(dst, k.source, offset)
+	default:
+		clear(dst)
+	}
+	return nil
+}
+
+// Access says what the host does inside View.
+type Access uint8
+
+// The kinds of access.
+const (
+	ReadOnly Access = iota
+	ReadWrite
+)
+
+// View lends the buffer's bytes to use, after waiting for the device. The slice
+// is valid only during the call, and meanwhile the device cannot use the buffer.
+// Where the host can read the buffer in place, as under Unified, nothing is copied.
+func (b *Buffer) View(ctx context.Context, access Access, use func([]byte) error) error {
+	inPlace, err := b.beginView(ctx, access)
+	if err != nil {
+		return err
+	}
+	defer b.endView()
+	if inPlace {
+		whole := b.region().Slice(0, b.size)
+		if err := whole.Invalidate(); err != nil {
+			return err
+		}
+		if err = use(whole.Bytes()); access == ReadWrite {
+			err = errors.Join(err, whole.Flush())
+		}
+		return err
+	}
+	words := make([]uint64, units.DivideUp(b.size, 8)) // aligned for any element type
+	contents := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), b.size)
+	if err := b.Read(ctx, 0, contents); err != nil {
+		return err
+	}
+	// What use wrote before it failed stays written, as it does in place.
+	if err = use(contents); access == ReadWrite {
+		err = errors.Join(err, b.Write(ctx, 0, contents))
+	}
+	return err
+}
+
+func (b *Buffer) beginView(ctx context.Context, access Access) (inPlace bool, err error) {
+	if err := b.lock(); err != nil {
+		return false, err
+	}
+	defer b.unlock()
+	m := b.manager
+	if access == ReadWrite {
+		if err := b.checkWritable(); err != nil {
+			return false, err
+		}
+	}
+	if inPlace = b.resident != nil && b.resident.Block.Readable(); inPlace {
+		if err := m.zeroRest(b); err != nil {
+			return false, err
+		}
+		if err := m.settle(ctx, b); err != nil {
+			return false, err
+		}
+	}
+	b.views++
+	m.views++
+	return inPlace, nil
+}
+
+func (b *Buffer) endView() {
+	b.manager.mu.Lock()
+	defer b.unlock()
+	b.views--
+	b.manager.views--
+}

@@ -1,0 +1,207 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+)
+
+// BufferOptions describe a new buffer. The zero value gives zeroed State.
+type BufferOptions struct {
+	Usage Usage
+	// Label names the buffer in errors.
+	Label string
+	// Uninitialized spares the zeroing. The buffer may then show an earlier one's bytes.
+	Uninitialized bool
+	// HostWriteOnly says that the host seldom or never reads the buffer, so that
+	// Unified may place it in a card's own memory.
+	HostWriteOnly bool
+	// Source backs Weights, which are read from it whenever they come to the device
+	// and are never whole in RAM. It must not change or call the device while the buffer is open.
+	Source io.ReaderAt
+}
+
+// Buffer is a run of bytes that kernels can use. It may move between the device
+// and the host at any time; its contents move with it.
+type Buffer struct {
+	manager       *Manager // nil for a placeholder
+	size          int64
+	usage         Usage
+	label         string
+	uninitialized bool
+	home          *pool
+
+	// The rest is guarded by manager.mu.
+	resident *span
+	// zeroFrom is where the bytes of a resident buffer start that count as zero but are not yet.
+	zeroFrom int64
+	backing  backing
+	dirty    bool      // the device has newer bytes than the backing
+	stamp    hal.Stamp // the device's last use of the buffer or its backing
+	sealed   bool      // a kernel has used these Weights
+	needed   bool      // by the submission being prepared
+	leaves   bool
+	lent     bool // the host may be writing through a slice from Pinned.Bytes
+	views    int
+	closed   bool
+
+	older, newer *Buffer
+}
+
+// NewBuffer makes a buffer of size bytes. Under a strategy that spills it takes
+// no device memory until it is used; under the others it is placed at once, or
+// the error is an [OutOfMemoryError].
+func (m *Manager) NewBuffer(size int64, o BufferOptions) (*Buffer, error) {
+	if o.Source != nil {
+		o.Usage = cmp.Or(o.Usage, Weights)
+	}
+	b := Placeholder(size, o.Usage, o.Label)
+	switch {
+	case size < 0:
+		return nil, fmt.Errorf("memory: %v has the negative size %d", b, size)
+	case size > m.limits.AllocationBytes:
+		return nil, m.tooLarge(b.String(), size)
+	case !o.Usage.valid():
+		return nil, fmt.Errorf("memory: %v is not a usage", o.Usage)
+	case o.Source != nil && o.Usage != Weights:
+		return nil, fmt.Errorf("memory: %v has a source, which only weights can", b)
+	}
+	b.manager, b.home, b.backing.source = m, m.homeOf(b.usage, o), o.Source
+	b.uninitialized = o.Uninitialized || b.usage == Scratch
+	if err := m.lock(); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	if b.usage.onHost() || !m.policy.spills {
+		if err := m.load(context.Background(), b, false); err != nil {
+			return nil, err
+		}
+	}
+	m.counters.Buffers++
+	m.bytesByUsage[b.usage] += size
+	return b, nil
+}
+
+func (m *Manager) homeOf(usage Usage, o BufferOptions) *pool {
+	switch {
+	case usage == Transfer:
+		return m.backings
+	case usage == Binding:
+		return m.controls
+	case o.HostWriteOnly || o.Source != nil:
+		return m.local
+	default:
+		return m.shared
+	}
+}
+
+// Placeholder returns a buffer without memory, for use inside a recording. The
+// program plans Activations and Scratch itself; any other is given to each run.
+func Placeholder(size int64, usage Usage, label string) *Buffer {
+	return &Buffer{size: size, usage: cmp.Or(usage, State), label: label}
+}
+
+// IsPlaceholder reports whether the buffer came from [Placeholder].
+func (b *Buffer) IsPlaceholder() bool { return b.manager == nil }
+
+// Size returns the length in bytes.
+func (b *Buffer) Size() int64 { return b.size }
+
+// Usage returns what the buffer is for.
+func (b *Buffer) Usage() Usage { return b.usage }
+
+// String names the buffer by its usage and label.
+func (b *Buffer) String() string {
+	if b.label == "" {
+		return "the " + b.usage.String() + " buffer"
+	}
+	return "the " + b.usage.String() + " buffer " + strconv.Quote(b.label)
+}
+
+// Placement says where a buffer is at one moment.
+type Placement struct {
+	Resident bool
+	// Heap indexes the device's heaps, and Mapped says that the host works on the
+	// bytes in place. Both are meaningful only for a resident buffer.
+	Heap   int
+	Mapped bool
+}
+
+// Placement returns where the buffer is now.
+func (b *Buffer) Placement() Placement {
+	if b.lock() != nil {
+		return Placement{}
+	}
+	defer b.unlock()
+	if b.resident == nil {
+		return Placement{}
+	}
+	return Placement{Resident: true, Heap: b.resident.Block.Heap(), Mapped: b.mapped()}
+}
+
+func (b *Buffer) region() hal.Region { return regionOf(b.resident) }
+
+func (b *Buffer) mapped() bool { return b.resident != nil && b.resident.Block.Bytes() != nil }
+
+// lock takes the manager's mutex if the buffer has memory and is open.
+func (b *Buffer) lock() error {
+	if b.IsPlaceholder() {
+		return fmt.Errorf("memory: %v is a placeholder, which has contents only inside a program", b)
+	}
+	b.manager.mu.Lock()
+	err := b.manager.check(b)
+	if err != nil {
+		b.unlock()
+	}
+	return err
+}
+
+func (b *Buffer) unlock() { b.manager.mu.Unlock() }
+
+func (m *Manager) check(b *Buffer) error {
+	switch {
+	case m.closed:
+		return errDeviceClosed
+	case b.manager != m:
+		return fmt.Errorf("memory: %v belongs to another device", b)
+	case b.closed:
+		return fmt.Errorf("memory: %v is %w", b, ErrClosed)
+	}
+	return nil
+}
+
+// Wait returns when the device has finished all work on the buffer that was started so far.
+func (b *Buffer) Wait(ctx context.Context) error {
+	if err := b.lock(); err != nil {
+		return err
+	}
+	defer b.unlock()
+	return b.manager.waitUnlocked(ctx, b.stamp)
+}
+
+// Close frees the buffer once the runs that use it have finished. It does not
+// wait for them. Closing twice is harmless, and closing inside View is an error.
+func (b *Buffer) Close() error {
+	if b.IsPlaceholder() {
+		return nil
+	}
+	if err := b.lock(); errors.Is(err, ErrClosed) {
+		return nil
+	}
+	defer b.unlock()
+	if b.views > 0 {
+		return fmt.Errorf("memory: cannot close %v inside View", b)
+	}
+	m := b.manager
+	m.unplace(b)
+	m.dropBacking(b)
+	b.closed = true
+	m.counters.Buffers--
+	m.bytesByUsage[b.usage] -= b.size
+	return nil
+}

@@ -1,0 +1,215 @@
+// Package memory places buffers on a device within a budget, and moves their bytes.
+//
+// A [Strategy] says where data lives and what is kept, and a [Usage] says what
+// a buffer is for. All methods may be called from any goroutine.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+const (
+	defaultSpillThreshold = 0.85
+	minPinnedLimit        = units.MiB
+	maxStaging            = 128 * units.MiB
+	// stagingPieces is how many pieces of a transfer fit in staging: enough to fill one while others move.
+	stagingPieces = 8
+)
+
+// Config sets up a device's memory. The zero value gives the defaults.
+type Config struct {
+	Strategy Strategy
+	// Budget bounds the device memory held from the driver. Zero means all that the driver allows.
+	Budget int64
+	// PinnedLimit bounds pinned host memory: staging, spilled data and Transfer
+	// buffers. Zero means a quarter of what the driver allows.
+	PinnedLimit int64
+	// SpillThreshold is the part of the budget past which Adaptive spills. Zero means 0.85.
+	SpillThreshold float64
+}
+
+func (c Config) check() error {
+	switch {
+	case c.Budget < 0:
+		return fmt.Errorf("memory: the budget %d is negative", c.Budget)
+	case c.PinnedLimit != 0 && c.PinnedLimit < minPinnedLimit:
+		return fmt.Errorf("memory: the pinned limit of %d bytes is below the least, %s", c.PinnedLimit, units.Format(minPinnedLimit))
+	case c.SpillThreshold >= 0 && c.SpillThreshold <= 1:
+		return c.Strategy.check()
+	default:
+		return fmt.Errorf("memory: the spill threshold %v is not between 0 and 1", c.SpillThreshold)
+	}
+}
+
+// Manager owns the memory of one device.
+type Manager struct {
+	driver    hal.Device
+	limits    vk.Limits
+	strategy  Strategy
+	policy    policy
+	threshold float64
+	piece     int64 // the largest single staged copy
+	waiters   sync.WaitGroup
+
+	// mu guards what follows and every Buffer. All submissions happen under it,
+	// so the value that a pending batch will signal is known ahead.
+	mu        sync.Mutex
+	closed    bool
+	budget    int64 // the user's; zero for none
+	refreshed time.Time
+
+	device, staging, pinned account
+	// local holds buffers that the host does not read in place, and shared those that it does.
+	local, shared      *pool
+	uploads, downloads *pool
+	backings, controls *pool
+	blocks             map[*block]struct{}
+	residents          [len(usageNames)]bufferList
+	leaving            []*Buffer
+	batch              batch
+	submitted          hal.Stamp
+	counters           Stats
+	bytesByUsage       [len(usageNames)]int64
+	views              int
+}
+
+// Open is the step of scoria.Open that sets up memory. Programs call that instead.
+func Open(driver hal.Device, limits vk.Limits, config Config) (*Manager, paging.Owner[*Buffer], error) {
+	if err := config.check(); err != nil {
+		return nil, nil, err
+	}
+	m := &Manager{
+		driver: driver, limits: limits, strategy: config.Strategy, policy: config.Strategy.policy(),
+		threshold: 1, budget: config.Budget, blocks: map[*block]struct{}{},
+	}
+	if m.policy.follows {
+		m.threshold = cmp.Or(config.SpillThreshold, defaultSpillThreshold)
+	}
+	m.createPools(cmp.Or(config.PinnedLimit, max(driver.Allowance(hal.HostCached, 0)/4, minPinnedLimit)))
+	m.refreshBudget()
+	if m.strategy.preset == pooled {
+		if err := m.reservePool(); err != nil {
+			m.freeAll()
+			return nil, nil, err
+		}
+	}
+	m.piece = units.RoundDown(min(m.staging.limit/stagingPieces, m.limits.AllocationBytes), paging.Granule)
+	return m, pager{m}, nil
+}
+
+func (m *Manager) createPools(pinnedLimit int64) {
+	// Staging has a share of its own, so that spilled data can never block a transfer.
+	m.staging = account{name: "the staging area", limit: min(pinnedLimit/2, maxStaging)}
+	m.pinned = account{name: "the limit on pinned memory", limit: pinnedLimit - m.staging.limit}
+	devicePool := func(kind hal.Kind) *pool {
+		return &pool{account: &m.device, kind: kind, firstBlock: m.policy.firstBlock, largestBlock: m.policy.largestBlock}
+	}
+	hostPool := func(a *account, kind hal.Kind) *pool {
+		return &pool{account: a, kind: kind, firstBlock: 256 * units.KiB, largestBlock: 64 * units.MiB}
+	}
+	m.local = devicePool(hal.DeviceLocal)
+	m.shared = m.local
+	if m.policy.inPlace {
+		m.local, m.shared = devicePool(hal.DeviceMapped), devicePool(hal.HostCached)
+	}
+	m.uploads, m.downloads = hostPool(&m.staging, hal.HostUpload), hostPool(&m.staging, hal.HostCached)
+	m.backings, m.controls = hostPool(&m.pinned, hal.HostCached), hostPool(&m.staging, hal.DeviceMapped)
+}
+
+// reservePool takes all the memory that the Pool strategy will ever use.
+func (m *Manager) reservePool() error {
+	size := m.strategy.bytes
+	if size > m.device.limit {
+		return m.outOfMemory(&m.device, "the pool", size, nil)
+	}
+	m.device.name, m.device.limit = "the pool", size
+	m.uploads, m.controls = m.downloads, m.downloads
+	for _, p := range []*pool{m.local, m.downloads, m.backings} {
+		a := p.account
+		if a != &m.device {
+			a.limit = min(a.limit, max(size/8, minPinnedLimit))
+		}
+		p.fixed = true
+		for a.limit-a.reserved >= paging.Granule {
+			err := m.addBlock(p, units.RoundDown(min(a.limit-a.reserved, m.limits.AllocationBytes), paging.Granule))
+			if errors.Is(err, hal.ErrOutOfMemory) {
+				return m.outOfMemory(a, "reserving it", a.limit, err)
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Strategy returns the strategy that the device was opened with.
+func (m *Manager) Strategy() Strategy { return m.strategy }
+
+// lock takes the mutex unless the device is closed.
+func (m *Manager) lock() error {
+	m.mu.Lock()
+	if m.closed {
+		m.mu.Unlock()
+		return errDeviceClosed
+	}
+	return nil
+}
+
+// waitLocked keeps the mutex. That cannot deadlock, because the device never waits for the host.
+func (m *Manager) waitLocked(ctx context.Context, s hal.Stamp) error {
+	if err := m.flushFor(s); err != nil {
+		return err
+	}
+	return m.driver.Wait(ctx, s)
+}
+
+// waitUnlocked lets other goroutines work meanwhile. It is entered and left with the mutex held.
+func (m *Manager) waitUnlocked(ctx context.Context, s hal.Stamp) error {
+	if err := m.flushFor(s); err != nil {
+		return err
+	}
+	m.waiters.Add(1)
+	m.mu.Unlock()
+	err := m.driver.Wait(ctx, s)
+	m.waiters.Done()
+	m.mu.Lock()
+	if m.closed {
+		return errDeviceClosed
+	}
+	return err
+}
+
+// close waits for the device and frees everything. While a view is open it refuses, and reports false.
+func (m *Manager) close() (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.views > 0 {
+		return false, errors.New("memory: cannot close the device inside View")
+	}
+	m.closed = true
+	err := m.driver.Wait(context.Background(), m.submitted)
+	m.waiters.Wait()
+	m.freeAll()
+	return true, err
+}
+
+func (m *Manager) freeAll() {
+	m.batch.free()
+	for b := range m.blocks {
+		b.Free()
+	}
+	clear(m.blocks)
+	for _, a := range []*account{&m.device, &m.staging, &m.pinned} {
+		a.reserved, a.live, a.empty, a.retiring = 0, 0, nil, nil
+	}
+}
