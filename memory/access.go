@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unsafe"
 
 	"github.com/scoria-gpu/scoria/internal/units"
 )
@@ -186,8 +185,7 @@ func (b *Buffer) View(ctx context.Context, access Access, use func([]byte) error
 		}
 		return err
 	}
-	words := make([]uint64, units.DivideUp(b.size, 8)) // aligned for any element type
-	contents := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), b.size)
+	contents := units.Cast[byte](make([]uint64, units.DivideUp(b.size, 8)))[:b.size] // aligned for any element type
 	if err := b.Read(ctx, 0, contents); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ const (
 type operation struct {
 	dst, src     hal.Region
 	afterBarrier bool
-	overtakes bool // the host waits for it, so it must not queue behind kernels that it does not need
+	overtakes    bool // the host waits for it, so it must not queue behind kernels that it does not need
 }
 
 // batch is the transfers that are not yet submitted. They are kept as data, so

@@ -262,9 +262,9 @@ func (p pager) NewSlot(ctx context.Context, size int64) (paging.Slot, error) {
 
 func (s slot) Region() hal.Region { return regionOf(s.span) }
 
-func (s slot) Release(after hal.Stamp) {
+func (s slot) Release() {
 	if s.m.lock() == nil {
 		defer s.m.mu.Unlock()
-		s.m.retire(retiree{span: s.span, after: after})
+		s.m.retire(retiree{span: s.span})
 	}
 }

@@ -172,7 +172,9 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	a.deviceScope = f12.VulkanMemoryModel & f12.VulkanMemoryModelDeviceScope
 	f.MemoryModel = a.deviceScope != 0
 	f.MemoryBudget = a.extensions[memoryBudgetExtension]
-	f.SubgroupArithmetic = p11.SubgroupSupportedOperations&vulkan.SubgroupFeatureArithmeticBit != 0
+	subgroups := func(bit vulkan.SubgroupFeatureFlags) bool { return p11.SubgroupSupportedOperations&bit != 0 }
+	f.SubgroupArithmetic, f.SubgroupVote = subgroups(vulkan.SubgroupFeatureArithmeticBit), subgroups(vulkan.SubgroupFeatureVoteBit)
+	f.SubgroupBallot, f.SubgroupShuffle = subgroups(vulkan.SubgroupFeatureBallotBit), subgroups(vulkan.SubgroupFeatureShuffleBit)
 	pinsSubgroups := control.SubgroupSizeControl != 0 && control.ComputeFullSubgroups != 0 &&
 		sizes.RequiredSubgroupSizeStages&vulkan.ShaderStageComputeBit != 0
 	if matrix.CooperativeMatrix != 0 && pinsSubgroups && f.Float16 && f.Storage16 && f.MemoryModel {

@@ -72,6 +72,9 @@ type Features struct {
 	Storage16          bool `json:"storage16"`
 	MemoryModel        bool `json:"memory_model"`
 	SubgroupArithmetic bool `json:"subgroup_arithmetic"`
+	SubgroupVote       bool `json:"subgroup_vote"`
+	SubgroupBallot     bool `json:"subgroup_ballot"`
+	SubgroupShuffle    bool `json:"subgroup_shuffle"`
 	MemoryBudget       bool `json:"memory_budget"`  // the driver reports how much may be used
 	TransferQueue      bool `json:"transfer_queue"` // copies run beside kernels
 	// MatrixShapes are the cooperative-matrix products of f16 with f32 sums, best first.

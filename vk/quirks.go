@@ -14,9 +14,9 @@ func applyQuirks(a *adapter) {
 	if !matricesAreFast(a) {
 		a.Features.MatrixShapes = nil
 	}
-	// MoltenVK miscompiles subgroup arithmetic for AMD chips.
+	// MoltenVK miscompiles subgroup arithmetic and shuffles for AMD chips.
 	if a.driver == vulkan.DriverIDMoltenvk && a.vendor == vendorAMD {
-		a.Features.SubgroupArithmetic = false
+		a.Features.SubgroupArithmetic, a.Features.SubgroupShuffle = false, false
 	}
 	// Lavapipe guards against endless loops by ending them, without a word.
 	if a.driver == vulkan.DriverIDMesaLlvmpipe {

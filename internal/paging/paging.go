@@ -45,8 +45,8 @@ type Submitter interface {
 // Slot is host-writable memory for the control data of one run.
 type Slot interface {
 	Region() hal.Region
-	// Release frees it once the device has passed a point.
-	Release(after hal.Stamp)
+	// Release frees it. The device must be done with it.
+	Release()
 }
 
 // Pager is memory's side of the contract.

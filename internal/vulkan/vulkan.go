@@ -92,7 +92,7 @@ func call(fn uintptr, arguments ...uintptr) uintptr {
 
 var (
 	never   bool
-	escaped unsafe.Pointer
+	escaped unsafe.Pointer //nolint:unused // only ever stored to, see address
 )
 
 // address returns p as an integer. The store that never runs forces p's target

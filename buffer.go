@@ -1,0 +1,99 @@
+package scoria
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// Element is a type that buffers hold. Half floats are uint16, or a type defined on it.
+type Element interface {
+	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// Buffer is an array on a device. Its methods may be called from any goroutine.
+type Buffer[T Element] struct{ bytes *memory.Buffer }
+
+// BufferOption is a setting for [New] and [From].
+type BufferOption func(*memory.BufferOptions)
+
+// WithUsage says what a buffer is for. The default is memory.State.
+func WithUsage(usage memory.Usage) BufferOption {
+	return func(o *memory.BufferOptions) { o.Usage = usage }
+}
+
+// WithLabel names a buffer in errors.
+func WithLabel(label string) BufferOption {
+	return func(o *memory.BufferOptions) { o.Label = label }
+}
+
+// New returns a buffer of n zeroes.
+func New[T Element](d *Device, n int, options ...BufferOption) (*Buffer[T], error) {
+	if n < 0 || int64(n) > math.MaxInt64/units.SizeOf[T]() {
+		return nil, fmt.Errorf("scoria: a buffer cannot have %d elements", n)
+	}
+	var o memory.BufferOptions
+	for _, apply := range options {
+		if apply != nil {
+			apply(&o)
+		}
+	}
+	bytes, err := d.memory.NewBuffer(int64(n)*units.SizeOf[T](), o)
+	if err != nil {
+		return nil, err
+	}
+	return &Buffer[T]{bytes}, nil
+}
+
+// From returns a buffer with a copy of values.
+func From[T Element](d *Device, values []T, options ...BufferOption) (*Buffer[T], error) {
+	b, err := New[T](d, len(values), options...)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.Write(context.Background(), values); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// Len returns the number of elements.
+func (b *Buffer[T]) Len() int { return int(b.bytes.Size() / units.SizeOf[T]()) }
+
+// Range makes a buffer a memory.View. Its Buffer field is the untyped buffer.
+func (b *Buffer[T]) Range() memory.Range {
+	if b == nil {
+		return memory.Range{}
+	}
+	return b.bytes.Range()
+}
+
+// Slice returns a view of the elements from start up to end.
+func (b *Buffer[T]) Slice(start, end int) memory.Range {
+	if start < 0 || end < start || end > b.Len() {
+		return b.Range().Slice(int64(start)*units.SizeOf[T](), -1)
+	}
+	return b.Range().Slice(int64(start)*units.SizeOf[T](), int64(end-start)*units.SizeOf[T]())
+}
+
+// Write copies values to the start of the buffer, after the runs started before it.
+func (b *Buffer[T]) Write(ctx context.Context, values []T) error {
+	return b.Range().Buffer.Write(ctx, 0, units.Cast[byte](values))
+}
+
+// Read fills values from the start of the buffer, after the runs started before it.
+func (b *Buffer[T]) Read(ctx context.Context, values []T) error {
+	return b.Range().Buffer.Read(ctx, 0, units.Cast[byte](values))
+}
+
+// View lends the elements to use for the length of the call. Under memory.Unified nothing is copied.
+func (b *Buffer[T]) View(ctx context.Context, access memory.Access, use func([]T) error) error {
+	return b.bytes.View(ctx, access, func(bytes []byte) error { return use(units.Cast[T](bytes)) })
+}
+
+// Close frees the buffer once the runs that use it have finished.
+func (b *Buffer[T]) Close() error { return b.bytes.Close() }

@@ -1,0 +1,71 @@
+// Package scoria runs compute kernels on any Vulkan GPU, within a memory budget, without cgo.
+//
+// This package is the short way in: [Open] a device, put data in typed buffers
+// with [From], and run a kernel from [Load] or a program from [Device.Record].
+// Package ops has the built-in operations, and package cluster has k-means.
+package scoria
+
+import (
+	"context"
+	"errors"
+
+	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// Device is an open GPU. Its methods may be called from any goroutine.
+type Device struct {
+	info    vk.Info
+	memory  *memory.Manager
+	runtime *pipeline.Runtime
+	close   func() error
+}
+
+// Open opens the best device, with the Adaptive strategy unless an option says
+// otherwise. If there is no GPU it takes a software driver, which [Device.Info]
+// then reports. With no device at all, the error wraps [vk.ErrNoLoader],
+// [vk.ErrNoDriver] or [vk.ErrNoDevice], and says what to install.
+func Open(options ...Option) (*Device, error) {
+	var s settings.Open
+	for _, apply := range options {
+		if apply != nil {
+			apply(&s)
+		}
+	}
+	driver, info, err := vk.Open(s.Driver)
+	if err != nil {
+		return nil, err
+	}
+	manager, pager, err := memory.Open(driver, info.Limits, s.Memory)
+	if err != nil {
+		return nil, errors.Join(err, driver.Close())
+	}
+	d := &Device{info: info, memory: manager}
+	d.runtime, d.close = pipeline.Open(driver, info, manager, pager)
+	return d, nil
+}
+
+// Info describes the device.
+func (d *Device) Info() vk.Info { return d.info }
+
+// Memory gives untyped buffers, pinned memory, the budget and statistics.
+func (d *Device) Memory() *memory.Manager { return d.memory }
+
+// Runtime gives kernels with specialization constants, one-off programs and streams.
+func (d *Device) Runtime() *pipeline.Runtime { return d.runtime }
+
+// Record runs body once and returns a program that replays what it recorded.
+func (d *Device) Record(body func(*pipeline.Recorder)) (*pipeline.Program, error) {
+	return d.runtime.Record(body)
+}
+
+// Do records body, runs it once and waits for it.
+func (d *Device) Do(ctx context.Context, body func(*pipeline.Recorder)) error {
+	return d.runtime.Do(ctx, body)
+}
+
+// Close waits for the work in flight, then frees the device with all its buffers
+// and programs. Closing twice is harmless.
+func (d *Device) Close() error { return d.close() }

@@ -1,0 +1,40 @@
+package scoria
+
+import (
+	"context"
+
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// Kernel is a compute shader whose push constants are a P.
+type Kernel[P any] struct {
+	device *Device
+	kernel *pipeline.Kernel
+}
+
+// Load reads a SPIR-V compute module and checks P against its push constants.
+// For a shader that has none, P is struct{}.
+func Load[P any](d *Device, spirv []byte) (*Kernel[P], error) {
+	k, err := d.runtime.Load(pipeline.Shader{SPIRV: spirv})
+	if err == nil {
+		err = k.CheckParams(*new(P))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Kernel[P]{d, k}, nil
+}
+
+// Items is a grid of at least n invocations. The kernel must ignore those past n.
+func Items(n int) pipeline.Grid { return pipeline.Items(n) }
+
+// Run runs the kernel with buffers[i] at binding i, and waits for it.
+func (k *Kernel[P]) Run(ctx context.Context, grid pipeline.Grid, params P, buffers ...memory.View) error {
+	return k.device.Do(ctx, func(r *pipeline.Recorder) { k.Record(r, grid, params, buffers...) })
+}
+
+// Record adds the same as a step of a program.
+func (k *Kernel[P]) Record(r *pipeline.Recorder, grid pipeline.Grid, params P, buffers ...memory.View) {
+	r.Dispatch(k.kernel, grid, params, buffers...)
+}

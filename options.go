@@ -1,0 +1,41 @@
+package scoria
+
+import (
+	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// Option is a setting for [Open].
+type Option func(*settings.Open)
+
+// WithDevice chooses a device by its index in vk.Devices, its UUID or part of its
+// name. Without it, the environment variable SCORIA_DEVICE does the same.
+func WithDevice(selector string) Option {
+	return func(s *settings.Open) { s.Driver.Device = selector }
+}
+
+// WithoutSoftware makes Open fail rather than take a driver that runs on the CPU.
+func WithoutSoftware() Option {
+	return func(s *settings.Open) { s.Driver.RefuseSoftware = true }
+}
+
+// WithStrategy sets the memory strategy.
+func WithStrategy(strategy memory.Strategy) Option {
+	return func(s *settings.Open) { s.Memory.Strategy = strategy }
+}
+
+// WithBudget bounds the bytes of device memory, under any strategy. The default is all that the driver allows.
+func WithBudget(bytes int64) Option {
+	return func(s *settings.Open) { s.Memory.Budget = bytes }
+}
+
+// WithPinnedLimit bounds the bytes of pinned host memory: staging, spilled data and
+// pinned buffers. The default is a quarter of what the driver allows.
+func WithPinnedLimit(bytes int64) Option {
+	return func(s *settings.Open) { s.Memory.PinnedLimit = bytes }
+}
+
+// WithSpillThreshold sets the part of the budget past which Adaptive spills. The default is 0.85.
+func WithSpillThreshold(fraction float64) Option {
+	return func(s *settings.Open) { s.Memory.SpillThreshold = fraction }
+}

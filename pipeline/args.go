@@ -1,0 +1,115 @@
+package pipeline
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// Arg gives a placeholder its contents for one run.
+type Arg struct {
+	placeholder *memory.Buffer
+	view        memory.View
+	// A Binding's value is inline if it fits, so that a run allocates nothing.
+	inline [64]byte
+	large  []byte
+	err    error
+}
+
+// Bind makes a view stand for a placeholder of its size. The view starts at a
+// multiple of 256 bytes, in a buffer that the program does not use otherwise.
+func Bind(placeholder *memory.Buffer, view memory.View) Arg {
+	return Arg{placeholder: placeholder, view: view}
+}
+
+// Binding is a small value that changes from run to run, such as a position.
+// Kernels read it as a buffer. Each run in flight has its own copy.
+type Binding[T any] struct {
+	placeholder *memory.Buffer
+	err         error
+}
+
+// NewBinding returns a binding for T, which is made of sized numbers, arrays and structs.
+func NewBinding[T any](label string) Binding[T] {
+	t := reflect.TypeFor[T]()
+	b := Binding[T]{placeholder: memory.Placeholder(int64(t.Size()), memory.Binding, label)}
+	if binary.Size(*new(T)) < 0 || t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
+		b.err = fmt.Errorf("pipeline: %v cannot hold %v, which is not made of sized numbers", b.placeholder, t)
+	}
+	return b
+}
+
+// Range makes a binding a View.
+func (b Binding[T]) Range() memory.Range { return b.placeholder.Range() }
+
+// With gives the binding its value for one run.
+func (b Binding[T]) With(value T) Arg {
+	arg := Arg{placeholder: b.placeholder, err: b.err}
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&value)), unsafe.Sizeof(value))
+	if copy(arg.inline[:], bytes) < len(bytes) {
+		arg.large = make([]byte, len(bytes))
+		copy(arg.large, bytes)
+	}
+	return arg
+}
+
+// applyArgs gives every placeholder of the program its argument. Arguments that
+// the program does not use are ignored, so that one list can serve several programs.
+func (p *Program) applyArgs(args []Arg) error {
+	for _, i := range p.inputs {
+		p.resources[i].bound = memory.Range{}
+	}
+	for _, i := range p.inputs {
+		res := &p.resources[i]
+		at := slices.IndexFunc(args, func(a Arg) bool { return a.placeholder == res.buffer })
+		if at < 0 {
+			return fmt.Errorf("pipeline: the run has no argument for %v", res.buffer)
+		}
+		arg := &args[at]
+		switch {
+		case arg.err != nil:
+			return arg.err
+		case res.role == parameter:
+			if err := p.bindParameter(res, arg.view); err != nil {
+				return fmt.Errorf("pipeline: the argument for %v: %w", res.buffer, err)
+			}
+		case arg.view != nil:
+			return fmt.Errorf("pipeline: %v takes a value, from With", res.buffer)
+		case arg.large != nil:
+			copy(p.values[res.offset:][:res.buffer.Size()], arg.large)
+		default:
+			copy(p.values[res.offset:][:res.buffer.Size()], arg.inline[:])
+		}
+	}
+	return nil
+}
+
+func (p *Program) bindParameter(res *resource, v memory.View) error {
+	view, err := memory.RangeOf(v)
+	if err != nil {
+		return err
+	}
+	// Barriers were derived on the premise that different resources share no bytes.
+	_, shared := p.numbers[view.Buffer]
+	shared = shared || slices.ContainsFunc(p.inputs, func(i int) bool { return p.resources[i].bound.Buffer == view.Buffer })
+	switch {
+	case view.Buffer.IsPlaceholder():
+		return errors.New("it is a placeholder too")
+	case shared:
+		return fmt.Errorf("the program already uses %v", view.Buffer)
+	case view.Size != res.buffer.Size():
+		return fmt.Errorf("it has %d bytes, not %d", view.Size, res.buffer.Size())
+	case view.Offset%paging.Granule != 0:
+		return fmt.Errorf("it starts at byte %d, which is no multiple of %d", view.Offset, paging.Granule)
+	case res.written && view.Buffer.Usage() == memory.Weights:
+		return fmt.Errorf("the program writes it, and %v is constant", view.Buffer)
+	}
+	res.bound = view
+	return nil
+}

@@ -1,0 +1,142 @@
+package pipeline
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+const (
+	largestChunk = 256 * units.MiB
+	// smallChunk is for the strategy whose point is a small peak.
+	smallChunk = 4 * units.MiB
+	// chunksInBudget keeps the ring a small part of the budget, and leaves the rest for chunks that stay.
+	chunksInBudget = 24
+	// One chunk is read while one is copied and one is computed on.
+	inputRing, outputRing = 3, 2
+	// fewRows is the least for which a ring is worth more than a larger chunk.
+	fewRows = 64
+)
+
+// chunking is how a stream is cut for one budget.
+type chunking struct {
+	chunkRows int64
+	// working is the device memory that a run needs beside the chunks that it keeps, and ring is the input ring's part of it.
+	working, ring int64
+}
+
+// chunkCost is the device memory that the passes need for one chunk size.
+type chunkCost struct {
+	input, output int64 // one of each
+	// whole counts one input and one output, the arenas and the buffers that the bodies name.
+	whole, arenas, largestStep int64
+}
+
+func (s *Stream) widestOutput() (bytes int64) {
+	for _, p := range s.passes {
+		bytes = max(bytes, p.outputBytes)
+	}
+	return bytes
+}
+
+// cost records every pass for a chunk size, which neither compiles nor allocates.
+func (s *Stream) cost(rows int64) (chunkCost, error) {
+	c := chunkCost{
+		input:  units.RoundUp(rows*s.rows.Bytes, paging.Granule),
+		output: units.RoundUp(rows*s.widestOutput(), paging.Granule),
+	}
+	for _, p := range s.passes {
+		program, err := p.record(rows)
+		if err != nil {
+			return c, err
+		}
+		d := program.demand()
+		c.whole, c.arenas, c.largestStep = max(c.whole, d.whole), max(c.arenas, d.arenas), max(c.largestStep, program.largestStep(d))
+	}
+	return c, nil
+}
+
+func (s *Stream) bytes() int64 { return s.rows.Count * s.rows.Bytes }
+
+func (s *Stream) outgrows(room paging.Room) bool {
+	return s.chunkRows == 0 || room.Spills && s.working > room.Budget
+}
+
+// mostRows is the largest chunk that the strategy, the device and the caller allow.
+func (s *Stream) mostRows(room paging.Room) int64 {
+	bytes := int64(largestChunk)
+	switch {
+	case room.Chunk > 0:
+		bytes = room.Chunk
+	case room.StepAtATime:
+		bytes = smallChunk
+	case room.Spills && s.bytes() > room.Comfortable/2:
+		bytes = min(bytes, room.Budget/chunksInBudget)
+	}
+	limits := s.runtime.info.Limits
+	bindable := min(limits.StorageBindingBytes, limits.AllocationBytes) / max(s.rows.Bytes, s.widestOutput())
+	rows := min(bytes/s.rows.Bytes, bindable, s.rows.Count)
+	if s.options.MaxChunkRows > 0 {
+		rows = min(rows, s.options.MaxChunkRows)
+	}
+	return max(rows, 1)
+}
+
+// chooseChunks halves the chunk until it fits with its rings, or failing that, until it fits at all.
+func (s *Stream) chooseChunks() error {
+	s.release()
+	room := s.runtime.pager.Room()
+	s.other = room.Live
+	most := s.mostRows(room)
+	var atAll chunking
+	for rows := most; ; rows = (rows + 1) / 2 {
+		c, err := s.cost(rows)
+		if err != nil {
+			return err
+		}
+		ring := inputRing * c.input
+		working := c.whole - c.input + ring + (outputRing-1)*c.output
+		need, what := c.largestStep, fmt.Sprintf("the smallest chunk, one row of %s,", units.Format(s.rows.Bytes))
+		switch {
+		case !room.Spills:
+			// Buffers that the bodies name are resident already.
+			need, what = s.bytes()+c.arenas+outputRing*c.output, "the stream's data"
+			if need <= (room.Budget-room.Live)/8*7 || rows <= fewRows && need <= room.Budget-room.Live {
+				return s.adopt(chunking{chunkRows: rows}, 1, outputRing)
+			}
+		case !room.StepAtATime && working <= room.Comfortable && rows >= min(most, fewRows):
+			return s.adopt(chunking{rows, working, ring}, inputRing, outputRing)
+		case atAll.chunkRows == 0 && need <= room.Budget:
+			atAll = chunking{chunkRows: rows, working: need}
+		}
+		if atAll.chunkRows > 0 && (room.StepAtATime || rows <= fewRows) {
+			return s.adopt(atAll, 1, 1)
+		}
+		if rows == 1 {
+			return s.runtime.pager.OutOfMemory(what, need)
+		}
+	}
+}
+
+func (s *Stream) adopt(c chunking, inputs, outputs int) error {
+	s.chunking, s.inputs, s.outputs = c, make([]*memory.Buffer, inputs), make([]*memory.Buffer, outputs)
+	return nil
+}
+
+// keepAllowance is how many bytes of chunks may stay on the device between runs.
+func (s *Stream) keepAllowance(room paging.Room) int64 {
+	switch {
+	case !room.Spills:
+		return math.MaxInt64
+	case room.Chunk > 0 || s.ring == 0:
+		return 0
+	}
+	free := room.Comfortable - s.other - s.working
+	if s.bytes() <= free+s.ring { // then the ring is never made
+		return s.bytes()
+	}
+	return max(free, 0)
+}

@@ -1,0 +1,312 @@
+// Package spirv reads what a pipeline needs from a compute module: its bindings
+// and which of them it stores to, its push constants, and its workgroup size.
+// It is no validator, but refuses a module that is cut short or refers to nothing.
+package spirv
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	magic       = 0x07230203
+	headerWords = 5
+	// Version 1.5 is the newest that Vulkan 1.2 takes.
+	maxVersion = 0x00010500
+)
+
+// The opcodes, decorations and storage classes that matter here.
+const (
+	opName, opMemberName                          = 5, 6
+	opExtInst, opEntryPoint, opExecutionMode      = 12, 15, 16
+	opCapability                                  = 17
+	opTypeInt, opTypeFloat, opTypeVector          = 21, 22, 23
+	opTypeMatrix, opTypeArray, opTypeRuntimeArray = 24, 28, 29
+	opTypeStruct, opTypePointer                   = 30, 32
+	opConstant, opConstantComposite               = 43, 44
+	opSpecConstantTrue, opSpecConstantFalse       = 48, 49
+	opSpecConstant, opSpecConstantComposite       = 50, 51
+	opFunction, opFunctionParameter               = 54, 55
+	opFunctionEnd, opFunctionCall, opVariable     = 56, 57, 59
+	opDecorate, opMemberDecorate                  = 71, 72
+
+	specID, bufferBlock, arrayStride, matrixStride = 1, 3, 6, 7
+	builtIn, binding, descriptorSet, offset        = 11, 33, 34, 35
+
+	uniformConstant, uniform, pushConstant, storageBuffer = 0, 2, 9, 12
+
+	glCompute, localSizeMode, workgroupSizeBuiltIn = 5, 17, 25
+)
+
+// minOperands guards every operand that is read by position.
+var minOperands = map[uint32]int{
+	opName: 2, opMemberName: 3, opEntryPoint: 3, opExecutionMode: 2, opCapability: 1,
+	opTypeInt: 3, opTypeFloat: 2, opTypeVector: 3, opTypeMatrix: 3, opTypeArray: 3, opTypeRuntimeArray: 2,
+	opTypeStruct: 1, opTypePointer: 3, opConstant: 3, opConstantComposite: 2, opSpecConstantTrue: 2,
+	opSpecConstantFalse: 2, opSpecConstant: 3, opSpecConstantComposite: 2, opFunction: 4,
+	opFunctionParameter: 2, opFunctionCall: 3, opVariable: 3, opDecorate: 2, opMemberDecorate: 3,
+}
+
+// Module is a compute entry point.
+type Module struct {
+	Words        []uint32
+	Entry        string
+	Capabilities []uint32
+	LocalSize    [3]int
+	Bindings     []Binding // by number
+	Push         []Scalar  // by offset
+	PushBytes    int
+}
+
+// Binding is a buffer in descriptor set 0.
+type Binding struct {
+	Number  uint32
+	Name    string
+	Uniform bool
+	Written bool
+}
+
+type instruction struct {
+	op       uint32
+	operands []uint32
+}
+
+// member is a struct's member, or with index whole, any id itself.
+type member struct{ id, index uint32 }
+
+const whole = ^uint32(0)
+
+type decoration struct {
+	member
+	kind uint32
+}
+
+type parser struct {
+	instructions []instruction
+	definitions  map[uint32]instruction
+	names        map[member]string
+	decorations  map[decoration]uint32
+	constants    map[uint32]uint32 // the caller's, by specialization id
+}
+
+// Reflect reads a module with the given specialization. An empty entry means its only compute entry point.
+func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, error) {
+	m := new(Module)
+	p := &parser{definitions: map[uint32]instruction{}, names: map[member]string{}, decorations: map[decoration]uint32{}, constants: constants}
+	var err error
+	if m.Words, err = words(code); err != nil {
+		return nil, err
+	}
+	if err := p.split(m.Words); err != nil {
+		return nil, err
+	}
+	p.index(m)
+	function, err := p.findEntry(m, entry)
+	if err != nil {
+		return nil, err
+	}
+	if m.LocalSize, err = p.localSize(function); err != nil {
+		return nil, err
+	}
+	if err := p.readVariables(m); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func words(code []byte) ([]uint32, error) {
+	if len(code) < 4*headerWords || binary.LittleEndian.Uint32(code) != magic {
+		return nil, errors.New("this is not SPIR-V: compile GLSL with glslc first")
+	}
+	if len(code)%4 != 0 {
+		return nil, fmt.Errorf("the module is damaged: its %d bytes are not whole words", len(code))
+	}
+	all := make([]uint32, len(code)/4)
+	for i := range all {
+		all[i] = binary.LittleEndian.Uint32(code[4*i:])
+	}
+	if v := all[1]; v > maxVersion {
+		return nil, fmt.Errorf("the module is SPIR-V %d.%d, and 1.5 is the newest that all devices take: compile it with --target-env=vulkan1.2", v>>16, v>>8&0xff)
+	}
+	return all, nil
+}
+
+func (p *parser) split(all []uint32) error {
+	for at := headerWords; at < len(all); {
+		op, length := all[at]&0xffff, int(all[at]>>16)
+		if length <= minOperands[op] || at+length > len(all) {
+			return fmt.Errorf("the module is damaged at word %d", at)
+		}
+		p.instructions = append(p.instructions, instruction{op, all[at+1 : at+length]})
+		at += length
+	}
+	if n := len(p.instructions); n == 0 || p.instructions[n-1].op != opFunctionEnd {
+		return errors.New("the module is damaged: it is cut short")
+	}
+	return nil
+}
+
+func text(operands []uint32) string {
+	var b []byte
+	for _, w := range operands {
+		b = binary.LittleEndian.AppendUint32(b, w)
+	}
+	s, _, _ := strings.Cut(string(b), "\x00")
+	return s
+}
+
+func firstOr0(operands []uint32) uint32 {
+	if len(operands) == 0 {
+		return 0
+	}
+	return operands[0]
+}
+
+func (p *parser) index(m *Module) {
+	for _, in := range p.instructions {
+		switch o := in.operands; in.op {
+		case opCapability:
+			m.Capabilities = append(m.Capabilities, o[0])
+		case opName:
+			p.names[member{o[0], whole}] = text(o[1:])
+		case opMemberName:
+			p.names[member{o[0], o[1]}] = text(o[2:])
+		case opDecorate:
+			p.decorations[decoration{member{o[0], whole}, o[1]}] = firstOr0(o[2:])
+		case opMemberDecorate:
+			p.decorations[decoration{member{o[0], o[1]}, o[2]}] = firstOr0(o[3:])
+		case opTypeInt, opTypeFloat, opTypeVector, opTypeMatrix, opTypeArray, opTypeRuntimeArray, opTypeStruct, opTypePointer:
+			p.definitions[o[0]] = in
+		case opConstant, opConstantComposite, opSpecConstant, opSpecConstantComposite, opFunction:
+			p.definitions[o[1]] = in
+		}
+	}
+}
+
+func (p *parser) decoration(id, kind uint32) (uint32, bool) {
+	value, ok := p.decorations[decoration{member{id, whole}, kind}]
+	return value, ok
+}
+
+func (p *parser) findEntry(m *Module, want string) (function uint32, err error) {
+	var names []string
+	for _, in := range p.instructions {
+		if in.op != opEntryPoint || in.operands[0] != glCompute {
+			continue
+		}
+		name := text(in.operands[2:])
+		if names = append(names, name); want == "" || want == name {
+			function, m.Entry = in.operands[1], name
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return 0, errors.New("the module has no compute entry point")
+	case m.Entry == "" || want == "" && len(names) > 1:
+		return 0, fmt.Errorf("name one of the module's entry points: %s", strings.Join(names, ", "))
+	case p.definitions[function].op != opFunction:
+		return 0, errors.New("the module is damaged: its entry point has no body")
+	}
+	return function, nil
+}
+
+// integer evaluates a constant or a specialization constant.
+func (p *parser) integer(id uint32) (int, error) {
+	in := p.definitions[id]
+	if in.op != opConstant && in.op != opSpecConstant {
+		return 0, errors.New("a size in the module is computed; it must be a constant or one specialization constant")
+	}
+	if spec, ok := p.decoration(id, specID); ok {
+		if value, given := p.constants[spec]; given {
+			return int(value), nil
+		}
+	}
+	return int(in.operands[2]), nil
+}
+
+func (p *parser) localSize(function uint32) (size [3]int, err error) {
+	for _, in := range p.instructions {
+		o := in.operands
+		if in.op == opExecutionMode && len(o) == 5 && o[0] == function && o[1] == localSizeMode {
+			size = [3]int{int(o[2]), int(o[3]), int(o[4])}
+		}
+		// The built-in constant comes later in a module, and overrides the mode.
+		if (in.op == opConstantComposite || in.op == opSpecConstantComposite) && len(o) == 5 {
+			if which, _ := p.decoration(o[1], builtIn); which == workgroupSizeBuiltIn {
+				for i := range size {
+					if size[i], err = p.integer(o[2+i]); err != nil {
+						return size, err
+					}
+				}
+			}
+		}
+	}
+	if slices.Min(size[:]) <= 0 {
+		return size, fmt.Errorf("the module's workgroup size is %v", size)
+	}
+	return size, nil
+}
+
+func (p *parser) readVariables(m *Module) error {
+	written := p.writtenPointers()
+	for _, in := range p.instructions {
+		if in.op != opVariable {
+			continue
+		}
+		id, class := in.operands[1], in.operands[2]
+		if !slices.Contains([]uint32{uniformConstant, uniform, storageBuffer, pushConstant}, class) {
+			continue
+		}
+		pointer := p.definitions[in.operands[0]]
+		if pointer.op != opTypePointer {
+			return errors.New("the module is damaged: a variable has no type")
+		}
+		var err error
+		if block := pointer.operands[2]; class == pushConstant {
+			err = p.readPush(m, block)
+		} else {
+			err = p.addBinding(m, id, block, class, written[id])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(m.Bindings, func(a, b Binding) int { return cmp.Compare(a.Number, b.Number) })
+	return nil
+}
+
+func (p *parser) addBinding(m *Module, variable, block, class uint32, written bool) error {
+	number, _ := p.decoration(variable, binding)
+	_, oldStyleStorage := p.decoration(block, bufferBlock)
+	b := Binding{
+		Number: number, Name: cmp.Or(p.names[member{variable, whole}], p.names[member{block, whole}]),
+		Uniform: class == uniform && !oldStyleStorage, Written: written,
+	}
+	if class == uniformConstant {
+		return fmt.Errorf("%v is an image or a sampler, and kernels take only buffers", b)
+	}
+	if set, _ := p.decoration(variable, descriptorSet); set != 0 {
+		return fmt.Errorf("%v is in descriptor set %d, and kernels use only set 0", b, set)
+	}
+	if p.definitions[block].op != opTypeStruct {
+		return fmt.Errorf("%v is an array of buffers; give each its own binding", b)
+	}
+	// Several declarations may view one binding as different types.
+	if i := slices.IndexFunc(m.Bindings, func(other Binding) bool { return other.Number == number }); i >= 0 {
+		m.Bindings[i].Written = m.Bindings[i].Written || written
+	} else {
+		m.Bindings = append(m.Bindings, b)
+	}
+	return nil
+}
+
+func (b Binding) String() string {
+	if b.Name == "" {
+		return fmt.Sprintf("binding %d", b.Number)
+	}
+	return fmt.Sprintf("binding %d (%s)", b.Number, b.Name)
+}

@@ -1,0 +1,179 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
+)
+
+// role is where a resource's memory comes from.
+type role uint8
+
+const (
+	fixed     role = iota // a buffer that was named in the recording
+	temporary             // planned by the program
+	parameter             // a view given to each run
+	value                 // a Binding
+)
+
+// resource is a buffer or placeholder of a recording.
+type resource struct {
+	buffer  *memory.Buffer
+	role    role
+	written bool
+	offset  int64        // of a value, among the values
+	bound   memory.Range // a parameter's argument, in the run being submitted
+}
+
+// Program is a recording that can be run any number of times. It follows its
+// buffers when they move, and returns an error once one of them is closed.
+type Program struct {
+	runtime   *Runtime
+	steps     []step
+	accesses  []plan.Step // the steps' operands, by resource number
+	resources []resource
+	numbers   map[*memory.Buffer]int
+	inputs    []int // the parameters and values
+
+	// The rest is guarded by runtime.mu, as is resource.bound.
+	values []byte
+	layout *layout
+	closed bool
+}
+
+// Record runs body once and returns what it recorded, with its kernels compiled.
+func (rt *Runtime) Record(body func(*Recorder)) (*Program, error) {
+	p, err := rt.record(body)
+	if err == nil {
+		err = compileAll(p.steps)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Do records body, runs it once and waits for it.
+func (rt *Runtime) Do(ctx context.Context, body func(*Recorder)) error {
+	p, err := rt.Record(body)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.Run(ctx), p.Close())
+}
+
+// record compiles nothing and takes no memory, so its result needs no Close until it has run.
+func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
+	r := &Recorder{runtime: rt}
+	if body != nil {
+		body(r)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	p := &Program{runtime: rt, steps: forwardCopies(r.steps), numbers: map[*memory.Buffer]int{}}
+	for _, s := range p.steps {
+		var accesses plan.Step
+		for _, o := range s.operands {
+			i := p.number(o.Buffer)
+			p.resources[i].written = p.resources[i].written || o.writes
+			accesses = append(accesses, plan.Access{Buffer: i, Offset: o.Offset, Size: o.Size, Writes: o.writes})
+		}
+		p.accesses = append(p.accesses, accesses)
+	}
+	for _, res := range p.resources {
+		if res.role != temporary {
+			continue
+		}
+		if !res.written {
+			return nil, fmt.Errorf("pipeline: %v is read, but nothing writes it", res.buffer)
+		}
+		if limit := rt.largestArena(); res.buffer.Size() > limit {
+			return nil, &memory.OutOfMemoryError{What: res.buffer.String(), Requested: res.buffer.Size(), Limit: "the device's largest allocation", LimitBytes: limit}
+		}
+	}
+	return p, nil
+}
+
+func (p *Program) number(b *memory.Buffer) int {
+	if i, ok := p.numbers[b]; ok {
+		return i
+	}
+	i, res := len(p.resources), resource{buffer: b}
+	switch {
+	case !b.IsPlaceholder():
+	case isTemporary(b):
+		res.role = temporary
+	case b.Usage() == memory.Binding:
+		res.role, res.offset = value, int64(len(p.values))
+		p.values = append(p.values, make([]byte, units.RoundUp(b.Size(), paging.Granule))...)
+		p.inputs = append(p.inputs, i)
+	default:
+		res.role = parameter
+		p.inputs = append(p.inputs, i)
+	}
+	p.resources, p.numbers[b] = append(p.resources, res), i
+	return i
+}
+
+// Run runs the program and waits for it. Args give each Binding its value and
+// each placeholder its view. If ctx ends first, what was submitted still runs.
+func (p *Program) Run(ctx context.Context, args ...Arg) error {
+	done, err := p.start(ctx, args)
+	if err != nil {
+		return err
+	}
+	return p.runtime.pager.Wait(ctx, done)
+}
+
+// Start is Run without the wait. Runs, reads and writes that come later are ordered after it.
+func (p *Program) Start(ctx context.Context, args ...Arg) error {
+	_, err := p.start(ctx, args)
+	return err
+}
+
+func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err error) {
+	rt := p.runtime
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	switch {
+	case rt.closed:
+		return done, errDeviceClosed
+	case p.closed:
+		return done, fmt.Errorf("pipeline: the program is %w", memory.ErrClosed)
+	case ctx.Err() != nil:
+		return done, ctx.Err()
+	}
+	if err := p.applyArgs(args); err != nil {
+		return done, err
+	}
+	if err := p.prepare(); err != nil {
+		return done, err
+	}
+	for _, s := range p.layout.segments {
+		s.resolve()
+		if done, err = rt.pager.Submit(ctx, s.uses, s); err != nil {
+			return done, err
+		}
+	}
+	return done, rt.pager.Finish(ctx)
+}
+
+// Close frees the program's memory once its runs have finished. Closing twice is harmless.
+func (p *Program) Close() error {
+	rt := p.runtime
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	p.closed = true
+	if p.layout != nil {
+		p.dropLayout()
+		rt.freeRetired()
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline/internal/spirv"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// Grid is the size of a dispatch.
+type Grid struct {
+	counts  [3]int
+	isItems bool
+}
+
+// Items asks for at least n invocations along x. The kernel must ignore those past n.
+func Items(n int) Grid { return Grid{[3]int{n, 1, 1}, true} }
+
+// Groups asks for a number of workgroups along each axis.
+func Groups(x, y, z int) Grid { return Grid{counts: [3]int{x, y, z}} }
+
+// step is a dispatch or, with no kernel, a copy of two operands or a zeroing of one.
+type step struct {
+	kernel   *Kernel
+	push     []byte
+	groups   [3]uint32
+	operands []operand
+}
+
+type operand struct {
+	memory.Range
+	writes    bool
+	alignment int64 // of its offset
+}
+
+// Recorder collects the steps of a program. Steps take effect in the order they
+// are recorded; the barriers for that are derived. The first error sticks, makes
+// later calls do nothing, and is returned by whatever gave out the recorder.
+type Recorder struct {
+	runtime *Runtime
+	steps   []step
+	err     error
+}
+
+// Device describes the device, so that an operation can choose its kernel.
+func (r *Recorder) Device() vk.Info { return r.runtime.info }
+
+// Err returns the first error.
+func (r *Recorder) Err() error { return r.err }
+
+// Fail ends the recording with an error, unless that is nil. It reports whether the recording has failed.
+func (r *Recorder) Fail(err error) bool {
+	if r.err == nil {
+		r.err = err
+	}
+	return r.err != nil
+}
+
+// Load is [Runtime.Load], with the error kept in the recorder.
+func (r *Recorder) Load(s Shader) *Kernel {
+	k, err := r.runtime.Load(s)
+	r.Fail(err)
+	return k
+}
+
+// Dispatch records a kernel. Params are its push constants (see
+// [Kernel.CheckParams]), and buffers[i] goes to binding i. A buffer whose binding
+// the module lacks, perhaps because the compiler found it unused, is ignored.
+func (r *Recorder) Dispatch(k *Kernel, grid Grid, params any, buffers ...memory.View) {
+	if r.err != nil {
+		return
+	}
+	if k == nil || k.runtime != r.runtime {
+		r.Fail(errors.New("pipeline: the kernel is nil or belongs to another device"))
+		return
+	}
+	if r.Fail(k.CheckParams(params)) {
+		return
+	}
+	s := step{kernel: k, push: k.pushConstants(params)}
+	var err error
+	if s.groups, err = r.workgroups(k, grid); err == nil && !slices.Contains(s.groups[:], 0) {
+		if s.operands, err = r.bind(k, buffers); err == nil {
+			r.steps = append(r.steps, s)
+		}
+	}
+	if err != nil {
+		r.Fail(k.wrap(err))
+	}
+}
+
+func (r *Recorder) workgroups(k *Kernel, grid Grid) (groups [3]uint32, err error) {
+	for axis, n := range grid.counts {
+		if n < 0 {
+			return groups, fmt.Errorf("the grid has the negative size %d", n)
+		}
+		if grid.isItems && axis == 0 && n > 0 {
+			n = (n-1)/k.module.LocalSize[0] + 1
+		}
+		if limit := r.runtime.info.Limits.WorkgroupCount[axis]; n > limit {
+			return groups, fmt.Errorf("it needs %d workgroups in %c, and the device allows %d", n, "xyz"[axis], limit)
+		}
+		groups[axis] = uint32(n)
+	}
+	return groups, nil
+}
+
+func (r *Recorder) bind(k *Kernel, buffers []memory.View) ([]operand, error) {
+	operands := make([]operand, len(k.module.Bindings))
+	for i, b := range k.module.Bindings {
+		if int64(b.Number) >= int64(len(buffers)) {
+			return nil, fmt.Errorf("it was given %d buffers, and so none for %v", len(buffers), b)
+		}
+		var err error
+		if operands[i], err = r.bindOne(b, buffers[b.Number]); err != nil {
+			return nil, fmt.Errorf("%v: %w", b, err)
+		}
+	}
+	return operands, nil
+}
+
+func (r *Recorder) bindOne(b spirv.Binding, v memory.View) (operand, error) {
+	o, err := r.operand(v, b.Written)
+	limits := &r.runtime.info.Limits
+	largest := limits.StorageBindingBytes
+	if o.alignment = limits.StorageAlignment; b.Uniform {
+		largest, o.alignment = limits.UniformBindingBytes, limits.UniformAlignment
+	}
+	switch {
+	case err != nil:
+	case o.Size == 0:
+		err = fmt.Errorf("the view of %v is empty", o.Buffer)
+	case o.Size > largest:
+		err = fmt.Errorf("the view of %v has %d bytes (%s), and the device binds at most %d", o.Buffer, o.Size, units.Format(o.Size), largest)
+	case o.Offset%o.alignment != 0:
+		err = fmt.Errorf("the view of %v starts at byte %d, and the device needs a multiple of %d", o.Buffer, o.Offset, o.alignment)
+	}
+	return o, err
+}
+
+func (r *Recorder) operand(v memory.View, writes bool) (operand, error) {
+	view, err := memory.RangeOf(v)
+	o := operand{Range: view, writes: writes, alignment: 1}
+	switch {
+	case err != nil:
+		return o, err
+	case writes && (o.Buffer.Usage() == memory.Weights || o.Buffer.Usage() == memory.Binding):
+		return o, fmt.Errorf("it writes %v, which programs may only read", o.Buffer)
+	case o.Buffer.IsPlaceholder():
+		return o, nil
+	}
+	return o, r.runtime.pager.Check(o.Buffer)
+}
+
+// Copy records a copy between two views of one size that do not overlap. A copy
+// of a whole temporary usually costs nothing: its producer writes to dst instead.
+func (r *Recorder) Copy(dst, src memory.View) {
+	to, toErr := r.operand(dst, true)
+	from, fromErr := r.operand(src, false)
+	err := errors.Join(toErr, fromErr)
+	if err == nil && (to.Size != from.Size || to.Overlaps(from.Range)) {
+		err = fmt.Errorf("%d bytes of %v and %d bytes of %v differ in size or overlap", from.Size, from.Buffer, to.Size, to.Buffer)
+	}
+	r.transfer("copy", err, to, from)
+}
+
+// Zero records the zeroing of a view whose offset and size are multiples of 4.
+func (r *Recorder) Zero(v memory.View) {
+	o, err := r.operand(v, true)
+	if o.alignment = 4; err == nil && (o.Offset%4 != 0 || o.Size%4 != 0) {
+		err = fmt.Errorf("%d bytes from byte %d of %v are not whole words", o.Size, o.Offset, o.Buffer)
+	}
+	r.transfer("zero", err, o)
+}
+
+func (r *Recorder) transfer(name string, err error, operands ...operand) {
+	if err != nil {
+		r.Fail(fmt.Errorf("pipeline: %s: %w", name, err))
+	} else if r.err == nil && operands[0].Size > 0 {
+		r.steps = append(r.steps, step{operands: operands})
+	}
+}

@@ -1,0 +1,71 @@
+// Package pipeline records kernels into programs and replays them.
+//
+// A recording is kept as data. Barriers, the places of temporary buffers and
+// what must leave the device to meet the budget all follow from it, and the
+// result is encoded once and submitted many times.
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+var errDeviceClosed = fmt.Errorf("pipeline: the device is %w", memory.ErrClosed)
+
+// Runtime compiles kernels and runs programs on one device. Its methods, and
+// those of its kernels and programs, may be called from any goroutine.
+type Runtime struct {
+	driver hal.Device
+	info   vk.Info
+	memory *memory.Manager
+	pager  paging.Owner[*memory.Buffer]
+
+	kernels sync.Map // of kernelKey to *Kernel
+	// compiling is held for reading during a compilation, so that closing waits for it.
+	compiling sync.RWMutex
+
+	// mu is held while a run is submitted. Runs therefore execute in order, which lets them share arenas.
+	mu       sync.Mutex
+	closed   bool // written under both locks
+	programs map[*Program]struct{}
+	arenas   []*memory.Buffer
+	retired  []*encoding // no longer wanted, but perhaps still running
+}
+
+// Open is the step of scoria.Open that sets up programs. Programs call that
+// instead. The function that it returns closes the runtime, the memory and the driver.
+func Open(driver hal.Device, info vk.Info, m *memory.Manager, pager paging.Owner[*memory.Buffer]) (*Runtime, func() error) {
+	rt := &Runtime{driver: driver, info: info, memory: m, pager: pager, programs: map[*Program]struct{}{}}
+	return rt, rt.close
+}
+
+func (rt *Runtime) close() error {
+	rt.compiling.Lock()
+	defer rt.compiling.Unlock()
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if rt.closed {
+		return nil
+	}
+	closed, err := rt.pager.Close()
+	if !closed {
+		return err
+	}
+	rt.closed = true
+	for p := range rt.programs {
+		p.dropLayout()
+	}
+	rt.freeRetired()
+	for _, k := range rt.kernels.Range {
+		if compiled := k.(*Kernel).compiled; compiled != nil {
+			compiled.Free()
+		}
+	}
+	return errors.Join(err, rt.driver.Close())
+}

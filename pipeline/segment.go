@@ -1,0 +1,206 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
+)
+
+const (
+	// maxInFlight bounds the runs of a segment on the same buffers that are under way at once.
+	maxInFlight = 4
+	// maxEncodings bounds those kept for a segment, whose parameters may take turns among many buffers.
+	maxEncodings = 64
+)
+
+// segment is the steps that go to the device in one submission.
+type segment struct {
+	program *Program
+	order   []int // of steps, level by level
+	levels  []int // of the steps in order
+	homes   []home
+	uses    []paging.Use[*memory.Buffer] // one for each home
+	// locations says where each resource of the steps is. Values have none.
+	locations map[int]location
+	hasValues bool
+
+	regions   []hal.Region // of the homes, in the run being submitted
+	encodings []*encoding  // the least recently used first
+}
+
+type location struct {
+	use    int
+	offset int64
+}
+
+// encoding is a segment as a command buffer, valid while its buffers are in the same regions.
+type encoding struct {
+	commands hal.Commands
+	regions  []hal.Region
+	valid    bool
+	slot     paging.Slot // its own copy of the values
+	done     hal.Stamp
+}
+
+func (p *Program) newSegment(first, end int, places []place) *segment {
+	s := &segment{program: p, locations: map[int]location{}}
+	levels := plan.Levels(p.accesses[first:end])
+	useOf := map[home]int{}
+	for i := first; i < end; i++ {
+		s.order = append(s.order, i)
+		for _, a := range p.accesses[i] {
+			if p.resources[a.Buffer].role == value {
+				s.hasValues = true
+				continue
+			}
+			at := places[a.Buffer]
+			use, ok := useOf[at.home]
+			if !ok {
+				use, useOf[at.home] = len(s.uses), len(s.uses)
+				s.homes, s.uses = append(s.homes, at.home), append(s.uses, paging.Use[*memory.Buffer]{Buffer: at.buffer})
+			}
+			s.uses[use].Writes = s.uses[use].Writes || a.Writes
+			s.locations[a.Buffer] = location{use, at.offset}
+		}
+	}
+	slices.SortStableFunc(s.order, func(a, b int) int { return levels[a-first] - levels[b-first] })
+	slices.Sort(levels)
+	s.levels, s.regions = levels, make([]hal.Region, len(s.uses))
+	return s
+}
+
+// resolve names the buffers that differ from run to run.
+func (s *segment) resolve() {
+	for i, h := range s.homes {
+		if h.arena > 0 {
+			s.uses[i].Buffer = s.program.runtime.arenas[h.arena-1]
+		} else if h.parameter != nil {
+			s.uses[i].Buffer = h.parameter.bound.Buffer
+		}
+	}
+}
+
+// Submit implements paging.Submitter.
+func (s *segment) Submit(ctx context.Context, after hal.Stamp) (hal.Stamp, error) {
+	for i, u := range s.uses {
+		s.regions[i] = u.Region
+		if parameter := s.homes[i].parameter; parameter != nil {
+			s.regions[i] = u.Region.Slice(parameter.bound.Offset, parameter.bound.Size)
+		}
+	}
+	e, err := s.idleEncoding(ctx)
+	if err != nil {
+		return after, err
+	}
+	if !s.matches(e) {
+		if err := s.encode(ctx, e); err != nil {
+			return after, err
+		}
+	}
+	if s.hasValues {
+		copy(e.slot.Region().Bytes(), s.program.values)
+		if err := e.slot.Region().Flush(); err != nil {
+			return after, err
+		}
+	}
+	done, err := s.program.runtime.driver.Submit(e.commands, after)
+	e.done = e.done.Join(done)
+	return done, err
+}
+
+func (s *segment) matches(e *encoding) bool { return e.valid && slices.Equal(e.regions, s.regions) }
+
+// idleEncoding returns an encoding that the device is not running, if possible one that needs no new encoding.
+func (s *segment) idleEncoding(ctx context.Context) (*encoding, error) {
+	driver := s.program.runtime.driver
+	choice, inFlight := 0, 0
+	for i, e := range slices.Backward(s.encodings) {
+		if !s.matches(e) {
+			continue
+		}
+		if choice, inFlight = i, inFlight+1; driver.Passed(e.done) {
+			return s.touch(i), nil
+		}
+	}
+	if inFlight < maxInFlight && len(s.encodings) < maxEncodings {
+		commands, err := driver.NewCommands(hal.Compute)
+		if err != nil {
+			return nil, err
+		}
+		s.encodings = append(s.encodings, &encoding{commands: commands})
+		return s.encodings[len(s.encodings)-1], nil
+	}
+	e := s.touch(choice)
+	return e, driver.Wait(ctx, e.done)
+}
+
+// touch makes an encoding the most recently used.
+func (s *segment) touch(i int) *encoding {
+	e := s.encodings[i]
+	s.encodings = append(slices.Delete(s.encodings, i, i+1), e)
+	return e
+}
+
+func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
+	p := s.program
+	e.valid = false
+	if s.hasValues && e.slot == nil {
+		if e.slot, err = p.runtime.pager.NewSlot(ctx, int64(len(p.values))); err != nil {
+			return err
+		}
+	}
+	operands := 0
+	for _, i := range s.order {
+		operands += len(p.accesses[i])
+	}
+	if err := e.commands.Begin(len(s.order), operands); err != nil {
+		return err
+	}
+	var regions []hal.Region
+	for n, i := range s.order {
+		if n > 0 && s.levels[n] != s.levels[n-1] {
+			e.commands.Barrier()
+		}
+		regions = regions[:0]
+		for _, a := range p.accesses[i] {
+			regions = append(regions, s.regionOf(a, e))
+		}
+		switch step := p.steps[i]; {
+		case step.kernel != nil:
+			e.commands.Dispatch(step.kernel.compiled, regions, step.push, step.groups)
+		case len(regions) == 2:
+			e.commands.Copy(regions[0], regions[1])
+		default:
+			e.commands.Zero(regions[0])
+		}
+	}
+	err = e.commands.End()
+	e.regions, e.valid = append(e.regions[:0], s.regions...), err == nil
+	return err
+}
+
+func (s *segment) regionOf(a plan.Access, e *encoding) hal.Region {
+	if res := &s.program.resources[a.Buffer]; res.role == value {
+		return e.slot.Region().Slice(res.offset+a.Offset, a.Size)
+	}
+	at := s.locations[a.Buffer]
+	return s.regions[at.use].Slice(at.offset+a.Offset, a.Size)
+}
+
+// freeRetired frees the retired encodings that the device is done with, as it is with all once closed.
+func (rt *Runtime) freeRetired() {
+	rt.retired = slices.DeleteFunc(rt.retired, func(e *encoding) bool {
+		if !rt.closed && !rt.driver.Passed(e.done) {
+			return false
+		}
+		e.commands.Free()
+		if e.slot != nil {
+			e.slot.Release()
+		}
+		return true
+	})
+}

@@ -1,0 +1,69 @@
+// Package scoriatest opens devices for tests: with validation on, with leak
+// checks, and if asked, dressed up as hardware that the machine does not have.
+package scoriatest
+
+import (
+	"os"
+	"testing"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/simulate"
+)
+
+// Open opens a device that is closed when the test ends. The test fails if there
+// is no device, on any message of the Khronos validation layer, which also checks
+// synchronization, and if a buffer is left open or a driver object leaks.
+//
+// On a machine without that layer, set SCORIA_TEST_VALIDATION=off.
+func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
+	t.Helper()
+	validate := func(s *settings.Open) {
+		if os.Getenv("SCORIA_TEST_VALIDATION") != "off" {
+			s.Driver.OnMessage = func(message string) { t.Errorf("validation: %s", message) }
+		}
+	}
+	device, err := scoria.Open(append([]scoria.Option{validate}, options...)...)
+	if err != nil {
+		t.Fatalf("opening a device: %v", err)
+	}
+	t.Cleanup(func() {
+		if stats := device.Memory().Stats(); stats.Buffers > 0 {
+			t.Errorf("%d buffers were left open; bytes by usage: %v", stats.Buffers, stats.BytesByUsage)
+		}
+		if err := device.Close(); err != nil {
+			t.Errorf("closing the device: %v", err)
+		}
+	})
+	return device
+}
+
+// Layout is a device's heaps, memory types, queues and limits.
+type Layout string
+
+// The layouts.
+const (
+	Native Layout = "native" // the real driver's own
+	NVIDIA Layout = "nvidia" // a discrete card with a transfer queue
+)
+
+var layouts = map[Layout]func() simulate.Layout{NVIDIA: simulate.NVIDIA}
+
+// Layouts lists all of them, Native first.
+func Layouts() []Layout { return []Layout{Native, NVIDIA} }
+
+// Simulate makes the real driver present a layout. Kernels still really run.
+// A missing copy, flush or semaphore, which a software driver forgives, then
+// gives a wrong answer or fails the test.
+func Simulate(t testing.TB, layout Layout) scoria.Option {
+	t.Helper()
+	describe, known := layouts[layout]
+	if !known && layout != Native {
+		t.Fatalf("%q is not a layout: use one of %v", layout, Layouts())
+	}
+	return func(s *settings.Open) {
+		if known {
+			s.Driver.Layer = simulate.New(describe(), func(misuse string) { t.Errorf("simulated %s: %s", layout, misuse) })
+		}
+	}
+}
