@@ -54,10 +54,8 @@ func copyIn(dst hal.Region, src io.ReaderAt, offset int64) error {
 	if err := dst.Invalidate(); err != nil {
 		return err
 	}
-	if err := fill(dst.Bytes(), src, offset); err != nil {
-		return err
-	}
-	return dst.Flush()
+	// Also after a failure, or bytes left in the cache could later land on the device's.
+	return cmp.Or(fill(dst.Bytes(), src, offset), dst.Flush())
 }
 
 // copyOut reads the start of mapped memory that the device has finished writing.

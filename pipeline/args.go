@@ -107,8 +107,8 @@ func (p *Program) bindParameter(res *resource, v memory.View) error {
 		return fmt.Errorf("it has %d bytes, not %d", view.Size, res.buffer.Size())
 	case view.Offset%paging.Granule != 0:
 		return fmt.Errorf("it starts at byte %d, which is no multiple of %d", view.Offset, paging.Granule)
-	case res.written && view.Buffer.Usage() == memory.Weights:
-		return fmt.Errorf("the program writes it, and %v is constant", view.Buffer)
+	case res.written && isReadOnly(view.Buffer):
+		return fmt.Errorf("the program writes %v, which programs may only read", view.Buffer)
 	}
 	res.bound = view
 	return nil

@@ -54,6 +54,10 @@ func (s *Stream) cost(rows int64) (chunkCost, error) {
 			return c, err
 		}
 		d := program.demand()
+		// A narrower pass writes to the same ring, whose buffers are resident whole.
+		if i, used := program.numbers[program.chunk.Output.Buffer]; used {
+			d.whole, d.buffers[i].Size = d.whole-d.buffers[i].Size+c.output, c.output
+		}
 		c.whole, c.arenas, c.largestStep = max(c.whole, d.whole), max(c.arenas, d.arenas), max(c.largestStep, program.largestStep(d))
 	}
 	return c, nil
@@ -64,6 +68,9 @@ func (s *Stream) bytes() int64 { return s.rows.Count * s.rows.Bytes }
 func (s *Stream) outgrows(room paging.Room) bool {
 	return s.chunkRows == 0 || room.Spills && s.working > room.Budget
 }
+
+// hasMuchMore says that cutting afresh, which costs the kept chunks, is worth it.
+func (s *Stream) hasMuchMore(room paging.Room) bool { return room.Spills && room.Budget/2 >= s.budget }
 
 // mostRows is the largest chunk that the strategy, the device and the caller allow.
 func (s *Stream) mostRows(room paging.Room) int64 {
@@ -89,12 +96,14 @@ func (s *Stream) mostRows(room paging.Room) int64 {
 func (s *Stream) chooseChunks() error {
 	s.release()
 	room := s.runtime.pager.Room()
-	s.other = room.Live
+	s.other, s.budget = room.Live, room.Budget
 	most := s.mostRows(room)
 	var atAll chunking
 	for rows := most; ; rows = (rows + 1) / 2 {
 		c, err := s.cost(rows)
-		if err != nil {
+		if err != nil && rows > 1 {
+			continue // a grid or a temporary may be within the device's limits for fewer rows
+		} else if err != nil {
 			return err
 		}
 		ring := inputRing * c.input

@@ -18,9 +18,11 @@ const segmentsInBudget = 8
 type layout struct {
 	segments []*segment
 	// whole is what the program takes as one segment.
-	whole int64
+	whole   int64
+	buffers []plan.Buffer // by resource, as large as they were planned for
 	// pagedFor is the budget that a paged layout was made for, and else zero.
 	pagedFor    int64
+	largestStep int64
 	arenaSizes  []int64
 	temporaries []*memory.Buffer
 }
@@ -37,7 +39,7 @@ type place struct {
 	offset int64
 }
 
-// demand is what a program needs on the device, with each parameter's buffer no larger than its placeholder.
+// demand is what a program needs on the device, with each parameter as large as its argument's buffer, if it has one yet.
 type demand struct {
 	buffers    []plan.Buffer
 	places     []place // with the temporaries in arenas
@@ -91,7 +93,9 @@ func (p *Program) demand() demand {
 		case fixed:
 			d.places[i].buffer = res.buffer
 		case parameter:
-			d.places[i].parameter = res
+			if d.places[i].parameter = res; res.bound.Buffer != nil {
+				d.buffers[i].Size = deviceBytes(res.bound.Buffer)
+			}
 		case temporary, value:
 			continue
 		}
@@ -118,18 +122,25 @@ func (l *layout) suits(room paging.Room) bool {
 		return !mustPage(l.whole, room)
 	}
 	drift := max(room.Budget-l.pagedFor, l.pagedFor-room.Budget)
-	return mustPage(l.whole, room) && drift <= l.pagedFor/16
+	return mustPage(l.whole, room) && drift <= l.pagedFor/16 && l.largestStep <= room.Budget
+}
+
+// argumentsGrew reports a view of a larger buffer than was planned for. All of that buffer must be resident.
+func (p *Program) argumentsGrew() bool {
+	return slices.ContainsFunc(p.inputs, func(i int) bool {
+		bound := p.resources[i].bound.Buffer
+		return bound != nil && deviceBytes(bound) > p.layout.buffers[i].Size
+	})
 }
 
 // prepare plans the program for the room that there is now, and gives it its arenas.
-func (p *Program) prepare() error {
+func (p *Program) prepare(room paging.Room) error {
 	rt := p.runtime
-	room := rt.pager.Room()
-	if p.layout == nil || !p.layout.suits(room) {
+	if p.layout == nil || !p.layout.suits(room) || p.argumentsGrew() {
 		p.dropLayout()
 		rt.freeRetired()
 		d := p.demand()
-		p.layout = &layout{whole: d.whole}
+		p.layout = &layout{whole: d.whole, buffers: d.buffers}
 		rt.programs[p] = struct{}{}
 		if !mustPage(d.whole, room) {
 			p.planResident(d)
@@ -157,8 +168,8 @@ func (p *Program) planPaged(d demand, room paging.Room) error {
 	rt, l := p.runtime, p.layout
 	l.pagedFor = max(room.Budget, 1)
 	// Found before anything runs, so that no run stops halfway for it.
-	if largest := p.largestStep(d); largest > room.Budget {
-		return rt.pager.OutOfMemory("the program's largest step", largest)
+	if l.largestStep = p.largestStep(d); l.largestStep > room.Budget {
+		return rt.pager.OutOfMemory("the program's largest step", l.largestStep)
 	}
 	for i, res := range p.resources {
 		if res.role == temporary {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
 	if body != nil {
 		body(r)
 	}
-	if r.err != nil {
+	if r.Fail(checkTemporaries(r.steps)) {
 		return nil, r.err
 	}
 	p := &Program{runtime: rt, steps: forwardCopies(r.steps), numbers: map[*memory.Buffer]int{}}
@@ -91,14 +92,27 @@ func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
 		if res.role != temporary {
 			continue
 		}
-		if !res.written {
-			return nil, fmt.Errorf("pipeline: %v is read, but nothing writes it", res.buffer)
-		}
 		if limit := rt.largestArena(); res.buffer.Size() > limit {
 			return nil, &memory.OutOfMemoryError{What: res.buffer.String(), Requested: res.buffer.Size(), Limit: "the device's largest allocation", LimitBytes: limit}
 		}
 	}
 	return p, nil
+}
+
+// checkTemporaries comes before copies are forwarded, which would hide the mistake.
+func checkTemporaries(steps []step) error {
+	written := map[*memory.Buffer]bool{}
+	for _, s := range steps {
+		for _, o := range s.operands {
+			written[o.Buffer] = written[o.Buffer] || o.writes
+		}
+		for _, o := range s.operands {
+			if isTemporary(o.Buffer) && !written[o.Buffer] {
+				return fmt.Errorf("pipeline: %v is read before anything writes it", o.Buffer)
+			}
+		}
+	}
+	return nil
 }
 
 func (p *Program) number(b *memory.Buffer) int {
@@ -153,16 +167,46 @@ func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err er
 	if err := p.applyArgs(args); err != nil {
 		return done, err
 	}
-	if err := p.prepare(); err != nil {
-		return done, err
-	}
-	for _, s := range p.layout.segments {
-		s.resolve()
-		if done, err = rt.pager.Submit(ctx, s.uses, s); err != nil {
+	for {
+		room := rt.pager.Room()
+		if err := p.prepare(room); err != nil {
+			return done, err
+		}
+		done, started, err := p.submit(ctx)
+		// Another goroutine may have lowered the budget since the plan was made.
+		if err == nil || started || rt.pager.Room().Budget >= room.Budget {
 			return done, err
 		}
 	}
-	return done, rt.pager.Finish(ctx)
+}
+
+// submit also reports whether any of the program has gone to the device.
+func (p *Program) submit(ctx context.Context) (done hal.Stamp, started bool, err error) {
+	pager := p.runtime.pager
+	if len(p.layout.segments) > 1 {
+		// Found before anything runs, as it is when the program is one segment.
+		if err := p.checkBuffers(); err != nil {
+			return done, false, err
+		}
+	}
+	for i, s := range p.layout.segments {
+		s.resolve()
+		if done, err = pager.Submit(ctx, s.uses, s); err != nil {
+			return done, i > 0, err
+		}
+	}
+	return done, true, pager.Finish(ctx)
+}
+
+func (p *Program) checkBuffers() error {
+	for _, res := range p.resources {
+		if b := cmp.Or(res.bound.Buffer, res.buffer); !b.IsPlaceholder() {
+			if err := p.runtime.pager.Check(b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Close frees the program's memory once its runs have finished. Closing twice is harmless.

@@ -142,13 +142,17 @@ func (r *Recorder) bindOne(b spirv.Binding, v memory.View) (operand, error) {
 	return o, err
 }
 
+func isReadOnly(b *memory.Buffer) bool {
+	return b.Usage() == memory.Weights || b.Usage() == memory.Binding
+}
+
 func (r *Recorder) operand(v memory.View, writes bool) (operand, error) {
 	view, err := memory.RangeOf(v)
 	o := operand{Range: view, writes: writes, alignment: 1}
 	switch {
 	case err != nil:
 		return o, err
-	case writes && (o.Buffer.Usage() == memory.Weights || o.Buffer.Usage() == memory.Binding):
+	case writes && isReadOnly(o.Buffer):
 		return o, fmt.Errorf("it writes %v, which programs may only read", o.Buffer)
 	case o.Buffer.IsPlaceholder():
 		return o, nil

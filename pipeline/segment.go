@@ -126,7 +126,7 @@ func (s *segment) idleEncoding(ctx context.Context) (*encoding, error) {
 			return s.touch(i), nil
 		}
 	}
-	if inFlight < maxInFlight && len(s.encodings) < maxEncodings {
+	if inFlight < maxInFlight && len(s.encodings) < s.mostEncodings() {
 		commands, err := driver.NewCommands(hal.Compute)
 		if err != nil {
 			return nil, err
@@ -136,6 +136,14 @@ func (s *segment) idleEncoding(ctx context.Context) (*encoding, error) {
 	}
 	e := s.touch(choice)
 	return e, driver.Wait(ctx, e.done)
+}
+
+// mostEncodings is small without parameters: buffers that moved seldom return to the same places.
+func (s *segment) mostEncodings() int {
+	if slices.ContainsFunc(s.homes, func(h home) bool { return h.parameter != nil }) {
+		return maxEncodings
+	}
+	return maxInFlight
 }
 
 // touch makes an encoding the most recently used.

@@ -42,6 +42,7 @@ type Stream struct {
 	kept             []*memory.Buffer
 	inputs, outputs  []*memory.Buffer // the rings
 	keptBytes, other int64            // other is what the rest of the process had resident
+	budget           int64            // that the chunks were chosen for
 }
 
 // Chunk is what a pass's body works on.
@@ -131,7 +132,7 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 	}
 	run := passRun{Pass: p, out: out, args: args}
 	for first := int64(0); first < s.rows.Count; {
-		if room := s.runtime.pager.Room(); s.outgrows(room) {
+		if room := s.runtime.pager.Room(); s.outgrows(room) || first == 0 && s.hasMuchMore(room) {
 			if err := run.deliver(ctx); err != nil {
 				return err
 			}
@@ -215,7 +216,7 @@ func (r *passRun) deliver(ctx context.Context) error {
 // load returns a buffer with the given rows: a kept chunk, or the ring's next.
 func (s *Stream) load(ctx context.Context, first, rows int64, turn int) (*memory.Buffer, error) {
 	size := rows * s.rows.Bytes
-	source := io.NewSectionReader(s.rows.Source, first*s.rows.Bytes, size)
+	source := rowsFrom{s.rows, first}
 	allowed := s.keepAllowance(s.runtime.pager.Room())
 	for s.keptBytes > allowed {
 		s.dropLastKept()
@@ -238,6 +239,21 @@ func (s *Stream) load(ctx context.Context, first, rows int64, turn int) (*memory
 		return nil, err
 	}
 	return b, b.WriteFrom(ctx, 0, source, size)
+}
+
+// rowsFrom reads from a row on. It reports a short source itself, because only it knows the place in the whole.
+type rowsFrom struct {
+	Rows
+	first int64
+}
+
+func (r rowsFrom) ReadAt(dst []byte, offset int64) (int, error) {
+	offset += r.first * r.Bytes
+	n, err := r.Source.ReadAt(dst, offset)
+	if end := offset + int64(n); n < len(dst) && (err == nil || errors.Is(err, io.EOF)) {
+		err = fmt.Errorf("pipeline: the source is too short: it has no byte %d, in row %d of %d: %w", end, end/r.Bytes+1, r.Count, io.ErrUnexpectedEOF)
+	}
+	return n, err
 }
 
 // ringBuffer is Persistent, so that kept chunks, which cost no download, are spilled before it.
