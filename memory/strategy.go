@@ -64,7 +64,7 @@ var policies = [...]policy{
 	conservative: {name: "Conservative", spills: true, stepAtATime: true},
 	aggressive:   {name: "Aggressive", firstBlock: 64 * units.MiB, largestBlock: 256 * units.MiB},
 	unified:      {name: "Unified", inPlace: true, firstBlock: 2 * units.MiB, largestBlock: 256 * units.MiB},
-	streaming:    {name: "Streaming", sizeField: "chunk_size", spills: true, firstBlock: units.MiB, largestBlock: 16 * units.MiB},
+	streaming:    {name: "Streaming", sizeField: "chunk_size", spills: true, firstBlock: 64 * units.KiB, largestBlock: 16 * units.MiB},
 	pooled:       {name: "Pool", sizeField: "pool_size"},
 }
 
