@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/shaders"
+)
+
+type searchParams struct {
+	Rows, FirstCentroid, EndCentroid uint32
+	ScoreError, Harmless             float32
+}
+
+// kernel specializes a shader that includes kmeans.glsl, whose own constants follow the shared ones.
+func (t tiling) kernel(r *pipeline.Recorder, name string, own ...uint32) *pipeline.Kernel {
+	constants := map[uint32]uint32{}
+	for id, value := range append([]uint32{uint32(t.columns), uint32(t.paddedColumns), uint32(t.paddedK)}, own...) {
+		constants[uint32(id)] = value
+	}
+	return r.Load(pipeline.Shader{Name: name, SPIRV: shaders.SPIRV(name), Constants: constants})
+}
+
+func words(n int, usage memory.Usage, label string) *memory.Buffer {
+	return memory.Placeholder(4*int64(n), usage, label)
+}
+
+// recordSearch returns the labels of a chunk's rows.
+func (s *Shard) recordSearch(r *pipeline.Recorder, c pipeline.Chunk) memory.View {
+	t := s.tiling
+	labels, work := words(c.Rows, memory.Activations, "labels"), words(1+3*c.Rows, memory.Scratch, "search")
+	r.Zero(work.Range().Slice(0, 4))
+	dispatch := func(k *pipeline.Kernel, tileRows int) {
+		for first := 0; first < t.paddedK; first += t.dispatchCentroids {
+			params := searchParams{uint32(c.Rows), uint32(first), uint32(first + t.dispatchCentroids), t.scoreError, t.harmless}
+			r.Dispatch(k, pipeline.Groups(units.DivideUp(c.Rows, tileRows), 1, 1), params, c.Input, s.onDevice, labels, work)
+		}
+	}
+	dispatch(t.kernel(r, t.shader, t.constants[:]...), t.tileRows)
+	dispatch(t.kernel(r, "kmeans_refine"), smallTileRows)
+	return labels
+}
+
+// recordSums adds a chunk to the totals of a Lloyd pass.
+func (s *Shard) recordSums(r *pipeline.Recorder, c pipeline.Chunk) {
+	t := s.tiling
+	labels := s.recordSearch(r, c)
+	slabRows, size := t.slabRows(c.Rows), t.totalsSize()
+	slabs := units.DivideUp(c.Rows, slabRows)
+	partials := words(slabs*size, memory.Scratch, "partial sums")
+	r.Dispatch(t.kernel(r, "kmeans_sum", uint32(t.sumRange)),
+		pipeline.Groups(slabs, units.DivideUp(t.columns, sumLanes), t.sumRanges()),
+		struct{ Rows, SlabRows, K uint32 }{uint32(c.Rows), uint32(slabRows), uint32(t.k)},
+		c.Input, s.onDevice, labels, partials, c.FirstRow)
+
+	groups := units.DivideUp(size, foldThreads)
+	across := min(groups, r.Device().Limits.WorkgroupCount[0])
+	r.Dispatch(r.Load(pipeline.Shader{Name: "kmeans_fold", SPIRV: shaders.SPIRV("kmeans_fold")}),
+		pipeline.Groups(across, units.DivideUp(groups, across), 1),
+		struct{ Size, Slabs uint32 }{uint32(size), uint32(slabs)}, partials, s.totals)
+}
+
+// reportBytes is a row's output from recordReport: its label, and its squared distance as a float32.
+const reportBytes = 8
+
+func (s *Shard) recordReport(r *pipeline.Recorder, c pipeline.Chunk) {
+	labels := s.recordSearch(r, c)
+	r.Dispatch(s.tiling.kernel(r, "kmeans_report"), pipeline.Groups(units.DivideUp(c.Rows, smallTileRows), 1, 1),
+		struct{ Rows uint32 }{uint32(c.Rows)}, c.Input, s.onDevice, labels, c.Output)
+}
