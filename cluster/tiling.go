@@ -50,12 +50,12 @@ type tiling struct {
 func newTiling(device vk.Info, k, columns int, precision Precision) (tiling, error) {
 	s, ok := matrixSearch(device)
 	if !ok || precision != F16 {
-		s = scalarSearch(device, k, columns)
+		s = scalarSearch(k, columns)
 	}
 	return tilingFor(device, s, k, columns)
 }
 
-func scalarSearch(device vk.Info, k, columns int) search {
+func scalarSearch(k, columns int) search {
 	across, rowQuads, centroidQuads := 16, 2, 2 // 64 rows × 128 centroids, 8×8 to a thread
 	switch {
 	case k <= 16:
@@ -65,10 +65,6 @@ func scalarSearch(device vk.Info, k, columns int) search {
 	case k <= 64:
 		across = 8
 	}
-	return scalarTile(across, rowQuads, centroidQuads, columns)
-}
-
-func scalarTile(across, rowQuads, centroidQuads, columns int) search {
 	depth := min(units.RoundUp(columns, 4), 16)
 	const roundoff = 0x1p-24
 	return search{

@@ -1,0 +1,190 @@
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/scoriatest"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// points makes normal rows, each value passed through place.
+func points(rows, columns int, place func(row int, v float64) float64) []float32 {
+	random := rand.New(rand.NewPCG(uint64(rows), uint64(columns)))
+	values := make([]float32, rows*columns)
+	for i := range values {
+		values[i] = float32(place(i/columns, random.NormFloat64()))
+	}
+	return values
+}
+
+func plain(_ int, v float64) float64 { return v }
+
+func widen(values []float32) []float64 {
+	wide := make([]float64, len(values))
+	for i, v := range values {
+		wide[i] = float64(v)
+	}
+	return wide
+}
+
+// nearRows gives centroids that no float32 holds, from rows whose numbers are two apart.
+func nearRows(values []float32, k, columns int) []float64 {
+	centroids := widen(values[:k*columns])
+	for i := range centroids {
+		centroids[i] += (float64(values[i+2*columns]) - centroids[i]) / 7
+	}
+	return centroids
+}
+
+func openShard(t *testing.T, device *scoria.Device, values []float32, s search, k, columns int) *Shard {
+	t.Helper()
+	tiles, err := tilingFor(device.Info(), s, k, columns)
+	require.NoError(t, err)
+	shard, err := newShard(device, FromSlice(values, columns), tiles)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, shard.Close()) })
+	return shard
+}
+
+// checkPass compares labels, counts, means and inertia with float64.
+func checkPass(t *testing.T, shard *Shard, values []float32, centroids []float64) {
+	t.Helper()
+	k, columns := shard.tiling.k, shard.tiling.columns
+	var labels []uint32
+	require.NoError(t, shard.Assign(t.Context(), centroids, func(run []uint32) error {
+		labels = append(labels, run...)
+		return nil
+	}))
+	require.Len(t, labels, len(values)/columns)
+	slack := 1 + 1e-5 + float64(shard.tiling.harmless)
+	want := &Partial{Centroids: centroids, Counts: make([]int64, k), Offsets: make([]float64, k*columns)}
+	distances := make([]float64, k)
+	for i, label := range labels {
+		row := values[i*columns:][:columns]
+		wide := widen(row)
+		for c := range distances {
+			distances[c] = squaredDistance(wide, centroids[c*columns:][:columns])
+		}
+		require.LessOrEqual(t, distances[label], slices.Min(distances)*slack, "row %d", i)
+		want.add(int(label), row, 1)
+		want.Inertia += distances[label]
+	}
+	got, err := shard.Pass(t.Context(), centroids)
+	require.NoError(t, err)
+	require.Equal(t, want.Counts, got.Counts)
+	require.InEpsilon(t, want.Inertia, got.Inertia, 1e-6)
+	spread := math.Sqrt(want.Inertia / float64(len(values)))
+	for i, offset := range want.Offsets {
+		require.InDelta(t, offset, got.Offsets[i], 1e-5*spread*float64(want.Counts[i/columns]), "sum %d", i)
+	}
+}
+
+func searches(t *testing.T, device vk.Info, k, columns int) []search {
+	t.Helper()
+	matrix, ok := matrixSearch(device)
+	if os.Getenv("SCORIA_TEST_DRIVER") == "lavapipe-conda" {
+		require.True(t, ok, "this driver has matrix units")
+	}
+	if !ok {
+		return []search{scalarSearch(k, columns)}
+	}
+	return []search{scalarSearch(k, columns), matrix}
+}
+
+func TestPassMatchesFloat64InEveryTile(t *testing.T) {
+	device := scoriatest.Open(t, scoria.WithStrategy(memory.Streaming(40_000)))
+	for _, shape := range []struct{ rows, columns, k int }{{3, 1, 1}, {1025, 7, 17}, {257, 33, 64}, {700, 64, 300}} {
+		values := points(shape.rows, shape.columns, plain)
+		for _, s := range searches(t, device.Info(), shape.k, shape.columns) {
+			t.Run(fmt.Sprint(shape, s.precision), func(t *testing.T) {
+				checkPass(t, openShard(t, device, values, s, shape.k, shape.columns), values, nearRows(values, shape.k, shape.columns))
+			})
+		}
+	}
+}
+
+func TestPassKeepsItsDigits(t *testing.T) {
+	const rows, columns, k = 600, 7, 17
+	device := scoriatest.Open(t)
+	for name, place := range map[string]func(int, float64) float64{
+		"far from the origin": func(_ int, v float64) float64 { return 1e6 + v },
+		"two far groups":      func(row int, v float64) float64 { return float64(row%2*2-1)*1e5 + v },
+		"a fine group":        func(row int, v float64) float64 { return []float64{v * 1e-3, 1e4 + v}[row%2] },
+		"tiny":                func(_ int, v float64) float64 { return v * 1e-25 },
+		"huge":                func(_ int, v float64) float64 { return v * 1e25 },
+		"outliers":            func(row int, v float64) float64 { return v * []float64{1, 1e6}[row/590] },
+	} {
+		values := points(rows, columns, place)
+		for _, s := range searches(t, device.Info(), k, columns) {
+			t.Run(fmt.Sprint(name, " ", s.precision), func(t *testing.T) {
+				checkPass(t, openShard(t, device, values, s, k, columns), values, nearRows(values, k, columns))
+			})
+		}
+	}
+}
+
+// Two far groups send every row through kmeans_refine, which here would loop 80,000 times in one dispatch.
+func TestPassStaysWithinLoopLimits(t *testing.T) {
+	const columns, k = 8000, 640
+	device := scoriatest.Open(t)
+	all := points(k+2, columns, func(row int, v float64) float64 { return float64(row%2)*1e4 + v })
+	values := slices.Concat(all[:4*columns], all[(k-4)*columns:k*columns])
+	shard := openShard(t, device, values, scalarSearch(k, columns), k, columns)
+	if device.Info().Limits.LoopIterations > 0 {
+		require.Less(t, shard.tiling.dispatchCentroids, k)
+	}
+	checkPass(t, shard, values, nearRows(all, k, columns))
+}
+
+func TestEqualCentroidsGiveTheFirst(t *testing.T) {
+	values := points(300, 7, plain)
+	shard := openShard(t, scoriatest.Open(t), values, scalarSearch(17, 7), 17, 7)
+	pass, err := shard.Pass(t.Context(), slices.Repeat(widen(values[:7]), 17))
+	require.NoError(t, err)
+	assert.EqualValues(t, 300, pass.Counts[0])
+}
+
+func TestShardsMergeThroughJSON(t *testing.T) {
+	const columns, k = 7, 17
+	device, values := scoriatest.Open(t), points(900, columns, plain)
+	centroids := nearRows(values, k, columns)
+	pass := func(values []float32) *Partial {
+		shard, err := NewShard(device, FromSlice(values, columns), k, F32)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, shard.Close()) }()
+		partial, err := shard.Pass(t.Context(), centroids)
+		require.NoError(t, err)
+		text, err := json.Marshal(partial)
+		require.NoError(t, err)
+		var sent Partial
+		require.NoError(t, json.Unmarshal(text, &sent))
+		return &sent
+	}
+	whole, merged := pass(values), pass(values[:5*columns]) // a shard may have fewer rows than k
+	require.NoError(t, merged.Merge(pass(values[5*columns:])))
+	assert.Equal(t, whole.Counts, merged.Counts)
+	assert.InEpsilon(t, whole.Inertia, merged.Inertia, 1e-6)
+	want, err := whole.Means()
+	require.NoError(t, err)
+	got, err := merged.Means()
+	require.NoError(t, err)
+	assert.InDeltaSlice(t, want, got, 1e-6)
+
+	whole.Centroids[0]++
+	assert.ErrorContains(t, merged.Merge(whole), "different centroids")
+	whole.Offsets = nil
+	assert.ErrorContains(t, merged.Merge(whole), "damaged")
+	whole.Version = 2
+	assert.ErrorContains(t, merged.Merge(whole), "version 2")
+}
