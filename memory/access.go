@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,7 +117,7 @@ func (m *Manager) settle(ctx context.Context, b *Buffer) error {
 // Read copies bytes of the buffer, from an offset, to dst. It waits for the runs started before it.
 func (b *Buffer) Read(ctx context.Context, offset int64, dst []byte) error {
 	size := int64(len(dst))
-	if err := (Range{b, offset, size}).check(); err != nil {
+	if err := cmp.Or(Range{b, offset, size}.check(), ctx.Err()); err != nil {
 		return err
 	}
 	if err := b.lock(); err != nil {

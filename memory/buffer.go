@@ -151,7 +151,7 @@ func (b *Buffer) mapped() bool { return b.resident != nil && b.resident.Block.By
 // lock takes the manager's mutex if the buffer has memory and is open.
 func (b *Buffer) lock() error {
 	if b.IsPlaceholder() {
-		return fmt.Errorf("memory: %v is a placeholder, which has contents only inside a program", b)
+		return b.hasNoContents()
 	}
 	b.manager.mu.Lock()
 	err := b.manager.check(b)
@@ -159,6 +159,10 @@ func (b *Buffer) lock() error {
 		b.unlock()
 	}
 	return err
+}
+
+func (b *Buffer) hasNoContents() error {
+	return fmt.Errorf("memory: %v is a placeholder, which has contents only inside a program", b)
 }
 
 func (b *Buffer) unlock() { b.manager.mu.Unlock() }

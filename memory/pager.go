@@ -121,8 +121,9 @@ func (m *Manager) gather(ctx context.Context, uses []use) error {
 	} else if err := m.shrink(ctx, m.device.limit); err != nil {
 		return err
 	}
+	// When the driver's budget has dropped, the needed buffers may be holding a block that exceeds it.
 	err := m.loadAll(ctx, uses)
-	if isOutOfMemory(err) {
+	if isOutOfMemory(err) || err == nil && m.device.reserved > m.device.limit {
 		err = m.repack(ctx, uses)
 	}
 	if err == nil {

@@ -20,7 +20,12 @@ func (m *Manager) NewPinned(size int64) (*Pinned, error) {
 }
 
 // Range makes pinned memory a View.
-func (p *Pinned) Range() Range { return p.buffer.Range() }
+func (p *Pinned) Range() Range {
+	if p == nil {
+		return Range{}
+	}
+	return p.buffer.Range()
+}
 
 // Bytes waits until the device is done with the memory and returns it, aligned to
 // at least 16 bytes. The slice is the caller's until the memory is next given to
@@ -69,6 +74,9 @@ func Copy(ctx context.Context, dst, src View) error {
 	if err != nil {
 		return err
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if err := to.Buffer.lock(); err != nil {
 		return err
 	}
@@ -103,6 +111,9 @@ func checkCopy(dst, src View) (to, from Range, err error) {
 	}
 	if from, err = RangeOf(src); err != nil {
 		return to, from, err
+	}
+	if from.Buffer.IsPlaceholder() {
+		return to, from, from.Buffer.hasNoContents()
 	}
 	if to.Size != from.Size {
 		return to, from, fmt.Errorf("memory: cannot copy %d bytes of %v to %d bytes of %v", from.Size, from.Buffer, to.Size, to.Buffer)

@@ -11,10 +11,12 @@ func isTemporary(b *memory.Buffer) bool {
 }
 
 // forwardCopies removes each copy of a whole temporary whose producers can write to the destination themselves.
-func forwardCopies(steps []step) []step {
+func forwardCopies(recorded []step) []step {
+	steps := slices.Clone(recorded)
 	type lifetime struct{ first, last int }
 	lifetimes := map[*memory.Buffer]lifetime{}
 	for i, s := range steps {
+		steps[i].operands = slices.Clone(s.operands)
 		for _, o := range s.operands {
 			l, seen := lifetimes[o.Buffer]
 			if l.last = i; !seen {

@@ -35,14 +35,17 @@ type resource struct {
 // Program is a recording that can be run any number of times. It follows its
 // buffers when they move, and returns an error once one of them is closed.
 type Program struct {
-	runtime   *Runtime
+	runtime *Runtime
+
+	// The rest is guarded by runtime.mu once the program has been handed out.
 	steps     []step
 	accesses  []plan.Step // the steps' operands, by resource number
 	resources []resource
 	numbers   map[*memory.Buffer]int
 	inputs    []int // the parameters and values
+	// unforwarded is the recording as it was made, if steps lacks some of its copies.
+	unforwarded []step
 
-	// The rest is guarded by runtime.mu, as is resource.bound.
 	values []byte
 	layout *layout
 	closed bool
@@ -78,15 +81,9 @@ func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
 	if r.Fail(checkTemporaries(r.steps)) {
 		return nil, r.err
 	}
-	p := &Program{runtime: rt, steps: forwardCopies(r.steps), numbers: map[*memory.Buffer]int{}}
-	for _, s := range p.steps {
-		var accesses plan.Step
-		for _, o := range s.operands {
-			i := p.number(o.Buffer)
-			p.resources[i].written = p.resources[i].written || o.writes
-			accesses = append(accesses, plan.Access{Buffer: i, Offset: o.Offset, Size: o.Size, Writes: o.writes})
-		}
-		p.accesses = append(p.accesses, accesses)
+	p := &Program{runtime: rt}
+	if p.setSteps(forwardCopies(r.steps)); len(p.steps) < len(r.steps) {
+		p.unforwarded = r.steps
 	}
 	for _, res := range p.resources {
 		if res.role != temporary {
@@ -97,6 +94,21 @@ func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
 		}
 	}
 	return p, nil
+}
+
+// setSteps is for a program that has no layout.
+func (p *Program) setSteps(steps []step) {
+	p.steps, p.numbers = steps, map[*memory.Buffer]int{}
+	p.accesses, p.resources, p.inputs, p.values, p.unforwarded = nil, nil, nil, nil, nil
+	for _, s := range p.steps {
+		var accesses plan.Step
+		for _, o := range s.operands {
+			i := p.number(o.Buffer)
+			p.resources[i].written = p.resources[i].written || o.writes
+			accesses = append(accesses, plan.Access{Buffer: i, Offset: o.Offset, Size: o.Size, Writes: o.writes})
+		}
+		p.accesses = append(p.accesses, accesses)
+	}
 }
 
 // checkTemporaries comes before copies are forwarded, which would hide the mistake.
@@ -164,13 +176,18 @@ func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err er
 	case ctx.Err() != nil:
 		return done, ctx.Err()
 	}
-	if err := p.applyArgs(args); err != nil {
-		return done, err
-	}
 	for {
+		if err := p.applyArgs(args); err != nil {
+			return done, err
+		}
 		room := rt.pager.Room()
 		if err := p.prepare(room); err != nil {
-			return done, err
+			if p.layout != nil || p.unforwarded == nil {
+				return done, err
+			}
+			// No plan fits, and a forwarded copy makes its producer's step need all of the destination's buffer.
+			p.setSteps(p.unforwarded)
+			continue
 		}
 		done, started, err := p.submit(ctx)
 		// Another goroutine may have lowered the budget since the plan was made.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/simulate"
 	"github.com/scoria-gpu/scoria/internal/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/internal/units"
@@ -184,4 +185,23 @@ func TestStreamStopsWhenCancelledOrClosed(t *testing.T) {
 	s.check()
 	require.NoError(t, s.Close())
 	assert.ErrorIs(t, s.pass.Run(t.Context(), nil), memory.ErrClosed)
+}
+
+func TestStreamHalvesAChunkThatExceedsTheDevicesLimits(t *testing.T) {
+	layout := simulate.NVIDIA()
+	layout.Limits.WorkgroupCount[0] = 4
+	s := newRowSums(t, testrig.Open(t, testrig.Simulate(t, layout)), 1000, pipeline.StreamOptions{})
+	s.check()
+	assert.EqualValues(t, 250, s.ChunkRows())
+}
+
+func TestANarrowPassFitsBesideTheOutputRingOfAWideOne(t *testing.T) {
+	testrig.Each(t, testrig.Spilling(), 8*units.KiB, func(t *testing.T, r *testrig.Rig) {
+		s := newRowSums(t, r, 256, pipeline.StreamOptions{})
+		wide := s.NewPass(rowBytes, func(rec *pipeline.Recorder, c pipeline.Chunk) { rec.Zero(c.Output) })
+		s.check()
+		var out bytes.Buffer
+		require.NoError(t, wide.Run(t.Context(), &out))
+		assert.True(t, bytes.Equal(make([]byte, 256*rowBytes), out.Bytes()))
+	})
 }

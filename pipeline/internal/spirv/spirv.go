@@ -105,6 +105,9 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 		return nil, err
 	}
 	p.index(m)
+	if slices.ContainsFunc(p.instructions, p.callsNothing) {
+		return nil, errors.New("the module is damaged: it calls a function that it lacks")
+	}
 	function, err := p.findEntry(m, entry)
 	if err != nil {
 		return nil, err
@@ -185,6 +188,11 @@ func (p *parser) index(m *Module) {
 			p.definitions[o[1]] = in
 		}
 	}
+}
+
+// callsNothing is how a module shows that it was cut between two functions.
+func (p *parser) callsNothing(in instruction) bool {
+	return in.op == opFunctionCall && p.definitions[in.operands[2]].op != opFunction
 }
 
 func (p *parser) decoration(id, kind uint32) (uint32, bool) {

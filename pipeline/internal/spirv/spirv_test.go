@@ -1,0 +1,108 @@
+package spirv
+
+import (
+	"encoding/binary"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria/internal/testkernels"
+)
+
+func TestReflect(t *testing.T) {
+	m, err := Reflect(testkernels.Survey, "", map[uint32]uint32{0: 48})
+	require.NoError(t, err)
+	assert.Equal(t, "main", m.Entry)
+	assert.Equal(t, [3]int{48, 2, 1}, m.LocalSize)
+	assert.Equal(t, []Binding{
+		{Number: 0, Name: "Read"},
+		{Number: 1, Name: "Stored", Written: true},
+		{Number: 2, Name: "Counted", Written: true},
+		{Number: 3, Name: "Constants", Uniform: true},
+		{Number: 5, Name: "AsFloats", Written: true},
+		{Number: 6, Name: "Whole", Written: true},
+		{Number: 7, Name: "Result", Written: true},
+	}, m.Bindings)
+	assert.Equal(t, []Scalar{
+		{"count", "int32", 0}, {"origin", "float32", 8}, {"origin", "float32", 12},
+		{"steps", "uint32", 16}, {"steps", "uint32", 20}, {"late", "float32", 32},
+	}, m.Push)
+	assert.Equal(t, 36, m.PushBytes)
+}
+
+// glslc copies arguments through variables, so only other compilers give these.
+func TestWritesAreFollowedThroughCallsAndSelects(t *testing.T) {
+	const read, passed, selected, function, formal, chain, choice, other = 1, 2, 3, 4, 5, 6, 7, 99
+	p := parser{instructions: []instruction{
+		{opAccessChain, []uint32{other, chain, passed, other}},
+		{opFunctionCall, []uint32{other, other, function, chain, read}},
+		{opSelect, []uint32{other, choice, other, selected, selected}},
+		{opCopyMemory, []uint32{choice, read}},
+		{opFunction, []uint32{other, function, 0, other}},
+		{opFunctionParameter, []uint32{other, formal}},
+		{opStore, []uint32{formal, other}},
+	}}
+	written := p.writtenPointers()
+	assert.Equal(t, []bool{false, true, true}, []bool{written[read], written[passed], written[selected]})
+}
+
+// edited returns Saxpy after a change to its words.
+func edited(t *testing.T, edit func(all []uint32, instructions []instruction)) []byte {
+	all, err := words(testkernels.Saxpy)
+	require.NoError(t, err)
+	var p parser
+	require.NoError(t, p.split(all))
+	edit(all, p.instructions)
+	code, err := binary.Append(nil, binary.LittleEndian, all)
+	require.NoError(t, err)
+	return code
+}
+
+func TestReflectSaysWhatIsWrong(t *testing.T) {
+	for want, code := range map[string][]byte{
+		"compile GLSL with glslc": []byte("#version 450\nvoid main() {}\n"),
+		"not whole words":         testkernels.Saxpy[:101],
+		"cut short":               testkernels.Saxpy[:len(testkernels.Saxpy)-4],
+		"--target-env=vulkan1.2":  edited(t, func(all []uint32, _ []instruction) { all[1] = 0x00010600 }),
+		"damaged at word 5":       edited(t, func(all []uint32, _ []instruction) { all[5] = 0 }),
+		"no compute entry point": edited(t, func(_ []uint32, all []instruction) {
+			all[slices.IndexFunc(all, func(in instruction) bool { return in.op == opEntryPoint })].operands[0] = 0
+		}),
+		"is in descriptor set 1": edited(t, func(_ []uint32, all []instruction) {
+			all[slices.IndexFunc(all, func(in instruction) bool { return in.op == opDecorate && in.operands[1] == descriptorSet })].operands[2] = 1
+		}),
+	} {
+		_, err := Reflect(code, "", nil)
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := Reflect(testkernels.Saxpy, "other", nil)
+	assert.ErrorContains(t, err, "entry points: main")
+	_, err = Reflect(testkernels.Survey, "", map[uint32]uint32{0: 0})
+	assert.ErrorContains(t, err, "workgroup size is [0 2 1]")
+}
+
+func TestEveryTruncationIsRefused(t *testing.T) {
+	// Survey's main calls a function that comes after it, so one cut leaves a whole function last.
+	for size := 0; size < len(testkernels.Survey); size += 4 {
+		_, err := Reflect(testkernels.Survey[:size], "", nil)
+		require.Error(t, err, "%d bytes", size)
+	}
+}
+
+func FuzzReflect(f *testing.F) {
+	f.Add(testkernels.Saxpy)
+	f.Add(testkernels.Survey)
+	f.Fuzz(func(t *testing.T, code []byte) {
+		m, err := Reflect(code, "", nil)
+		if err != nil {
+			return
+		}
+		require.Positive(t, slices.Min(m.LocalSize[:]))
+		require.Zero(t, m.PushBytes%4)
+		for i := 1; i < len(m.Bindings); i++ {
+			require.Less(t, m.Bindings[i-1].Number, m.Bindings[i].Number)
+		}
+	})
+}

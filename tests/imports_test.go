@@ -1,0 +1,105 @@
+package tests
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const modulePath = "github.com/scoria-gpu/scoria"
+
+// importLayers lists folders from the top down. A folder includes what lies in it, and "." is the root package.
+var importLayers = [][]string{
+	{"tests", "tools"},
+	{"internal/testrig"},
+	{"cmd", "examples"},
+	{"cluster", "models"},
+	{"workload"},
+	{"ops"},
+	{"scoriatest"},
+	{"."},
+	{"internal/settings"},
+	{"pipeline"},
+	{"memory"},
+	{"vk"},
+	{"shaders"},
+	{"internal"},
+}
+
+func isWithin(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
+
+// layerOf returns a package's depth and the entry of importLayers that it belongs to.
+func layerOf(t *testing.T, folder string) (int, string) {
+	for depth, layer := range importLayers {
+		for _, parent := range layer {
+			if isWithin(folder, parent) {
+				return depth, parent
+			}
+		}
+	}
+	t.Fatalf("%s is in no layer: add it to importLayers", folder)
+	return 0, ""
+}
+
+// moduleImports maps each Go file that is no test, for any platform, to the module's folders that it imports.
+func moduleImports(t *testing.T) map[string][]string {
+	all := map[string][]string{}
+	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path.Join("..", name), nil, parser.ImportsOnly)
+		require.NoError(t, err)
+		for _, spec := range file.Imports {
+			if imported, _ := strconv.Unquote(spec.Path.Value); isWithin(imported, modulePath) {
+				all[name] = append(all[name], path.Join(".", strings.TrimPrefix(imported, modulePath)))
+			}
+		}
+		return nil
+	}))
+	require.Contains(t, all["device.go"], "vk")
+	return all
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for file, imports := range moduleImports(t) {
+		depth, home := layerOf(t, path.Dir(file))
+		for _, imported := range imports {
+			importedDepth, importedHome := layerOf(t, imported)
+			assert.True(t, importedDepth > depth || importedHome == home, "%s imports %s, which is not below it", file, imported)
+		}
+	}
+}
+
+func TestOnlyTheDriverLayerImportsTheBinding(t *testing.T) {
+	for file, imports := range moduleImports(t) {
+		if slices.Contains(imports, "internal/vulkan") {
+			assert.Contains(t, []string{"vk", "internal/hal", "internal/simulate"}, path.Dir(file))
+		}
+	}
+}
+
+func TestApplicationsUseOnlyThePublicAPI(t *testing.T) {
+	for file, imports := range moduleImports(t) {
+		if _, home := layerOf(t, path.Dir(file)); slices.Contains([]string{"cluster", "models", "examples"}, home) {
+			for _, imported := range imports {
+				isPublic := !slices.Contains(strings.Split(imported, "/"), "internal")
+				assert.True(t, isPublic || imported == "internal/units" || isWithin(imported, home), "%s imports %s", file, imported)
+			}
+		}
+	}
+}

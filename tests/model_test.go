@@ -1,0 +1,380 @@
+package tests
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/simulate"
+	"github.com/scoria-gpu/scoria/internal/testkernels"
+	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
+)
+
+// modelOperations is all that the model does. To add one, write a method and list it here.
+var modelOperations = map[string]func(*model, *rapid.T){
+	"allocate": (*model).allocate, "write": (*model).write, "read": (*model).read, "view": (*model).view,
+	"copy": (*model).copy, "dispatch": (*model).dispatch, "record": (*model).record, "replay": (*model).replay,
+	"trim": (*model).trim, "budget": (*model).changeBudget, "close": (*model).close,
+}
+
+const (
+	modelBudget = units.MiB
+	// viewAlignment suits every device, and is also what a buffer's size is rounded to.
+	viewAlignment = 256
+)
+
+// TestModel compares random operations with the same on Go slices. For a longer
+// search, give -rapid.checks=1000 -rapid.seed=0.
+func TestModel(t *testing.T) {
+	defaultFlag(t, "rapid.seed", "1")
+	defaultFlag(t, "rapid.checks", "6")
+	defaultFlag(t, "rapid.steps", "100")
+	defaultFlag(t, "rapid.nofailfile", "true")
+	layouts := map[string]func(testing.TB) scoria.Option{"non-coherent": simulateNonCoherent}
+	for _, layout := range scoriatest.Layouts() {
+		layouts[string(layout)] = func(t testing.TB) scoria.Option { return scoriatest.Simulate(t, layout) }
+	}
+	for name, layout := range layouts {
+		for _, strategy := range testrig.Strategies(modelBudget) {
+			t.Run(fmt.Sprint(name, "/", strategy), rapid.MakeCheck(func(rt *rapid.T) {
+				tb := caseTB{t, rt}
+				// The least limit sends spilled data to ordinary memory, and cuts transfers into pieces.
+				pinnedLimit := rapid.SampledFrom([]int64{units.MiB, 64 * units.MiB}).Draw(rt, "pinned limit")
+				rig := testrig.Open(tb, layout(tb), scoria.WithStrategy(strategy), scoria.WithBudget(modelBudget), scoria.WithPinnedLimit(pinnedLimit))
+				(&model{rig: rig, spills: slices.Contains(testrig.Spilling(), strategy), budget: modelBudget}).run(rt)
+			}))
+		}
+	}
+}
+
+// defaultFlag sets a flag for one test, unless the command line did.
+func defaultFlag(t *testing.T, name, value string) {
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
+	if f := flag.Lookup(name); !given {
+		require.NoError(t, f.Value.Set(value))
+		t.Cleanup(func() { require.NoError(t, f.Value.Set(f.DefValue)) })
+	}
+}
+
+// caseTB ties a device's lifetime and failures to one generated case.
+type caseTB struct {
+	testing.TB
+	t *rapid.T
+}
+
+func (c caseTB) Cleanup(f func())                  { c.t.Cleanup(f) }
+func (c caseTB) Error(args ...any)                 { c.t.Error(args...) }
+func (c caseTB) Errorf(format string, args ...any) { c.t.Errorf(format, args...) }
+func (c caseTB) Fatalf(format string, args ...any) { c.t.Fatalf(format, args...) }
+func (c caseTB) FailNow()                          { c.t.FailNow() }
+
+func simulateNonCoherent(t testing.TB) scoria.Option {
+	layout := simulate.NVIDIA()
+	for i := range layout.MemoryTypes {
+		layout.MemoryTypes[i].PropertyFlags &^= vulkan.MemoryPropertyHostCoherentBit
+	}
+	layout.Limits.NonCoherentAtom = 256
+	return testrig.Simulate(t, layout)
+}
+
+type model struct {
+	rig      *testrig.Rig
+	spills   bool
+	budget   int64
+	buffers  []*modelBuffer // the open ones
+	programs []*modelProgram
+}
+
+type modelBuffer struct {
+	*memory.Buffer
+	bytes          []byte
+	closed, sealed bool
+}
+
+func newModelBuffer(b *memory.Buffer) *modelBuffer {
+	return &modelBuffer{Buffer: b, bytes: units.Cast[byte](make([]uint32, b.Size()/4+1))[:b.Size()]}
+}
+
+// deviceBytes is what the buffer takes of the budget.
+func (b *modelBuffer) deviceBytes() int64 {
+	if b.Usage() == memory.Transfer || b.Usage() == memory.Binding {
+		return 0
+	}
+	return units.RoundUp(b.Size(), viewAlignment)
+}
+
+type modelView struct {
+	buffer       *modelBuffer
+	offset, size int64
+}
+
+func (v modelView) Range() memory.Range { return v.buffer.Range().Slice(v.offset, v.size) }
+func (v modelView) bytes() []byte       { return v.buffer.bytes[v.offset:][:v.size] }
+func (v modelView) words() []uint32     { return units.Cast[uint32](v.bytes()) }
+
+func (m *model) run(t *rapid.T) {
+	defer func() {
+		for _, p := range m.programs {
+			require.NoError(t, p.Close())
+		}
+		for _, b := range m.buffers {
+			require.NoError(t, b.Close())
+		}
+	}()
+	for range 4 {
+		m.allocate(t)
+	}
+	actions := map[string]func(*rapid.T){"": m.checkBudget}
+	for name, operation := range modelOperations {
+		actions[name] = func(t *rapid.T) { operation(m, t) }
+	}
+	t.Repeat(actions)
+	for _, b := range m.buffers {
+		m.compare(t, modelView{b, 0, b.Size()})
+	}
+}
+
+func (m *model) checkBudget(t *rapid.T) {
+	stats := m.rig.Stats()
+	require.LessOrEqual(t, stats.ReservedBytes, m.budget)
+	require.LessOrEqual(t, stats.LiveBytes, stats.ReservedBytes)
+}
+
+// happened checks the result of work whose largest step takes some bytes. A refusal must change nothing.
+func (m *model) happened(t *rapid.T, err error, largestStep int64) bool {
+	if _, full := errors.AsType[*memory.OutOfMemoryError](err); full && (!m.spills || largestStep > m.budget) {
+		return false
+	}
+	require.NoError(t, err)
+	return true
+}
+
+func (m *model) compare(t *rapid.T, v modelView) {
+	got := slices.Repeat([]byte{0xbd}, int(v.size))
+	require.NoError(t, v.buffer.Read(t.Context(), v.offset, got))
+	requireSame(t, v.bytes(), got)
+}
+
+func requireSame(t *rapid.T, want, got []byte) {
+	require.Len(t, got, len(want))
+	for i := range want {
+		if got[i] != want[i] {
+			t.Fatalf("byte %d of %d is %#x, not %#x", i, len(want), got[i], want[i])
+		}
+	}
+}
+
+func (m *model) pick(t *rapid.T, suits func(*modelBuffer) bool) *modelBuffer {
+	var suitable []int
+	for i, b := range m.buffers {
+		if suits(b) {
+			suitable = append(suitable, i)
+		}
+	}
+	if len(suitable) == 0 {
+		t.Skip("no buffer suits")
+	}
+	return m.buffers[rapid.SampledFrom(suitable).Draw(t, "buffer")]
+}
+
+func anyBuffer(*modelBuffer) bool      { return true }
+func hostWritable(b *modelBuffer) bool { return !b.sealed }
+func programWritable(b *modelBuffer) bool {
+	return b.Usage() != memory.Weights && b.Usage() != memory.Binding
+}
+
+// drawView favours large views, which rapid's own bias toward small numbers would not.
+func drawView(t *rapid.T, b *modelBuffer, alignment, unit int64) modelView {
+	offset := alignment * rapid.Int64Range(0, (b.Size()-unit)/alignment).Draw(t, "offset")
+	most := (b.Size() - offset) / unit
+	return modelView{b, offset, unit * (most - rapid.Int64Range(0, most-1).Draw(t, "shorter by"))}
+}
+
+func (m *model) allocate(t *rapid.T) {
+	size := rapid.SampledFrom([]int64{300_000, 100_000, 20_000, 1000, 4}).Draw(t, "size") + rapid.Int64Range(0, 300).Draw(t, "more")
+	options := memory.BufferOptions{
+		Usage:         rapid.SampledFrom([]memory.Usage{memory.State, memory.Weights, memory.Persistent, memory.Activations, memory.Transfer}).Draw(t, "usage"),
+		HostWriteOnly: rapid.Bool().Draw(t, "host write only"),
+	}
+	b, err := m.rig.Memory().NewBuffer(size, options)
+	if _, full := errors.AsType[*memory.OutOfMemoryError](err); full && options.Usage == memory.Transfer {
+		return // pinned memory has a limit of its own, and is never spilled
+	}
+	if m.happened(t, err, 0) {
+		m.buffers = append(m.buffers, newModelBuffer(b))
+	}
+}
+
+func scribble(t *rapid.T, bytes []byte) {
+	copy(bytes, units.Cast[byte](testrig.Words(int64(len(bytes))+4, rapid.IntRange(0, 1000).Draw(t, "contents"))))
+}
+
+func (m *model) write(t *rapid.T) {
+	v := drawView(t, m.pick(t, hostWritable), 1, 1)
+	scribble(t, v.bytes())
+	require.NoError(t, v.buffer.Write(t.Context(), v.offset, v.bytes()))
+}
+
+func (m *model) read(t *rapid.T) { m.compare(t, drawView(t, m.pick(t, anyBuffer), 1, 1)) }
+
+func (m *model) view(t *rapid.T) {
+	v := drawView(t, m.pick(t, hostWritable), 1, 1)
+	require.NoError(t, v.buffer.View(t.Context(), memory.ReadWrite, func(bytes []byte) error {
+		requireSame(t, v.buffer.bytes, bytes)
+		scribble(t, v.bytes())
+		copy(bytes[v.offset:], v.bytes())
+		return nil
+	}))
+}
+
+func (m *model) copy(t *rapid.T) {
+	dst, src := drawView(t, m.pick(t, hostWritable), 1, 1), drawView(t, m.pick(t, anyBuffer), 1, 1)
+	dst.size = min(dst.size, src.size)
+	src.size = dst.size
+	err := memory.Copy(t.Context(), dst, src)
+	if dst.Range().Overlaps(src.Range()) {
+		require.ErrorContains(t, err, "overlapping")
+	} else if m.happened(t, err, stepBytes(dst, src)) {
+		copy(dst.bytes(), src.bytes())
+	}
+}
+
+func stepBytes(dst, src modelView) int64 {
+	if dst.buffer == src.buffer {
+		return dst.buffer.deviceBytes()
+	}
+	return dst.buffer.deviceBytes() + src.buffer.deviceBytes()
+}
+
+func (m *model) trim(t *rapid.T) { require.NoError(t, m.rig.Memory().Trim(t.Context())) }
+
+func (m *model) changeBudget(t *rapid.T) {
+	budget := rapid.SampledFrom([]int64{modelBudget, 620_000, 410_000, 400_000, 130_000}).Draw(t, "budget")
+	if m.happened(t, m.rig.Memory().SetBudget(t.Context(), budget), 0) {
+		m.budget = budget
+	}
+}
+
+func (m *model) close(t *rapid.T) {
+	if len(m.programs) > 0 && rapid.Bool().Draw(t, "a program") {
+		require.NoError(t, m.programs[0].Close())
+		m.programs = m.programs[1:]
+		return
+	}
+	b := m.pick(t, anyBuffer)
+	require.NoError(t, b.Close())
+	b.closed = true
+	m.buffers = slices.DeleteFunc(m.buffers, func(other *modelBuffer) bool { return other == b })
+}
+
+type modelProgram struct {
+	*pipeline.Program
+	steps []modelStep
+	// value is the model's side of binding, which any step may read.
+	binding pipeline.Binding[uint32]
+	value   *modelBuffer
+}
+
+// modelStep is the Mix kernel, or without params, a copy.
+type modelStep struct {
+	dst, src modelView
+	params   *testkernels.MixParams
+}
+
+func (p *modelProgram) body(r *pipeline.Recorder) {
+	for _, s := range p.steps {
+		if s.params == nil {
+			r.Copy(s.dst, s.src)
+		} else {
+			testrig.Mix(r, *s.params, s.src, s.dst)
+		}
+	}
+}
+
+func (m *model) drawProgram(t *rapid.T, steps int) *modelProgram {
+	p := &modelProgram{binding: pipeline.NewBinding[uint32]("value")}
+	p.value = newModelBuffer(p.binding.Range().Buffer)
+	unnamed := []modelView{{p.value, 0, 4}} // and the temporaries so far
+	for range steps {
+		s := modelStep{params: &testkernels.MixParams{Keep: 3, Scale: 5, Add: rapid.Uint32().Draw(t, "add")}}
+		if rapid.Bool().Draw(t, "from a placeholder") {
+			s.src = unnamed[len(unnamed)-1-rapid.IntRange(0, len(unnamed)-1).Draw(t, "age")]
+		} else {
+			s.src = drawView(t, m.pick(t, anyBuffer), viewAlignment, 4)
+		}
+		s.dst = drawView(t, m.pick(t, programWritable), viewAlignment, 4)
+		switch kind := rapid.SampledFrom([]string{"mix", "temporary", "copy"}).Draw(t, "step"); {
+		case kind == "temporary":
+			s.dst = modelView{newModelBuffer(memory.Placeholder(s.dst.size, memory.Activations, "")), 0, s.dst.size}
+			s.params.Keep, unnamed = 0, append(unnamed, s.dst)
+		case s.dst.Range().Overlaps(s.src.Range()):
+			s.src = s.dst // any other overlap is a race within the kernel
+		case kind == "copy":
+			s.dst.size = min(s.dst.size, s.src.size)
+			s.src.size, s.params = s.dst.size, nil
+		}
+		p.steps = append(p.steps, s)
+	}
+	return p
+}
+
+func (m *model) record(t *rapid.T) {
+	p := m.drawProgram(t, 7-rapid.IntRange(0, 6).Draw(t, "fewer steps"))
+	var err error
+	p.Program, err = m.rig.Record(p.body)
+	require.NoError(t, err)
+	m.programs = append(m.programs, p)
+	m.start(t, p)
+}
+
+func (m *model) replay(t *rapid.T) {
+	if len(m.programs) == 0 {
+		t.Skip("nothing is recorded")
+	}
+	m.start(t, m.programs[len(m.programs)-1-rapid.IntRange(0, len(m.programs)-1).Draw(t, "age")])
+}
+
+// dispatch closes its program while that is still running.
+func (m *model) dispatch(t *rapid.T) {
+	p := m.drawProgram(t, 1)
+	var err error
+	p.Program, err = m.rig.Record(p.body)
+	require.NoError(t, err)
+	m.start(t, p)
+	require.NoError(t, p.Close())
+}
+
+func (m *model) start(t *rapid.T, p *modelProgram) {
+	value := rapid.Uint32().Draw(t, "value")
+	err := p.Start(t.Context(), p.binding.With(value))
+	var largestStep int64
+	usesClosed := false
+	for _, s := range p.steps {
+		largestStep = max(largestStep, stepBytes(s.dst, s.src))
+		usesClosed = usesClosed || s.dst.buffer.closed || s.src.buffer.closed
+	}
+	if usesClosed && errors.Is(err, memory.ErrClosed) || !m.happened(t, err, largestStep) {
+		return
+	}
+	require.False(t, usesClosed, "the program ran on a closed buffer")
+	units.Cast[uint32](p.value.bytes)[0] = value
+	for _, s := range p.steps {
+		if s.src.buffer.sealed = s.src.buffer.Usage() == memory.Weights; s.params == nil {
+			copy(s.dst.bytes(), s.src.bytes())
+		} else {
+			s.params.Apply(s.src.words(), s.dst.words())
+		}
+	}
+}
