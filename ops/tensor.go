@@ -1,0 +1,197 @@
+// Package ops has tensors and the built-in operations on them. An operation adds
+// steps to a recorder, with the kernel and tile that suit the device.
+//
+// Nothing here returns an error. A mistake in making a tensor stays in it, and
+// fails the recording that uses it.
+package ops
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// Tensor is a view of a buffer as an array with a type, a shape and strides. It
+// owns no memory, and its methods return new views of the same bytes.
+type Tensor struct {
+	buffer  *memory.Buffer
+	offset  int64 // of the first element, in bytes
+	dtype   DType
+	shape   []int
+	strides []int64 // in elements
+	// recorder is set in the result of an operation, which exists only in that recording.
+	recorder *pipeline.Recorder
+	err      error
+}
+
+// NewTensor views memory as a row-major array. The view must have exactly the
+// shape's size, and start at a multiple of the element's.
+func NewTensor(view memory.View, dtype DType, shape ...int) Tensor {
+	t := Tensor{dtype: dtype, shape: slices.Clone(shape), strides: make([]int64, len(shape))}
+	size, err := byteSize(dtype, shape)
+	bytes, viewErr := contiguousRange(view)
+	switch err = cmp.Or(err, viewErr); {
+	case err != nil:
+		return t.failed("%w", err)
+	case bytes.Size != size:
+		return t.failed("it needs %d bytes, and the view of %v has %d", size, bytes.Buffer, bytes.Size)
+	case bytes.Offset%dtype.bytes() != 0:
+		return t.failed("the view of %v starts at byte %d, inside an element", bytes.Buffer, bytes.Offset)
+	}
+	t.buffer, t.offset = bytes.Buffer, bytes.Offset
+	if source, ok := view.(Tensor); ok {
+		t.recorder = source.recorder
+	}
+	stride := int64(1)
+	for axis, n := range slices.Backward(shape) {
+		t.strides[axis] = stride
+		stride *= int64(n)
+	}
+	return t
+}
+
+// newResult returns a tensor whose memory the program plans.
+func newResult(r *pipeline.Recorder, label string, dtype DType, shape ...int) Tensor {
+	// NewTensor finds the same error.
+	size, _ := byteSize(dtype, shape)
+	t := NewTensor(memory.Placeholder(size, memory.Activations, label), dtype, shape...)
+	t.recorder = r
+	return t
+}
+
+func byteSize(dtype DType, shape []int) (int64, error) {
+	size := dtype.bytes()
+	if size == 0 {
+		return 0, errors.New("the element type is unknown")
+	}
+	for _, n := range shape {
+		if n < 0 || n > 0 && size > math.MaxInt64/int64(n) {
+			return 0, errors.New("the shape is negative or too large")
+		}
+		size *= int64(n)
+	}
+	return size, nil
+}
+
+// contiguousRange refuses a tensor whose range is not simply its elements in order.
+func contiguousRange(view memory.View) (memory.Range, error) {
+	if t, ok := view.(Tensor); ok && t.err != nil {
+		return memory.Range{}, t.err
+	} else if ok && !t.isContiguous() {
+		return memory.Range{}, fmt.Errorf("%v with strides %v is not contiguous", t, t.strides)
+	}
+	return memory.RangeOf(view)
+}
+
+// failed keeps the first error.
+func (t Tensor) failed(format string, args ...any) Tensor {
+	if t.err == nil {
+		t.err = fmt.Errorf("tensor %v: %w", t, fmt.Errorf(format, args...))
+	}
+	return t
+}
+
+// check reports why a recording cannot use the tensor.
+func (t Tensor) check(r *pipeline.Recorder) error {
+	switch {
+	case t.err != nil:
+		return t.err
+	case t.buffer == nil:
+		return errors.New("a tensor is the zero value")
+	case t.recorder != nil && t.recorder != r:
+		return fmt.Errorf("%v is a result of another recording; keep it with Into", t)
+	}
+	return nil
+}
+
+// Shape returns the length of each axis.
+func (t Tensor) Shape() []int { return slices.Clone(t.shape) }
+
+// DType returns the type of the elements.
+func (t Tensor) DType() DType { return t.dtype }
+
+// String returns the type and shape, such as f32[2 3].
+func (t Tensor) String() string { return fmt.Sprintf("%v%v", t.dtype, t.shape) }
+
+// Range makes a tensor a [memory.View] of the bytes from its first element to its last, gaps included.
+func (t Tensor) Range() memory.Range {
+	if t.err != nil {
+		return memory.Range{}
+	}
+	if t.isEmpty() {
+		return memory.Range{Buffer: t.buffer}
+	}
+	elements := int64(1)
+	for axis, n := range t.shape {
+		elements += int64(n-1) * t.strides[axis]
+	}
+	return memory.Range{Buffer: t.buffer, Offset: t.offset, Size: elements * t.dtype.bytes()}
+}
+
+func (t Tensor) isEmpty() bool { return slices.Contains(t.shape, 0) }
+
+func (t Tensor) isContiguous() bool {
+	stride := int64(1)
+	for axis, n := range slices.Backward(t.shape) {
+		if n > 1 && t.strides[axis] != stride {
+			return t.isEmpty()
+		}
+		stride *= int64(n)
+	}
+	return true
+}
+
+// T returns the transpose: the last two axes swapped.
+func (t Tensor) T() Tensor {
+	first := len(t.shape) - 2
+	if first < 0 {
+		return t.failed("a transpose needs two axes")
+	}
+	t.shape, t.strides = slices.Clone(t.shape), slices.Clone(t.strides)
+	slices.Reverse(t.shape[first:])
+	slices.Reverse(t.strides[first:])
+	return t
+}
+
+// Slice returns the part from start up to end along an axis.
+func (t Tensor) Slice(axis, start, end int) Tensor {
+	if axis < 0 || axis >= len(t.shape) || start < 0 || end < start || end > t.shape[axis] {
+		return t.failed("it has no slice [%d:%d] along axis %d", start, end, axis)
+	}
+	t.shape = slices.Clone(t.shape)
+	t.shape[axis] = end - start
+	t.offset += int64(start) * t.strides[axis] * t.dtype.bytes()
+	return t
+}
+
+// Into keeps the result of an operation in a view of its size, which usually
+// costs no copy. Both must be contiguous, and a view that is a tensor must have
+// the same type and shape.
+//
+// A tensor that no operation returned belongs to no recording, so Into does
+// nothing with it: use [pipeline.Recorder.Copy].
+func (t Tensor) Into(view memory.View) {
+	r := t.recorder
+	if r == nil {
+		return
+	}
+	src, srcErr := contiguousRange(t)
+	dst, dstErr := contiguousRange(view)
+	err := cmp.Or(srcErr, dstErr)
+	if target, ok := view.(Tensor); ok && err == nil && (target.dtype != t.dtype || !slices.Equal(target.shape, t.shape)) {
+		err = fmt.Errorf("the destination is %v", target)
+	}
+	if err == nil && dst.Size != src.Size {
+		err = fmt.Errorf("it has %d bytes, and the view of %v has %d", src.Size, dst.Buffer, dst.Size)
+	}
+	if err != nil {
+		r.Fail(fmt.Errorf("ops: Into from %v: %w", t, err))
+		return
+	}
+	r.Copy(dst, src)
+}
