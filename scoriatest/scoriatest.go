@@ -43,14 +43,32 @@ type Layout string
 
 // The layouts.
 const (
-	Native Layout = "native" // the real driver's own
-	NVIDIA Layout = "nvidia" // a discrete card with a transfer queue
+	Native          Layout = "native"            // the real driver's own
+	NVIDIA          Layout = "nvidia"            // a discrete card with a transfer queue
+	AMD             Layout = "amd"               // a card of which the host can map only 256 MiB
+	AMDResizableBAR Layout = "amd-resizable-bar" // a card that the host can map whole
+	AMDAPU          Layout = "amd-apu"           // a 256 MiB carve-out beside system memory
+	IntelIntegrated Layout = "intel-integrated"  // one heap, all of it mappable, and one queue
+	IntelArc        Layout = "intel-arc"         // a card whose host memory is all cached
+	Apple           Layout = "apple"             // one heap, with private and shared types
+	Minimal         Layout = "minimal"           // only what Vulkan guarantees, and memory that needs flushing
 )
 
-var layouts = map[Layout]func() simulate.Layout{NVIDIA: simulate.NVIDIA}
+var layouts = map[Layout]func() simulate.Layout{
+	NVIDIA:          simulate.NVIDIA,
+	AMD:             simulate.AMD,
+	AMDResizableBAR: simulate.AMDResizableBAR,
+	AMDAPU:          simulate.AMDAPU,
+	IntelIntegrated: simulate.IntelIntegrated,
+	IntelArc:        simulate.IntelArc,
+	Apple:           simulate.Apple,
+	Minimal:         simulate.Minimal,
+}
 
 // Layouts lists all of them, Native first.
-func Layouts() []Layout { return []Layout{Native, NVIDIA} }
+func Layouts() []Layout {
+	return []Layout{Native, NVIDIA, AMD, AMDResizableBAR, AMDAPU, IntelIntegrated, IntelArc, Apple, Minimal}
+}
 
 // Simulate makes the real driver present a layout. Kernels still really run.
 // A missing copy, flush or semaphore, which a software driver forgives, then

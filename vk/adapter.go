@@ -148,6 +148,10 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	if a.extensions[cooperativeMatrixExtension] {
 		matrix = vulkan.Chain(&features.PNext, *matrix)
 	}
+	imports := new(vulkan.PhysicalDeviceExternalMemoryHostPropertiesEXT)
+	if a.extensions[hostImportExtension] {
+		imports = vulkan.Chain(&properties.PNext, *imports)
+	}
 	in.GetPhysicalDeviceFeatures2(a.handle, features)
 	in.GetPhysicalDeviceProperties2(a.handle, properties)
 
@@ -160,6 +164,7 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	a.atom = int64(properties.Properties.Limits.NonCoherentAtomSize)
 	a.Limits = limitsOf(&properties.Properties.Limits)
 	a.Limits.AllocationBytes = clamp(min(p11.MaxMemoryAllocationSize, cmp.Or(buffers.MaxBufferSize, math.MaxUint64)))
+	a.Limits.ImportAlignment = clamp(imports.MinImportedHostPointerAlignment)
 	a.Limits.SubgroupSize = int(p11.SubgroupSize)
 	if f12.TimelineSemaphore == 0 {
 		a.Unsuitable = "it has no timeline semaphores"

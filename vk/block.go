@@ -11,21 +11,26 @@ import (
 
 // block implements hal.Block.
 type block struct {
-	device  *device
-	buffer  vulkan.Buffer
-	memory  vulkan.DeviceMemory
-	kind    vulkan.MemoryType
-	size    int64 // of the allocation, which the driver may have padded
-	mapped  []byte
-	purpose hal.Kind
+	device   *device
+	buffer   vulkan.Buffer
+	memory   vulkan.DeviceMemory
+	kind     vulkan.MemoryType
+	size     int64 // of the allocation, which the driver may have padded; zero if imported
+	mapped   []byte
+	purpose  hal.Kind
+	imported bool // mapped is the caller's memory
 }
 
-func (d *device) newBuffer(size int64) (buffer vulkan.Buffer, needs vulkan.MemoryRequirements, err error) {
+// newBuffer makes a buffer for memory from the given outside source, or with zero, for the driver's own.
+func (d *device) newBuffer(size int64, source vulkan.ExternalMemoryHandleTypeFlags) (buffer vulkan.Buffer, needs vulkan.MemoryRequirements, err error) {
 	create := vulkan.New(vulkan.BufferCreateInfo{
 		Size: uint64(size),
 		Usage: vulkan.BufferUsageStorageBufferBit | vulkan.BufferUsageUniformBufferBit |
 			vulkan.BufferUsageTransferSrcBit | vulkan.BufferUsageTransferDstBit,
 	})
+	if source != 0 {
+		vulkan.Chain(&create.PNext, vulkan.ExternalMemoryBufferCreateInfo{HandleTypes: source})
+	}
 	// Concurrent sharing spares ownership transfers, which a block's many tenants could not agree on.
 	if families := d.adapter.distinctFamilies(); len(families) > 1 {
 		create.SharingMode = vulkan.SharingModeConcurrent
@@ -40,23 +45,29 @@ func (d *device) newBuffer(size int64) (buffer vulkan.Buffer, needs vulkan.Memor
 
 func (d *device) Allocate(kind hal.Kind, size int64) (hal.Block, error) {
 	b := &block{device: d, purpose: kind}
-	var err error
-	if limit := d.adapter.Limits.Allocations; d.blocks.Add(1) > limit {
-		err = fmt.Errorf("vk: %w: it allows %d allocations", hal.ErrOutOfMemory, limit)
-	} else {
-		err = b.allocate(size)
-	}
-	if err != nil {
-		b.Free()
+	if err := b.build(func() error { return b.allocate(size) }); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
+// build counts the block against the driver's limit and acquires its objects, or leaves nothing behind.
+func (b *block) build(acquire func() error) (err error) {
+	if limit := b.device.adapter.Limits.Allocations; b.device.blocks.Add(1) > limit {
+		err = fmt.Errorf("vk: %w: it allows %d allocations", hal.ErrOutOfMemory, limit)
+	} else {
+		err = acquire()
+	}
+	if err != nil {
+		b.Free()
+	}
+	return err
+}
+
 func (b *block) allocate(size int64) (err error) {
 	d := b.device
 	var needs vulkan.MemoryRequirements
-	if b.buffer, needs, err = d.newBuffer(size); err != nil {
+	if b.buffer, needs, err = d.newBuffer(size, 0); err != nil {
 		return err
 	}
 	if err := b.takeMemory(needs.Size); err != nil {
@@ -102,7 +113,7 @@ func (b *block) Readable() bool {
 	// An APU's device memory is write-combined. HostCached is already the best there is to read from.
 	uncached := b.kind.PropertyFlags&hostCached == 0 && b.purpose != hal.HostCached
 	slow := b.kind.PropertyFlags&deviceLocal != 0 && (acrossTheBus || uncached)
-	return b.mapped != nil && !slow
+	return b.imported || b.mapped != nil && !slow
 }
 
 func (b *block) Flush(offset, size int64) error {
@@ -127,6 +138,9 @@ func (b *block) Free() {
 	d := b.device
 	d.DestroyBuffer(d.handle, b.buffer, nil)
 	d.FreeMemory(d.handle, b.memory, nil)
+	if b.imported {
+		d.imported.release(b.mapped)
+	}
 	d.heapBytes[b.kind.HeapIndex].Add(-b.size)
 	d.blocks.Add(-1)
 }

@@ -34,11 +34,8 @@ func TestBlocksOnACard(t *testing.T) {
 }
 
 func TestSharedMemoryIsReadableOnlyIfCached(t *testing.T) {
-	layout := simulate.NVIDIA()
-	layout.Type = vulkan.PhysicalDeviceTypeIntegratedGPU
-	assert.False(t, openSimulated(t, layout).region(hal.DeviceMapped, 4).Block.Readable())
-
-	layout.MemoryTypes = []vulkan.MemoryType{{PropertyFlags: dvck}}
+	assert.False(t, openSimulated(t, simulate.AMDAPU()).region(hal.DeviceMapped, 4).Block.Readable())
+	layout := simulate.IntelIntegrated()
 	assert.True(t, openSimulated(t, layout).region(hal.DeviceMapped, 4).Block.Readable())
 
 	layout.MemoryTypes = []vulkan.MemoryType{{PropertyFlags: dvc}}
@@ -64,6 +61,14 @@ func TestFullHeap(t *testing.T) {
 	assert.Equal(t, []int64{4 * units.MiB, 4 * units.MiB}, counts.HeapBytes[:2])
 }
 
+func TestAPUSpillsPastItsCarveOut(t *testing.T) {
+	layout := simulate.AMDAPU()
+	layout.Heaps[0].Bytes = units.MiB
+	r := openSimulated(t, layout)
+	assert.Equal(t, 0, r.region(hal.DeviceLocal, units.MiB).Block.Heap())
+	assert.Equal(t, 1, r.region(hal.DeviceLocal, units.MiB).Block.Heap())
+}
+
 func TestAllocationCountIsLimited(t *testing.T) {
 	layout := simulate.NVIDIA()
 	layout.Limits.Allocations = 1
@@ -82,6 +87,13 @@ func TestAllowanceFollowsTheBudget(t *testing.T) {
 	assert.EqualValues(t, units.MiB, r.Allowance(hal.DeviceLocal, 2*units.MiB))
 	r.layer.SetBudget(0, 1)
 	assert.Zero(t, r.Allowance(hal.DeviceLocal, 2*units.MiB))
+}
+
+func TestAllowanceAllocatesNothing(t *testing.T) {
+	skipUnderRace(t)
+	for _, r := range []rig{openBare(t), openSimulated(t, simulate.NVIDIA())} {
+		assert.Zero(t, testing.AllocsPerRun(100, func() { r.Allowance(hal.DeviceLocal, 0) }), r.adapter.Name)
+	}
 }
 
 func TestAllowanceWithoutABudget(t *testing.T) {

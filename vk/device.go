@@ -11,6 +11,7 @@ import (
 
 const (
 	cooperativeMatrixExtension = "VK_KHR_cooperative_matrix"
+	hostImportExtension        = "VK_EXT_external_memory_host"
 	memoryBudgetExtension      = "VK_EXT_memory_budget"
 	portabilityExtension       = "VK_KHR_portability_subset"
 )
@@ -23,6 +24,8 @@ type device struct {
 	handle   vulkan.Device
 	queues   [2]queue
 	types    [hal.Kinds][]uint32 // memory types, best first
+	budget   budgetQuery
+	imported pageSet
 
 	heapBytes [16]atomic.Int64 // what we hold of each heap
 	blocks    atomic.Int64
@@ -62,6 +65,7 @@ func (d *device) open(config hal.Config) error {
 	if config.Layer != nil {
 		config.Layer.WrapDevice(d.DeviceCalls)
 	}
+	d.budget.prepare()
 	return errors.Join(d.openQueues(), d.rankMemoryTypes())
 }
 
@@ -88,6 +92,9 @@ func (a *adapter) createInfo() *vulkan.DeviceCreateInfo {
 		if a.extensions[name] {
 			extensions = append(extensions, name)
 		}
+	}
+	if a.Limits.ImportAlignment > 0 {
+		extensions = append(extensions, hostImportExtension)
 	}
 	if len(a.Features.MatrixShapes) > 0 {
 		extensions = append(extensions, cooperativeMatrixExtension)

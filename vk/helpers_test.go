@@ -1,6 +1,8 @@
 package vk
 
 import (
+	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 
@@ -20,6 +22,13 @@ type rig struct {
 }
 
 func failOn(t *testing.T) func(string) { return func(message string) { t.Error(message) } }
+
+// skipUnderRace is for tests that count allocations.
+func skipUnderRace(t *testing.T) {
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("sync.Pool drops items under the race detector")
+	}
+}
 
 // inbox collects the messages that a test expects.
 type inbox struct {
@@ -65,7 +74,12 @@ func nonCoherent() simulate.Layout {
 
 func onEveryLayout(t *testing.T, test func(*testing.T, rig)) {
 	t.Run("bare", func(t *testing.T) { test(t, openBare(t)) })
-	t.Run("nvidia", func(t *testing.T) { test(t, openSimulated(t, simulate.NVIDIA())) })
+	for _, layout := range []simulate.Layout{
+		simulate.NVIDIA(), simulate.AMD(), simulate.AMDResizableBAR(), simulate.AMDAPU(),
+		simulate.IntelIntegrated(), simulate.IntelArc(), simulate.Apple(), simulate.Minimal(),
+	} {
+		t.Run(layout.Name, func(t *testing.T) { test(t, openSimulated(t, layout)) })
+	}
 	t.Run("non-coherent", func(t *testing.T) { test(t, openSimulated(t, nonCoherent())) })
 }
 

@@ -55,6 +55,9 @@ type Limits struct {
 	WorkgroupSize       [3]int `json:"workgroup_size"`
 	WorkgroupCount      [3]int `json:"workgroup_count"`
 	SubgroupSize        int    `json:"subgroup_size"`
+	// ImportAlignment divides the address and length of host memory that the device
+	// can use in place. Zero means that it can use none.
+	ImportAlignment int64 `json:"import_alignment"`
 	// LoopIterations bounds the iterations of all loops of one invocation together,
 	// on drivers that silently end longer ones. Zero means no bound.
 	LoopIterations int `json:"loop_iterations"`

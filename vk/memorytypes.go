@@ -1,7 +1,6 @@
 package vk
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,7 +19,7 @@ const (
 
 func (d *device) rankMemoryTypes() error {
 	// Buffers of one usage accept the same types at every size.
-	probe, needs, err := d.newBuffer(4)
+	probe, needs, err := d.newBuffer(4, 0)
 	if err != nil {
 		return err
 	}
@@ -76,29 +75,4 @@ func (a *adapter) cost(kind hal.Kind, t vulkan.MemoryType) (cost int, usable boo
 		}
 	}
 	return cost, true
-}
-
-func (d *device) Allowance(kind hal.Kind, held int64) int64 {
-	properties := vulkan.New(vulkan.PhysicalDeviceMemoryProperties2{})
-	report := vulkan.Chain(&properties.PNext, vulkan.PhysicalDeviceMemoryBudgetPropertiesEXT{})
-	if d.adapter.Features.MemoryBudget {
-		d.instance.GetPhysicalDeviceMemoryProperties2(d.adapter.handle, properties)
-	}
-	var counted [len(d.heapBytes)]bool
-	for _, t := range d.types[kind] {
-		if i := d.adapter.memory.MemoryTypes[t].HeapIndex; !counted[i] {
-			counted[i] = true
-			held += headroom(d.adapter.Heaps[i].Bytes, clamp(report.HeapBudget[i]), clamp(report.HeapUsage[i]), d.heapBytes[i].Load())
-		}
-		if d.adapter.Type == Discrete {
-			break // a card's other heaps are a last resort, not room to plan with
-		}
-	}
-	return max(held, 0)
-}
-
-// headroom is negative when a heap is over its budget. Drivers report budgets of
-// zero and above the heap's size, and usage below what we know we hold.
-func headroom(size, budget, usage, tally int64) int64 {
-	return min(cmp.Or(budget, size/5*4), size) - max(usage, tally)
 }

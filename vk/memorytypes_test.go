@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/simulate"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
@@ -41,6 +42,36 @@ func withHeaps(class DeviceType, heaps ...heapFixture) *adapter {
 	return a
 }
 
+func TestWhereEachKindLands(t *testing.T) {
+	const d, vk = deviceLocal, hostVisible | hostCached
+	type flags = [hal.Kinds]vulkan.MemoryPropertyFlags // local, mapped, upload, cached
+	type heaps = [hal.Kinds]int
+	for _, c := range []struct {
+		layout simulate.Layout
+		heaps  heaps
+		flags  flags
+	}{
+		{simulate.NVIDIA(), heaps{0, 0, 1, 1}, flags{d, dvc, vc, vck}},
+		{simulate.AMD(), heaps{0, 1, 1, 1}, flags{d, vck, vc, vck}},
+		{simulate.AMDResizableBAR(), heaps{0, 0, 1, 1}, flags{d, dvc, vc, vck}},
+		{simulate.AMDAPU(), heaps{0, 0, 1, 1}, flags{d, dvc, vc, vck}},
+		{simulate.IntelIntegrated(), heaps{}, flags{dvc, dvck, dvc, dvck}},
+		{simulate.IntelArc(), heaps{0, 0, 1, 1}, flags{d, dvc, vck, vck}},
+		{simulate.Apple(), heaps{}, flags{d, dvck, dvck, dvck}},
+		{simulate.Minimal(), heaps{0, 1, 1, 1}, flags{d, vk, vk, vk}},
+	} {
+		t.Run(c.layout.Name, func(t *testing.T) {
+			r := openSimulated(t, c.layout)
+			for kind := range hal.Kinds {
+				b := r.region(kind, 256).Block.(*block)
+				assert.Equal(t, c.heaps[kind], b.Heap(), "kind %d", kind)
+				assert.Equal(t, c.flags[kind], b.kind.PropertyFlags, "kind %d", kind)
+			}
+		})
+	}
+}
+
+// These are the devices that package simulate has no layout for.
 func TestBestMemoryType(t *testing.T) {
 	const (
 		d, large, small = deviceLocal, 8 * units.GiB, 256 * units.MiB
@@ -51,18 +82,12 @@ func TestBestMemoryType(t *testing.T) {
 		*adapter
 		want best
 	}{
-		"NVIDIA":               {withHeaps(Discrete, heapOf(large, d), heapOf(large, 0, vc, vck)), best{0, 3, 2, 3}},
-		"NVIDIA, newer":        {withHeaps(Discrete, heapOf(large, d, dvc), heapOf(large, 0, vc, vck)), best{0, 1, 3, 4}},
-		"AMD, fixed BAR":       {withHeaps(Discrete, heapOf(large, d), heapOf(large, vc, vck), heapOf(small, dvc)), best{0, 2, 1, 2}},
-		"AMD, resizable BAR":   {withHeaps(Discrete, heapOf(large, d, dvc), heapOf(large, vc, vck)), best{0, 1, 2, 3}},
+		"NVIDIA, older":        {withHeaps(Discrete, heapOf(large, d), heapOf(large, 0, vc, vck)), best{0, 3, 2, 3}},
 		"AMD, uncached types":  {withHeaps(Discrete, heapOf(large, d|uncached, dvc|uncached, d, dvc), heapOf(large, vck)), best{2, 3, 4, 4}},
-		"AMD APU":              {withHeaps(Integrated, heapOf(small, d, dvc), heapOf(large, vc, vck)), best{0, 1, 2, 3}},
-		"Intel integrated":     {withHeaps(Integrated, heapOf(large, dvc, dvck)), best{0, 1, 0, 1}},
 		"Intel on xe":          {withHeaps(Integrated, heapOf(large, d, dvck)), best{0, 1, 1, 1}},
 		"Intel on xe, newer":   {withHeaps(Integrated, heapOf(large, d, dvc, dvck)), best{0, 2, 1, 2}},
-		"Intel Arc":            {withHeaps(Discrete, heapOf(large, d, dvc), heapOf(large, vck)), best{0, 1, 2, 2}},
 		"Intel Arc, small BAR": {withHeaps(Discrete, heapOf(large, d), heapOf(large, vck), heapOf(small, dvc)), best{0, 1, 1, 1}},
-		"Apple silicon":        {withHeaps(Integrated, heapOf(large, d|vulkan.MemoryPropertyLazilyAllocatedBit, d, dvck)), best{1, 2, 2, 2}},
+		"lazy type first":      {withHeaps(Integrated, heapOf(large, d|vulkan.MemoryPropertyLazilyAllocatedBit, d, dvck)), best{1, 2, 2, 2}},
 		"no cached type":       {withHeaps(Discrete, heapOf(large, d), heapOf(large, vc)), best{0, 1, 1, 1}},
 		"empty heap":           {withHeaps(Software, heapOf(0, vck), heapOf(large, dvck)), best{1, 1, 1, 1}},
 	} {

@@ -3,7 +3,6 @@ package vk
 import (
 	"context"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -88,9 +87,7 @@ func TestPollingAloneMakesProgress(t *testing.T) {
 }
 
 func TestSubmitAndWaitAllocateNothing(t *testing.T) {
-	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("sync.Pool drops items under the race detector")
-	}
+	skipUnderRace(t)
 	r := openBare(t)
 	upload, compute := r.record(hal.Transfer, hal.Commands.Barrier), r.record(hal.Compute, hal.Commands.Barrier)
 	ctx := t.Context()

@@ -18,6 +18,10 @@ func applyQuirks(a *adapter) {
 	if a.driver == vulkan.DriverIDMoltenvk && a.vendor == vendorAMD {
 		a.Features.SubgroupArithmetic, a.Features.SubgroupShuffle = false, false
 	}
+	// MoltenVK offers to import host memory, but cannot be relied on to.
+	if a.driver == vulkan.DriverIDMoltenvk {
+		a.Limits.ImportAlignment = 0
+	}
 	// Lavapipe guards against endless loops by ending them, without a word.
 	if a.driver == vulkan.DriverIDMesaLlvmpipe {
 		a.Limits.LoopIterations = 65535

@@ -12,15 +12,15 @@ func TestQuirks(t *testing.T) {
 	const intelMesa, intelWindows = vulkan.DriverIDIntelOpenSourceMesa, vulkan.DriverIDIntelProprietaryWindows
 	for name, c := range map[string]struct {
 		adapter
-		slowMatrices, brokenSubgroups bool
-		loops                         int
+		slowMatrices, brokenSubgroups, noImport bool
+		loops                                   int
 	}{
 		"NVIDIA":                 {adapter: adapter{driver: vulkan.DriverIDNvidiaProprietary}},
 		"RADV":                   {adapter: adapter{vendor: vendorAMD, driver: vulkan.DriverIDMesaRadv}},
 		"RDNA2 on AMD's driver":  {adapter: adapter{vendor: vendorAMD, driver: vulkan.DriverIDAMDProprietary}, slowMatrices: true},
 		"RDNA3 on AMD's driver":  {adapter: adapter{vendor: vendorAMD, driver: vulkan.DriverIDAMDOpenSource, mixedDotProduct: true}},
-		"AMD on MoltenVK":        {adapter: adapter{vendor: vendorAMD, driver: vulkan.DriverIDMoltenvk}, brokenSubgroups: true},
-		"Apple on MoltenVK":      {adapter: adapter{driver: vulkan.DriverIDMoltenvk}},
+		"AMD on MoltenVK":        {adapter: adapter{vendor: vendorAMD, driver: vulkan.DriverIDMoltenvk}, brokenSubgroups: true, noImport: true},
+		"Apple on MoltenVK":      {adapter: adapter{driver: vulkan.DriverIDMoltenvk}, noImport: true},
 		"Arc A770":               {adapter: adapter{vendor: vendorIntel, driver: intelWindows, minSubgroup: 8}, slowMatrices: true},
 		"Xe2":                    {adapter: adapter{vendor: vendorIntel, driver: intelMesa, minSubgroup: 16}},
 		"integrated Xe, Windows": {adapter: adapter{vendor: vendorIntel, driver: intelWindows, minSubgroup: 8, Info: Info{Type: Integrated}}},
@@ -28,7 +28,9 @@ func TestQuirks(t *testing.T) {
 		"lavapipe":               {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe}, loops: 65535},
 	} {
 		c.Features = Features{SubgroupArithmetic: true, MatrixShapes: []MatrixShape{{16, 16, 16}}}
+		c.Limits.ImportAlignment = 4096
 		applyQuirks(&c.adapter)
+		assert.Equal(t, c.noImport, c.Limits.ImportAlignment == 0, name)
 		assert.Equal(t, c.slowMatrices, len(c.Features.MatrixShapes) == 0, name)
 		assert.Equal(t, c.brokenSubgroups, !c.Features.SubgroupArithmetic, name)
 		assert.Equal(t, c.loops, c.Limits.LoopIterations, name)

@@ -39,6 +39,19 @@ func TestSimulationPresentsItsLayout(t *testing.T) {
 	assert.Equal(t, []int{4, 1, 2}, []int{counts.Allocations, counts.ComputeSubmits, counts.TransferSubmits})
 }
 
+func TestMinimalHasOnlyTheGuarantees(t *testing.T) {
+	a := openSimulated(t, simulate.Minimal()).adapter
+	assert.Equal(t, Limits{
+		AllocationBytes: units.GiB, Allocations: 4096, StorageBindingBytes: 128 * units.MiB, UniformBindingBytes: 16 * units.KiB,
+		StorageAlignment: 256, UniformAlignment: 256, StorageBindings: 4, UniformBindings: 12,
+		SharedBytes: 16 * units.KiB, PushConstantBytes: 128, Invocations: 128,
+		WorkgroupSize: [3]int{128, 128, 64}, WorkgroupCount: [3]int{65535, 65535, 65535},
+		SubgroupSize: a.Limits.SubgroupSize, LoopIterations: a.Limits.LoopIterations,
+	}, a.Limits)
+	assert.EqualValues(t, 256, a.atom)
+	assert.False(t, a.Features.TransferQueue || a.Features.MemoryBudget)
+}
+
 func TestMissingWaitGivesAWrongAnswer(t *testing.T) {
 	for name, writer := range map[string]hal.Queue{"upload": hal.Transfer, "download": hal.Compute} {
 		t.Run(name, func(t *testing.T) {

@@ -45,8 +45,12 @@ const (
 type Device interface {
 	// Allocate takes one block from the driver.
 	Allocate(kind Kind, size int64) (Block, error)
+	// Import makes a readable, coherent block of the caller's own memory, which must
+	// outlive the block and counts against no heap. It refuses, among others, memory
+	// off the device's import alignment and pages already imported. The caller then copies.
+	Import(memory []byte) (Block, error)
 	// Allowance is how many bytes of a kind this device may hold in all,
-	// given that its caller already holds some.
+	// given that its caller already holds some. It allocates nothing.
 	Allowance(kind Kind, held int64) int64
 	NewPipeline(PipelineSpec) (Pipeline, error)
 	NewCommands(Queue) (Commands, error)

@@ -7,7 +7,10 @@ import (
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
 
-const budgetExtension = "VK_EXT_memory_budget"
+const (
+	budgetExtension = "VK_EXT_memory_budget"
+	importExtension = "VK_EXT_external_memory_host"
+)
 
 func (l *Layer) wrapDescription(calls *vulkan.InstanceCalls) {
 	calls.GetPhysicalDeviceProperties = l.properties
@@ -28,6 +31,9 @@ func (l *Layer) properties2(physical vulkan.PhysicalDevice, p *vulkan.PhysicalDe
 	l.properties(physical, &p.Properties)
 	if p11 := vulkan.Find[vulkan.PhysicalDeviceVulkan11Properties](p.PNext); p11 != nil {
 		p11.MaxMemoryAllocationSize = min(p11.MaxMemoryAllocationSize, l.layout.Limits.AllocationBytes)
+	}
+	if host := vulkan.Find[vulkan.PhysicalDeviceExternalMemoryHostPropertiesEXT](p.PNext); host != nil {
+		host.MinImportedHostPointerAlignment = max(host.MinImportedHostPointerAlignment, l.layout.Import.Alignment)
 	}
 }
 
@@ -70,7 +76,8 @@ func (l *Layer) extensions(physical vulkan.PhysicalDevice, layer *byte, count *u
 		return r
 	}
 	all = slices.DeleteFunc(all[:n], func(e vulkan.ExtensionProperties) bool {
-		return vulkan.GoString(e.ExtensionName[:]) == budgetExtension
+		name := vulkan.GoString(e.ExtensionName[:])
+		return name == budgetExtension || name == importExtension && l.layout.Import.Alignment == 0
 	})
 	if l.layout.MemoryBudget {
 		all = append(all, vulkan.ExtensionProperties{ExtensionName: fixedString(budgetExtension), SpecVersion: 1})

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -9,11 +10,11 @@ import (
 
 // createDevice asks the real driver for one queue, and for nothing that the layer provides.
 func (l *Layer) createDevice(physical vulkan.PhysicalDevice, info *vulkan.DeviceCreateInfo, allocator unsafe.Pointer, device *vulkan.Device) vulkan.Result {
-	family, memoryType := l.findComputeFamily(physical), l.findCoherentType(physical)
-	if family < 0 || memoryType < 0 {
+	family, types := l.findComputeFamily(physical), l.findCoherentTypes(physical)
+	if family < 0 || types == 0 {
 		return vulkan.ErrorInitializationFailed
 	}
-	l.realFamily, l.realType = uint32(family), uint32(memoryType)
+	l.realFamily, l.realTypes = uint32(family), types
 	var properties vulkan.PhysicalDeviceProperties
 	l.properties(physical, &properties)
 	l.limits = properties.Limits
@@ -37,14 +38,19 @@ func (l *Layer) findComputeFamily(physical vulkan.PhysicalDevice) int {
 	return slices.IndexFunc(all, func(f vulkan.QueueFamilyProperties) bool { return f.QueueFlags&vulkan.QueueComputeBit != 0 })
 }
 
-// findCoherentType finds the memory behind every simulated type, which the layer must be able to poison.
-func (l *Layer) findCoherentType(physical vulkan.PhysicalDevice) int {
+// findCoherentTypes finds the memory behind every simulated type, which the layer must be able to poison.
+func (l *Layer) findCoherentTypes(physical vulkan.PhysicalDevice) (types uint32) {
 	p := vulkan.New(vulkan.PhysicalDeviceMemoryProperties2{})
 	l.instance.GetPhysicalDeviceMemoryProperties2(physical, p)
-	return slices.IndexFunc(p.MemoryProperties.MemoryTypes[:p.MemoryProperties.MemoryTypeCount], func(t vulkan.MemoryType) bool {
-		return t.PropertyFlags&(hostVisible|hostCoherent) == hostVisible|hostCoherent
-	})
+	for i, t := range p.MemoryProperties.MemoryTypes[:p.MemoryProperties.MemoryTypeCount] {
+		if t.PropertyFlags&coherent == coherent {
+			types |= 1 << i
+		}
+	}
+	return types
 }
+
+func firstType(types uint32) uint32 { return uint32(bits.TrailingZeros32(types)) }
 
 // spells compares a C string without reading past its end.
 func spells(text *byte, name string) bool {

@@ -20,6 +20,7 @@ const maxHeaps = 16
 type Counts struct {
 	Allocations     int // that succeeded, whether freed since or not
 	LiveAllocations int
+	Imports         int // that succeeded; they count as allocations, but in no heap
 	HeapBytes       [maxHeaps]int64
 	PeakHeapBytes   [maxHeaps]int64
 	ComputeSubmits  int
@@ -37,7 +38,7 @@ type Layer struct {
 	driver     vulkan.DeviceCalls
 	device     vulkan.Device
 	realFamily uint32
-	realType   uint32
+	realTypes  uint32                      // a bit for each coherent one
 	limits     vulkan.PhysicalDeviceLimits // as presented
 
 	mu          sync.Mutex // also guards the one real queue

@@ -1,11 +1,6 @@
 package simulate
 
-import (
-	"math"
-
-	"github.com/scoria-gpu/scoria/internal/units"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
-)
+import "github.com/scoria-gpu/scoria/internal/vulkan"
 
 // Layout is what a simulated device looks like. Shader features, the subgroup
 // size and the driver's identity stay real, because kernels really run.
@@ -17,6 +12,14 @@ type Layout struct {
 	Families     []vulkan.QueueFlags // with one queue each
 	Limits       Limits
 	MemoryBudget bool // offers VK_EXT_memory_budget
+	Import       Import
+}
+
+// Import says how a device treats VK_EXT_external_memory_host. The zero value does
+// not offer it, and neither does any layout on a real driver that lacks it.
+type Import struct {
+	Alignment uint64
+	Refused   bool // offered, but every allocation fails, as for file mappings
 }
 
 // Heap is a pool of simulated memory. Only what is allocated from it is real.
@@ -31,6 +34,8 @@ type Limits struct {
 	Allocations         uint32
 	StorageBindingBytes uint32
 	UniformBindingBytes uint32
+	StorageBindings     uint32
+	UniformBindings     uint32
 	SharedBytes         uint32
 	PushConstantBytes   uint32
 	Invocations         uint32
@@ -41,62 +46,14 @@ type Limits struct {
 	NonCoherentAtom     uint64
 }
 
-const (
-	deviceLocal  = vulkan.MemoryPropertyDeviceLocalBit
-	hostVisible  = vulkan.MemoryPropertyHostVisibleBit
-	hostCoherent = vulkan.MemoryPropertyHostCoherentBit
-	hostCached   = vulkan.MemoryPropertyHostCachedBit
-)
-
-// NVIDIA returns the layout of an H200. Heap 0 is the card's and heap 1 the host's.
-func NVIDIA() Layout {
-	const (
-		copies      = vulkan.QueueTransferBit | vulkan.QueueSparseBindingBit
-		videoDecode = 1 << 5
-		opticalFlow = 1 << 8
-	)
-	return Layout{
-		Name:  "NVIDIA H200",
-		Type:  vulkan.PhysicalDeviceTypeDiscreteGPU,
-		Heaps: []Heap{{Bytes: 140 * units.GiB, DeviceLocal: true}, {Bytes: 96 * units.GiB}},
-		MemoryTypes: []vulkan.MemoryType{
-			{HeapIndex: 1},
-			{HeapIndex: 0, PropertyFlags: deviceLocal},
-			{HeapIndex: 1, PropertyFlags: hostVisible | hostCoherent},
-			{HeapIndex: 1, PropertyFlags: hostVisible | hostCoherent | hostCached},
-			{HeapIndex: 0, PropertyFlags: deviceLocal | hostVisible | hostCoherent},
-		},
-		Families: []vulkan.QueueFlags{
-			copies | vulkan.QueueGraphicsBit | vulkan.QueueComputeBit,
-			copies,
-			copies | vulkan.QueueComputeBit,
-			copies | videoDecode,
-			copies | opticalFlow,
-		},
-		Limits: Limits{
-			AllocationBytes:     4*units.GiB - 2*units.MiB,
-			Allocations:         math.MaxUint32,
-			StorageBindingBytes: math.MaxUint32,
-			UniformBindingBytes: 64 * units.KiB,
-			SharedBytes:         48 * units.KiB,
-			PushConstantBytes:   256,
-			Invocations:         1024,
-			WorkgroupSize:       [3]uint32{1024, 1024, 64},
-			WorkgroupCount:      [3]uint32{math.MaxInt32, 65535, 65535},
-			StorageAlignment:    16,
-			UniformAlignment:    64,
-			NonCoherentAtom:     64,
-		},
-		MemoryBudget: true,
-	}
-}
-
 func (l *Limits) tighten(driver *vulkan.PhysicalDeviceLimits) {
 	lower := func(limit *uint32, to uint32) { *limit = min(*limit, to) }
 	raise := func(alignment *uint64, to uint64) { *alignment = max(*alignment, to) }
 	lower(&driver.MaxMemoryAllocationCount, l.Allocations)
 	lower(&driver.MaxStorageBufferRange, l.StorageBindingBytes)
 	lower(&driver.MaxUniformBufferRange, l.UniformBindingBytes)
+	lower(&driver.MaxPerStageDescriptorStorageBuffers, l.StorageBindings)
+	lower(&driver.MaxPerStageDescriptorUniformBuffers, l.UniformBindings)
 	lower(&driver.MaxComputeSharedMemorySize, l.SharedBytes)
 	lower(&driver.MaxPushConstantsSize, l.PushConstantBytes)
 	lower(&driver.MaxComputeWorkGroupInvocations, l.Invocations)

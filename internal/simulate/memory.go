@@ -15,13 +15,14 @@ var poison = sync.OnceValue(func() []byte { return bytes.Repeat([]byte{0xf5, 0x7
 
 type allocation struct {
 	vulkan.MemoryType
-	device []byte // what kernels see
+	device []byte // what kernels see; nil if imported
 	host   []byte // the same, a shadow copy if not coherent, or nil if not visible
 }
 
 func (l *Layer) wrapMemory(calls *vulkan.DeviceCalls) {
 	calls.AllocateMemory = l.allocateMemory
 	calls.FreeMemory = l.freeMemory
+	calls.GetMemoryHostPointerPropertiesEXT = l.hostPointerProperties
 	calls.MapMemory = l.mapMemory
 	calls.FlushMappedMemoryRanges = func(_ vulkan.Device, count uint32, ranges *vulkan.MappedMemoryRange) vulkan.Result {
 		return l.synchronize(unsafe.Slice(ranges, count), func(device, host []byte) { copy(device, host) })
@@ -34,13 +35,16 @@ func (l *Layer) wrapMemory(calls *vulkan.DeviceCalls) {
 func (l *Layer) allocateMemory(device vulkan.Device, info *vulkan.MemoryAllocateInfo, allocator unsafe.Pointer, memory *vulkan.DeviceMemory) vulkan.Result {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if pages := vulkan.Find[vulkan.ImportMemoryHostPointerInfoEXT](info.PNext); pages != nil {
+		return l.importLocked(pages, *info, allocator, memory)
+	}
 	a := &allocation{MemoryType: l.layout.MemoryTypes[info.MemoryTypeIndex]}
 	heap, size := a.HeapIndex, int64(info.AllocationSize)
 	if info.AllocationSize > l.layout.Limits.AllocationBytes || l.counts.HeapBytes[heap]+size > l.layout.Heaps[heap].Bytes {
 		return vulkan.ErrorOutOfDeviceMemory
 	}
 	request := *info
-	request.MemoryTypeIndex = l.realType
+	request.MemoryTypeIndex = firstType(l.realTypes)
 	var handle vulkan.DeviceMemory
 	if r := l.driver.AllocateMemory(device, &request, allocator, &handle); r != vulkan.Success {
 		return r
