@@ -10,13 +10,8 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// Element is a type that buffers hold. Half floats are uint16, or a type defined on it.
-type Element interface {
-	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
-}
-
 // Buffer is an array on a device. Its methods may be called from any goroutine.
-type Buffer[T Element] struct{ bytes *memory.Buffer }
+type Buffer[T memory.Element] struct{ bytes *memory.Buffer }
 
 // BufferOption is a setting for [New] and [From].
 type BufferOption func(*memory.BufferOptions)
@@ -32,7 +27,7 @@ func WithLabel(label string) BufferOption {
 }
 
 // New returns a buffer of n zeroes.
-func New[T Element](d *Device, n int, options ...BufferOption) (*Buffer[T], error) {
+func New[T memory.Element](d *Device, n int, options ...BufferOption) (*Buffer[T], error) {
 	if n < 0 || int64(n) > math.MaxInt64/units.SizeOf[T]() {
 		return nil, fmt.Errorf("scoria: a buffer cannot have %d elements", n)
 	}
@@ -50,7 +45,7 @@ func New[T Element](d *Device, n int, options ...BufferOption) (*Buffer[T], erro
 }
 
 // From returns a buffer with a copy of values.
-func From[T Element](d *Device, values []T, options ...BufferOption) (*Buffer[T], error) {
+func From[T memory.Element](d *Device, values []T, options ...BufferOption) (*Buffer[T], error) {
 	b, err := New[T](d, len(values), options...)
 	if err != nil {
 		return nil, err

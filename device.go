@@ -38,7 +38,7 @@ func Open(options ...Option) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	manager, pager, err := memory.Open(driver, info.Limits, s.Memory)
+	manager, pager, err := memory.Open(driver, info, s.Memory)
 	if err != nil {
 		return nil, errors.Join(err, driver.Close())
 	}
@@ -67,5 +67,6 @@ func (d *Device) Do(ctx context.Context, body func(*pipeline.Recorder)) error {
 }
 
 // Close waits for the work in flight, then frees the device with all its buffers
-// and programs. Closing twice is harmless.
+// and programs. If buffers were still open, the error is a [memory.LeakError] that
+// names them. Closing twice is harmless.
 func (d *Device) Close() error { return d.close() }

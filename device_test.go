@@ -47,7 +47,7 @@ func TestCloseWhileOtherGoroutinesWork(t *testing.T) {
 				})
 			}
 			started.Wait()
-			assert.NoError(t, device.Close())
+			assert.ErrorAs(t, device.Close(), new(*memory.LeakError))
 			ended.Wait()
 			_, err = scoria.New[uint32](device, 1)
 			assert.ErrorIs(t, err, memory.ErrClosed)

@@ -3,6 +3,7 @@ package scoria_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"log"
 
 	"github.com/scoria-gpu/scoria"
@@ -20,17 +21,21 @@ func check(err error) {
 	}
 }
 
+func closeOrDie(c io.Closer) { check(c.Close()) }
+
 func Example() {
 	ctx := context.Background()
 	dev, err := scoria.Open()
 	check(err)
-	defer func() { check(dev.Close()) }()
+	defer closeOrDie(dev)
 
 	xs, ys := []float32{1, 2, 3}, []float32{10, 20, 30}
 	x, err := scoria.From(dev, xs)
 	check(err)
+	defer closeOrDie(x)
 	y, err := scoria.From(dev, ys)
 	check(err)
+	defer closeOrDie(y)
 
 	type Params struct{ A float32 }
 	saxpy, err := scoria.Load[Params](dev, saxpySPIRV)
@@ -46,13 +51,14 @@ func ExampleDevice_Record() {
 	ctx := context.Background()
 	dev, err := scoria.Open(scoria.WithStrategy(memory.Conservative), scoria.WithBudget(64<<20))
 	check(err)
-	defer func() { check(dev.Close()) }()
+	defer closeOrDie(dev)
 
 	type Params struct{ A float32 }
 	saxpy, err := scoria.Load[Params](dev, saxpySPIRV)
 	check(err)
 	total, err := scoria.New[float32](dev, 1)
 	check(err)
+	defer closeOrDie(total)
 	term := pipeline.NewBinding[float32]("term")
 	step, err := dev.Record(func(r *pipeline.Recorder) { saxpy.Record(r, scoria.Items(1), Params{A: 1}, term, total) })
 	check(err)
@@ -71,10 +77,11 @@ func ExampleBuffer_View() {
 	ctx := context.Background()
 	dev, err := scoria.Open(scoria.WithStrategy(memory.Unified))
 	check(err)
-	defer func() { check(dev.Close()) }()
+	defer closeOrDie(dev)
 
 	squares, err := scoria.New[int32](dev, 4)
 	check(err)
+	defer closeOrDie(squares)
 	check(squares.View(ctx, memory.ReadWrite, func(values []int32) error {
 		for i := range values {
 			values[i] = int32(i * i)

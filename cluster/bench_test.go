@@ -33,6 +33,7 @@ func BenchmarkPass(b *testing.B) {
 			defer func() { require.NoError(b, device.Close()) }()
 			shard, err := NewShard(device, FromSlice(values, columns), k, c.precision)
 			require.NoError(b, err)
+			defer func() { require.NoError(b, shard.Close()) }()
 			if shard.tiling.precision != c.precision {
 				b.Skip("the device has no matrix units")
 			}

@@ -25,7 +25,7 @@ func (b *Buffer) WriteFrom(ctx context.Context, offset int64, src io.ReaderAt, s
 	}
 	// The mutex is taken piece by piece, so that other goroutines get their turn.
 	for done := int64(0); ; {
-		if err := b.lock(); err != nil {
+		if err := b.lockIdle(ctx); err != nil {
 			return err
 		}
 		n := min(b.manager.piece, size-done)
@@ -48,9 +48,7 @@ func (b *Buffer) checkWritable() error {
 }
 
 func (m *Manager) write(ctx context.Context, b *Buffer, offset, size int64, src io.ReaderAt, srcOffset int64) error {
-	// Weights start on the host, so that spilling them will cost no download.
-	hasRoom := !m.policy.stepAtATime && m.device.live+footprint(b.size) <= m.comfortable()
-	if hasRoom && b.usage != Weights {
+	if m.placesOnWrite(b) {
 		if err := m.load(ctx, b, false); err != nil && !isOutOfMemory(err) {
 			return err
 		}
@@ -77,41 +75,17 @@ func (m *Manager) write(ctx context.Context, b *Buffer, offset, size int64, src 
 	return nil
 }
 
-func (m *Manager) writeBacking(ctx context.Context, b *Buffer, offset, size int64, src io.ReaderAt, srcOffset int64) error {
-	if err := m.waitLocked(ctx, b.stamp); err != nil {
-		return err
-	}
-	isNew := !b.backing.exists()
-	if err := m.createBacking(ctx, b); err != nil {
-		return err
-	}
-	if b.backing.pinned == nil {
-		return fill(b.backing.ordinary[offset:][:size], src, srcOffset)
-	}
-	pinned := regionOf(b.backing.pinned)
-	if isNew && !b.uninitialized {
-		clear(pinned.Bytes())
-		if err := pinned.Flush(); err != nil {
-			m.dropBacking(b)
-			return err
-		}
-	}
-	return copyIn(pinned.Slice(offset, size), src, srcOffset)
+// placesOnWrite is true if the first write to a buffer should go to the device.
+// Weights start on the host, so that spilling them will cost no download.
+func (m *Manager) placesOnWrite(b *Buffer) bool {
+	passesThrough := m.policy.stepAtATime || m.strategy.preset == streaming && b.size > m.strategy.bytes
+	isNew := !b.backing.exists() && len(b.windows) == 0
+	return isNew && !passesThrough && b.usage != Weights && m.device.live+footprint(b.size) <= m.comfortable()
 }
 
-// settle returns when the device is done with a mapped buffer, which never moves.
+// settle returns when the host may touch a mapped buffer.
 func (m *Manager) settle(ctx context.Context, b *Buffer) error {
-	if err := m.waitUnlocked(ctx, b.stamp); err != nil {
-		return err
-	}
-	if err := m.check(b); err != nil {
-		return err
-	}
-	// Whatever another goroutine started meanwhile is waited for under the mutex, or this might never end.
-	if err := m.waitLocked(ctx, b.stamp); err != nil {
-		return err
-	}
-	return b.publishHostWrites()
+	return cmp.Or(m.waitLocked(ctx, b.stamp), b.handToDevice())
 }
 
 // Read copies bytes of the buffer, from an offset, to dst. It waits for the runs started before it.
@@ -120,12 +94,15 @@ func (b *Buffer) Read(ctx context.Context, offset int64, dst []byte) error {
 	if err := cmp.Or(Range{b, offset, size}.check(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := b.lock(); err != nil {
+	if err := b.lockIdle(ctx); err != nil {
 		return err
 	}
 	defer b.unlock()
 	m := b.manager
 	if b.resident == nil {
+		if err := m.eachWindow(ctx, Range{b, offset, size}, nil, m.writeBack); err != nil {
+			return err
+		}
 		return m.readBacking(ctx, b, offset, dst)
 	}
 	if err := m.zeroRest(b); err != nil {
@@ -139,23 +116,6 @@ func (b *Buffer) Read(ctx context.Context, offset int64, dst []byte) error {
 	}
 	m.count(b, &m.counters.DownloadedBytes, size, false)
 	return copyOut(dst, b.region().Slice(offset, size))
-}
-
-func (m *Manager) readBacking(ctx context.Context, b *Buffer, offset int64, dst []byte) error {
-	switch k := b.backing; {
-	case k.pinned != nil:
-		if err := m.waitLocked(ctx, b.stamp); err != nil {
-			return err
-		}
-		return copyOut(dst, regionOf(k.pinned).Slice(offset, int64(len(dst))))
-	case k.ordinary != nil:
-		copy(dst, k.ordinary[offset:])
-	case k.source != nil:
-		return fill(dst, k.source, offset)
-	default:
-		clear(dst)
-	}
-	return nil
 }
 
 // Access says what the host does inside View.
@@ -198,7 +158,7 @@ func (b *Buffer) View(ctx context.Context, access Access, use func([]byte) error
 }
 
 func (b *Buffer) beginView(ctx context.Context, access Access) (inPlace bool, err error) {
-	if err := b.lock(); err != nil {
+	if err := b.lockIdle(ctx); err != nil {
 		return false, err
 	}
 	defer b.unlock()

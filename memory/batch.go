@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"time"
+
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/units"
 )
@@ -81,10 +83,17 @@ func (m *Manager) flush() error {
 	if err := b.record(r.commands); err != nil {
 		return err
 	}
+	start := time.Now()
 	if r.done, err = m.driver.Submit(r.commands, b.after); err != nil {
 		return err
 	}
 	m.submitted = m.submitted.Join(r.done)
+	// The last operation stands for the batch, because a large one always ends it.
+	total := &m.observer.uploading
+	if last := b.operations[len(b.operations)-1]; last.src.Block != nil && last.dst.Block.Readable() {
+		total = &m.observer.downloading
+	}
+	m.watch(b.queue, start, b.after, r.done, total)
 	b.operations, b.after = b.operations[:0], hal.Stamp{}
 	return nil
 }

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,35 +10,58 @@ import (
 	"github.com/scoria-gpu/scoria/internal/units"
 )
 
-// budgetInterval is how long Adaptive trusts a reading of the driver's budget.
-const budgetInterval = 50 * time.Millisecond
+const (
+	// budgetInterval is how long Adaptive trusts a reading of the driver's budget.
+	budgetInterval = 50 * time.Millisecond
+	// ceilingLife is how long a refusal by the driver counts for more than its budget.
+	ceilingLife = 10 * time.Second
+)
 
-// refreshBudget sets the limit to the lower of the user's budget and the driver's.
+// refreshBudget sets the limit to the lowest of the user's budget, the driver's, and what the driver was seen to give.
 func (m *Manager) refreshBudget() {
 	allowed := m.driver.Allowance(m.local.kind, m.device.reserved)
 	if m.policy.inPlace {
 		allowed = max(allowed, m.driver.Allowance(hal.HostCached, m.device.reserved))
 	}
+	if m.refreshed = time.Now(); m.refreshed.Sub(m.refused) > ceilingLife {
+		m.ceiling = 0
+	}
 	m.device.name, m.device.limit = "the driver's budget", allowed
 	if m.budget > 0 && m.budget <= allowed {
 		m.device.name, m.device.limit = "the budget", m.budget
 	}
-	m.refreshed = time.Now()
+	if m.ceiling > 0 && m.ceiling < m.device.limit {
+		m.device.name, m.device.limit = "what the driver really gives", m.ceiling
+	}
 }
 
 func (m *Manager) followBudget() {
-	if m.policy.follows && time.Since(m.refreshed) > budgetInterval {
+	if (m.policy.follows || m.ceiling > 0) && time.Since(m.refreshed) > budgetInterval {
+		m.refreshBudget()
+	}
+}
+
+// learnFrom lowers the limit when the driver has refused what its budget allowed,
+// with nothing left to spill. Programs are then planned for less.
+func (m *Manager) learnFrom(err error) {
+	if full, ok := errors.AsType[*OutOfMemoryError](err); ok && errors.Is(full.Cause, hal.ErrOutOfMemory) && full.account == &m.device {
+		m.ceiling, m.refused = max(m.device.reserved, (m.device.reserved+full.Requested)/2), time.Now()
 		m.refreshBudget()
 	}
 }
 
 // comfortable is how much may be live before spilling starts.
-func (m *Manager) comfortable() int64 { return int64(float64(m.device.limit) * m.threshold) }
+func (m *Manager) comfortable() int64 {
+	if !m.policy.follows {
+		return m.device.limit
+	}
+	return int64(float64(m.device.limit) * m.threshold)
+}
 
-// shrink frees, and spills if the strategy does, until at most limit bytes are reserved or nothing more can go.
+// shrink frees and spills until at most limit bytes are reserved or nothing more can go.
 func (m *Manager) shrink(ctx context.Context, limit int64) error {
 	for m.device.reserved > limit {
-		if progress, err := m.reclaim(ctx, &m.device, m.policy.spills); err != nil || !progress {
+		if progress, err := m.reclaim(ctx, &m.device, true); err != nil || !progress {
 			return err
 		}
 	}
@@ -55,19 +79,70 @@ func (m *Manager) SetBudget(ctx context.Context, bytes int64) error {
 	}
 	defer m.mu.Unlock()
 	if bytes > 0 {
-		if err := m.shrink(ctx, bytes); err != nil {
-			return err
-		}
-		if m.device.reserved > bytes {
-			return &OutOfMemoryError{
-				What: fmt.Sprintf("keeping %s of buffers", units.Format(m.device.live)), Requested: m.device.reserved,
-				Limit: "the new budget", LimitBytes: bytes, Strategy: m.strategy,
-			}
+		if err := m.meet(ctx, bytes); err != nil {
+			return m.explain(err)
 		}
 	}
 	if m.budget = bytes; !m.local.fixed {
 		m.refreshBudget()
 	}
+	return nil
+}
+
+// meet brings the reserved bytes down to a limit.
+func (m *Manager) meet(ctx context.Context, limit int64) error {
+	need := m.committed
+	if m.local.fixed {
+		need = m.device.reserved
+	}
+	if m.policy.spills || need <= limit {
+		err := m.shrink(ctx, limit)
+		if old := m.device.limit; err == nil && m.device.reserved > limit {
+			m.device.limit = limit
+			_, err = m.compact(ctx, nil)
+			m.device.limit = old
+		}
+		if need = m.device.reserved; err != nil || need <= limit {
+			return err
+		}
+	}
+	return &OutOfMemoryError{
+		What: fmt.Sprintf("keeping %s of buffers", units.Format(m.committed)), Requested: need,
+		Limit: "the new budget", LimitBytes: limit, Strategy: m.strategy, account: &m.device,
+	}
+}
+
+// SetStrategy changes the strategy. Buffers keep their contents and programs are
+// planned again. It fails, and changes nothing, if the new strategy does not spill
+// and the open buffers exceed the budget. Pool can be chosen only when the device is opened, and never left.
+func (m *Manager) SetStrategy(ctx context.Context, s Strategy) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	if err := m.lock(); err != nil {
+		return err
+	}
+	defer m.mu.Unlock()
+	next := s.policy()
+	switch {
+	case s == m.strategy:
+		return nil
+	case s.preset == pooled || m.strategy.preset == pooled:
+		return fmt.Errorf("memory: cannot change from %v to %v: a pool is reserved when the device is opened", m.strategy, s)
+	case m.views > 0:
+		return errors.New("memory: cannot change the strategy inside View")
+	case !next.spills && m.committed > m.device.limit:
+		return &OutOfMemoryError{
+			What: "keeping all buffers resident", Requested: m.committed, Limit: m.device.name, LimitBytes: m.device.limit,
+			Strategy: s, Holders: m.holders(func(b *Buffer) bool { return !b.usage.onHost() }),
+		}
+	}
+	if next.inPlace != m.policy.inPlace || next.stepAtATime {
+		if err := m.evacuate(ctx, m.onDevice()); err != nil {
+			return err
+		}
+	}
+	m.adoptStrategy(s)
 	return nil
 }
 
@@ -77,13 +152,18 @@ func (m *Manager) Trim(ctx context.Context) error {
 		return err
 	}
 	defer m.mu.Unlock()
-	for _, a := range []*account{&m.device, &m.staging, &m.pinned} {
-		for progress := true; progress; {
-			var err error
-			if progress, err = m.reclaim(ctx, a, false); err != nil {
-				return err
-			}
+	for _, a := range m.accounts() {
+		if err := m.trim(ctx, a); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (m *Manager) trim(ctx context.Context, a *account) error {
+	for {
+		if progress, err := m.reclaim(ctx, a, false); err != nil || !progress {
+			return err
+		}
+	}
 }

@@ -21,7 +21,7 @@ func TestSetBudgetIsMetOnReturnAndDataComesBack(t *testing.T) {
 		c.run()
 		require.NoError(t, r.Memory().SetBudget(t.Context(), 3*link))
 		assert.LessOrEqual(t, r.Stats().ReservedBytes, int64(3*link))
-		if r.Layer != nil {
+		if r.IsCard() {
 			assert.LessOrEqual(t, r.Layer.Counts().HeapBytes[cardHeap], int64(3*link))
 		}
 		assert.Positive(t, c.run())
@@ -116,7 +116,7 @@ func TestASmallCardWithSmallAllocations(t *testing.T) {
 		c := newChain(t, r, links)
 		c.run()
 		c.check()
-		_, err := r.Memory().NewBuffer(link+1, memory.BufferOptions{})
+		_, err := r.Memory().NewPinned(link + 1)
 		assert.ErrorContains(t, err, "largest allocation")
 	}
 }

@@ -3,7 +3,6 @@ package memory
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -31,31 +30,40 @@ type BufferOptions struct {
 type Buffer struct {
 	manager       *Manager // nil for a placeholder
 	size          int64
-	usage         Usage
 	label         string
+	usage         Usage
 	uninitialized bool
-	home          *pool
+	hostWriteOnly bool
 
 	// The rest is guarded by manager.mu.
+	dirty  bool // the device has newer bytes than the backing
+	sealed bool // a kernel has used these Weights
+	needed bool // by the submission being prepared
+	leaves bool
+	lent   bool // it is the host's turn with this pinned memory
+	closed bool
+	views  int32
+	index  int // in manager.open
+
 	resident *span
 	// zeroFrom is where the bytes of a resident buffer start that count as zero but are not yet.
-	zeroFrom int64
-	backing  backing
-	dirty    bool      // the device has newer bytes than the backing
-	stamp    hal.Stamp // the device's last use of the buffer or its backing
-	sealed   bool      // a kernel has used these Weights
-	needed   bool      // by the submission being prepared
-	leaves   bool
-	lent     bool // the host may be writing through a slice from Pinned.Bytes
-	views    int
-	closed   bool
-
+	zeroFrom     int64
+	stamp        hal.Stamp // the device's last use of the buffer or its backing
 	older, newer *Buffer
+	backing      backing
+	original     []byte // the caller's memory, where Import had to copy
+
+	windows []*Buffer
+	parent  *Buffer // of a window
+	offset  int64   // in the parent
 }
 
-// NewBuffer makes a buffer of size bytes. Under a strategy that spills it takes
-// no device memory until it is used; under the others it is placed at once, or
-// the error is an [OutOfMemoryError].
+// maxBufferBytes is far above any machine's memory or disk, and keeps sums of sizes from overflowing.
+const maxBufferBytes = 1 << 48
+
+// NewBuffer makes a buffer of size bytes. Under a strategy that spills it may
+// exceed the budget, and takes no device memory until it is used. Under the
+// others it is placed at once, or the error is an [OutOfMemoryError].
 func (m *Manager) NewBuffer(size int64, o BufferOptions) (*Buffer, error) {
 	if o.Source != nil {
 		o.Usage = cmp.Or(o.Usage, Weights)
@@ -64,40 +72,73 @@ func (m *Manager) NewBuffer(size int64, o BufferOptions) (*Buffer, error) {
 	switch {
 	case size < 0:
 		return nil, fmt.Errorf("memory: %v has the negative size %d", b, size)
-	case size > m.limits.AllocationBytes:
-		return nil, m.tooLarge(b.String(), size)
+	case size > maxBufferBytes:
+		return nil, &OutOfMemoryError{What: b.String(), Requested: size, Limit: "the largest buffer", LimitBytes: maxBufferBytes}
 	case !o.Usage.valid():
 		return nil, fmt.Errorf("memory: %v is not a usage", o.Usage)
 	case o.Source != nil && o.Usage != Weights:
 		return nil, fmt.Errorf("memory: %v has a source, which only weights can", b)
 	}
-	b.manager, b.home, b.backing.source = m, m.homeOf(b.usage, o), o.Source
-	b.uninitialized = o.Uninitialized || b.usage == Scratch
+	b.manager, b.backing.source = m, o.Source
+	b.uninitialized, b.hostWriteOnly = o.Uninitialized || b.usage == Scratch, o.HostWriteOnly || o.Source != nil
 	if err := m.lock(); err != nil {
 		return nil, err
 	}
 	defer m.mu.Unlock()
-	if b.usage.onHost() || !m.policy.spills {
-		if err := m.load(context.Background(), b, false); err != nil {
-			return nil, err
-		}
+	if err := m.admit(context.Background(), b); err != nil {
+		m.unplace(b)
+		return nil, m.explain(err)
 	}
-	m.counters.Buffers++
-	m.bytesByUsage[b.usage] += size
+	m.register(b)
 	return b, nil
 }
 
-func (m *Manager) homeOf(usage Usage, o BufferOptions) *pool {
+func (m *Manager) admit(ctx context.Context, b *Buffer) error {
 	switch {
-	case usage == Transfer:
-		return m.backings
-	case usage == Binding:
-		return m.controls
-	case o.HostWriteOnly || o.Source != nil:
-		return m.local
+	case b.usage == Transfer && b.size <= m.pinned.limit:
+		return m.unpinBackings(ctx, func() error { return m.load(ctx, b, false) })
+	case b.usage.onHost():
+		return m.load(ctx, b, false)
+	case m.policy.spills:
+		return nil
+	case m.committed+b.deviceBytes() > m.device.limit:
+		return m.outOfMemory(&m.device, b.String(), b.deviceBytes(), nil)
+	case b.size > m.limits.AllocationBytes:
+		return nil // it comes to the device in windows
 	default:
-		return m.shared
+		return m.place(ctx, b)
 	}
+}
+
+func (b *Buffer) deviceBytes() int64 {
+	if b.usage.onHost() {
+		return 0
+	}
+	return footprint(b.size)
+}
+
+func (m *Manager) register(b *Buffer) {
+	b.index, m.open = len(m.open), append(m.open, b)
+	m.committed += b.deviceBytes()
+	m.sizeByUsage[b.usage] += b.size
+}
+
+// unregister closes an open buffer.
+func (m *Manager) unregister(b *Buffer) error {
+	if b.views > 0 {
+		return fmt.Errorf("memory: cannot close %v inside View", b)
+	}
+	m.unplace(b)
+	m.forget(b)
+	b.closed, b.original = true, nil
+	last := len(m.open) - 1
+	m.open[last].index = b.index
+	m.open[b.index] = m.open[last]
+	m.open[last] = nil
+	m.open = m.open[:last]
+	m.committed -= b.deviceBytes()
+	m.sizeByUsage[b.usage] -= b.size
+	return nil
 }
 
 // Placeholder returns a buffer without memory, for use inside a recording. The
@@ -161,6 +202,19 @@ func (b *Buffer) lock() error {
 	return err
 }
 
+// lockIdle is lock for the host's use of a buffer. If that will be in place, it first
+// waits for the device without the mutex, so that other goroutines can work meanwhile.
+func (b *Buffer) lockIdle(ctx context.Context) error {
+	if err := b.lock(); err != nil || !b.mapped() {
+		return err
+	}
+	err := b.manager.waitUnlocked(ctx, b.stamp)
+	if err = cmp.Or(err, b.manager.check(b)); err != nil {
+		b.unlock()
+	}
+	return err
+}
+
 func (b *Buffer) hasNoContents() error {
 	return fmt.Errorf("memory: %v is a placeholder, which has contents only inside a program", b)
 }
@@ -185,7 +239,11 @@ func (b *Buffer) Wait(ctx context.Context) error {
 		return err
 	}
 	defer b.unlock()
-	return b.manager.waitUnlocked(ctx, b.stamp)
+	last := b.stamp
+	for _, w := range b.windows {
+		last = last.Join(w.stamp)
+	}
+	return b.manager.waitUnlocked(ctx, last)
 }
 
 // Close frees the buffer once the runs that use it have finished. It does not
@@ -194,18 +252,10 @@ func (b *Buffer) Close() error {
 	if b.IsPlaceholder() {
 		return nil
 	}
-	if err := b.lock(); errors.Is(err, ErrClosed) {
+	b.manager.mu.Lock()
+	defer b.unlock()
+	if b.closed {
 		return nil
 	}
-	defer b.unlock()
-	if b.views > 0 {
-		return fmt.Errorf("memory: cannot close %v inside View", b)
-	}
-	m := b.manager
-	m.unplace(b)
-	m.dropBacking(b)
-	b.closed = true
-	m.counters.Buffers--
-	m.bytesByUsage[b.usage] -= b.size
-	return nil
+	return b.manager.unregister(b)
 }

@@ -114,7 +114,7 @@ func TestBindingAndTransferAreMappedAndOutsideTheBudget(t *testing.T) {
 		assert.True(t, control.Placement().Mapped && pinned.Placement().Mapped)
 		r.New(10, memory.BufferOptions{})
 		assert.Zero(t, r.Stats().PeakDeviceBytes)
-		assert.Equal(t, map[memory.Usage]int64{memory.Binding: 4, memory.Transfer: 4000, memory.State: 10}, r.Stats().BytesByUsage)
+		assert.Equal(t, map[memory.Usage]int64{memory.Binding: 4, memory.Transfer: 4000, memory.State: 10}, r.Stats().SizeByUsage)
 	})
 }
 
@@ -214,9 +214,20 @@ func BenchmarkAllocateAndFree(b *testing.B) {
 			for i := range buffers {
 				replace(i)
 			}
-			b.ReportAllocs()
-			for i := 0; b.Loop(); i = (i + 7919) % live {
-				replace(i)
+			// The second case also pays for the cache misses of touching a buffer that is cold.
+			for _, c := range []struct {
+				name   string
+				stride int
+			}{{"warm", 0}, {"scattered", 7919}} {
+				b.Run(c.name, func(b *testing.B) {
+					b.ReportAllocs()
+					for i := live / 2; b.Loop(); i = (i + c.stride) % live {
+						replace(i)
+					}
+				})
+			}
+			for _, buffer := range buffers {
+				require.NoError(b, buffer.Close())
 			}
 		})
 	}

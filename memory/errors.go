@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -16,20 +17,29 @@ var errDeviceClosed = fmt.Errorf("memory: the device is %w", ErrClosed)
 type OutOfMemoryError struct {
 	What      string
 	Requested int64
-	// Limit names the bound that was met, such as "the budget".
+	// Limit names the bound that applies, such as "the budget".
 	Limit      string
 	LimitBytes int64
-	// InUse is how much of the limit other buffers hold.
+	// InUse is how much of the limit is taken, and Holders are the buffers that take it, the largest first.
 	InUse    int64
+	Holders  []Holder
 	Strategy Strategy
-	// Cause is the driver's refusal, if that is what happened.
+	// Cause is the refusal of the driver or the operating system, if that is what happened.
 	Cause error
+
+	account *account
 }
 
 func (e *OutOfMemoryError) Error() string {
-	text := fmt.Sprintf("out of memory: %s needs %s, and %s is %s", e.What, units.Format(e.Requested), e.Limit, units.Format(e.LimitBytes))
+	text := fmt.Sprintf("out of memory: %s needs %s", cmp.Or(e.What, "a transfer"), units.Format(e.Requested))
+	if e.Limit != "" {
+		text += fmt.Sprintf(", and %s is %s", e.Limit, units.Format(e.LimitBytes))
+	}
 	if e.InUse > 0 {
 		text += fmt.Sprintf(" with %s in use", units.Format(e.InUse))
+	}
+	if len(e.Holders) > 0 {
+		text += " (" + describeHolders(e.Holders) + ")"
 	}
 	if e.Cause != nil {
 		return fmt.Sprintf("%s: %v", text, e.Cause)
@@ -50,8 +60,36 @@ func isOutOfMemory(err error) bool {
 
 // outOfMemory describes a request that an account cannot meet.
 func (m *Manager) outOfMemory(a *account, what string, bytes int64, cause error) error {
-	return &OutOfMemoryError{
-		What: what, Requested: bytes, Limit: a.name, LimitBytes: a.limit, InUse: a.live,
-		Strategy: m.strategy, Cause: cause,
+	e := &OutOfMemoryError{What: what, Requested: bytes, Limit: a.name, LimitBytes: a.limit, InUse: a.live, Cause: cause, account: a}
+	if a == &m.device {
+		e.Strategy = m.strategy
 	}
+	return e
+}
+
+// cannotFit is for what exceeds the budget even with everything else spilled.
+func (m *Manager) cannotFit(what string, bytes int64) error {
+	return &OutOfMemoryError{What: what, Requested: bytes, Limit: m.device.name, LimitBytes: m.device.limit, Strategy: m.strategy}
+}
+
+func (m *Manager) tooLarge(what string, size int64) error {
+	return &OutOfMemoryError{What: what, Requested: size, Limit: "the device's largest allocation", LimitBytes: m.limits.AllocationBytes}
+}
+
+// explain adds the holders to an error on its way to the user. Those that are handled inside are spared the search.
+func (m *Manager) explain(err error) error {
+	if full, ok := errors.AsType[*OutOfMemoryError](err); ok && full.account != nil {
+		full.Holders = m.holders(func(b *Buffer) bool {
+			return m.homeOf(b).account == full.account && (b.residentBytes() > 0 || !m.policy.spills)
+		})
+		full.account = nil
+	}
+	return err
+}
+
+// LeakError names the buffers that were still open when their device was closed. They are freed all the same.
+type LeakError struct{ Holders []Holder }
+
+func (e *LeakError) Error() string {
+	return "memory: buffers were still open when the device was closed: " + describeHolders(e.Holders)
 }

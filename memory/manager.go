@@ -15,6 +15,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory/internal/hostmem"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -55,8 +56,6 @@ func (c Config) check() error {
 type Manager struct {
 	driver    hal.Device
 	limits    vk.Limits
-	strategy  Strategy
-	policy    policy
 	threshold float64
 	piece     int64 // the largest single staged copy
 	waiters   sync.WaitGroup
@@ -65,8 +64,13 @@ type Manager struct {
 	// so the value that a pending batch will signal is known ahead.
 	mu        sync.Mutex
 	closed    bool
+	strategy  Strategy
+	policy    policy
 	budget    int64 // the user's; zero for none
 	refreshed time.Time
+	// ceiling is how much the driver gave before it last refused.
+	ceiling int64
+	refused time.Time
 
 	device, staging, pinned account
 	// local holds buffers that the host does not read in place, and shared those that it does.
@@ -74,29 +78,38 @@ type Manager struct {
 	uploads, downloads *pool
 	backings, controls *pool
 	blocks             map[*block]struct{}
-	residents          [len(usageNames)]bufferList
-	leaving            []*Buffer
-	batch              batch
-	submitted          hal.Stamp
-	counters           Stats
-	bytesByUsage       [len(usageNames)]int64
-	views              int
+
+	open      []*Buffer
+	committed int64 // the room that the open buffers would take of the budget if all were resident
+	residents [len(usageNames)]bufferList
+	leaving   []*Buffer
+	views     int
+
+	// served and wanted are acquire's, kept here so that a replay allocates nothing.
+	served, wanted []*Buffer
+	batch          batch
+	submitted      hal.Stamp
+
+	counters    Stats
+	byHeap      []Bytes
+	byUsage     [len(usageNames)]Bytes
+	sizeByUsage [len(usageNames)]int64
+	observer    observer
 }
 
 // Open is the step of scoria.Open that sets up memory. Programs call that instead.
-func Open(driver hal.Device, limits vk.Limits, config Config) (*Manager, paging.Owner[*Buffer], error) {
+func Open(driver hal.Device, info vk.Info, config Config) (*Manager, paging.Owner[*Buffer], error) {
 	if err := config.check(); err != nil {
 		return nil, nil, err
 	}
 	m := &Manager{
-		driver: driver, limits: limits, strategy: config.Strategy, policy: config.Strategy.policy(),
-		threshold: 1, budget: config.Budget, blocks: map[*block]struct{}{},
+		driver: driver, limits: info.Limits, threshold: cmp.Or(config.SpillThreshold, defaultSpillThreshold),
+		budget: config.Budget, blocks: map[*block]struct{}{}, byHeap: make([]Bytes, len(info.Heaps)),
 	}
-	if m.policy.follows {
-		m.threshold = cmp.Or(config.SpillThreshold, defaultSpillThreshold)
-	}
-	m.createPools(cmp.Or(config.PinnedLimit, max(driver.Allowance(hal.HostCached, 0)/4, minPinnedLimit)))
-	m.refreshBudget()
+	m.limits.AllocationBytes = units.RoundDown(m.limits.AllocationBytes, paging.Granule)
+	m.observer.shared = !info.Features.TransferQueue
+	m.createHostPools(cmp.Or(config.PinnedLimit, max(driver.Allowance(hal.HostCached, 0)/4, minPinnedLimit)))
+	m.adoptStrategy(config.Strategy)
 	if m.strategy.preset == pooled {
 		if err := m.reservePool(); err != nil {
 			m.freeAll()
@@ -107,24 +120,33 @@ func Open(driver hal.Device, limits vk.Limits, config Config) (*Manager, paging.
 	return m, pager{m}, nil
 }
 
-func (m *Manager) createPools(pinnedLimit int64) {
+func (m *Manager) createHostPools(pinnedLimit int64) {
 	// Staging has a share of its own, so that spilled data can never block a transfer.
 	m.staging = account{name: "the staging area", limit: min(pinnedLimit/2, maxStaging)}
 	m.pinned = account{name: "the limit on pinned memory", limit: pinnedLimit - m.staging.limit}
-	devicePool := func(kind hal.Kind) *pool {
-		return &pool{account: &m.device, kind: kind, firstBlock: m.policy.firstBlock, largestBlock: m.policy.largestBlock}
-	}
 	hostPool := func(a *account, kind hal.Kind) *pool {
 		return &pool{account: a, kind: kind, firstBlock: 256 * units.KiB, largestBlock: 64 * units.MiB}
-	}
-	m.local = devicePool(hal.DeviceLocal)
-	m.shared = m.local
-	if m.policy.inPlace {
-		m.local, m.shared = devicePool(hal.DeviceMapped), devicePool(hal.HostCached)
 	}
 	m.uploads, m.downloads = hostPool(&m.staging, hal.HostUpload), hostPool(&m.staging, hal.HostCached)
 	m.backings, m.controls = hostPool(&m.pinned, hal.HostCached), hostPool(&m.staging, hal.DeviceMapped)
 }
+
+// adoptStrategy needs an empty device if it changes where buffers live.
+func (m *Manager) adoptStrategy(s Strategy) {
+	if next := s.policy(); m.local == nil || next.inPlace != m.policy.inPlace {
+		m.local = &pool{account: &m.device, kind: hal.DeviceLocal}
+		if m.shared = m.local; next.inPlace {
+			m.local.kind, m.shared = hal.DeviceMapped, &pool{account: &m.device, kind: hal.HostCached}
+		}
+	}
+	m.strategy, m.policy = s, s.policy()
+	for _, p := range []*pool{m.local, m.shared} {
+		p.firstBlock, p.largestBlock = m.policy.firstBlock, m.policy.largestBlock
+	}
+	m.refreshBudget()
+}
+
+func (m *Manager) accounts() [3]*account { return [3]*account{&m.device, &m.staging, &m.pinned} }
 
 // reservePool takes all the memory that the Pool strategy will ever use.
 func (m *Manager) reservePool() error {
@@ -152,8 +174,12 @@ func (m *Manager) reservePool() error {
 	return nil
 }
 
-// Strategy returns the strategy that the device was opened with.
-func (m *Manager) Strategy() Strategy { return m.strategy }
+// Strategy returns the strategy in force.
+func (m *Manager) Strategy() Strategy {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.strategy
+}
 
 // lock takes the mutex unless the device is closed.
 func (m *Manager) lock() error {
@@ -206,10 +232,19 @@ func (m *Manager) close() (bool, error) {
 func (m *Manager) freeAll() {
 	m.batch.free()
 	for b := range m.blocks {
-		b.Free()
+		m.release(b)
 	}
-	clear(m.blocks)
-	for _, a := range []*account{&m.device, &m.staging, &m.pinned} {
-		a.reserved, a.live, a.empty, a.retiring = 0, 0, nil, nil
+	for _, b := range m.open {
+		hostmem.Free(b.backing.ordinary)
+		b.backing, b.resident, b.windows = backing{}, nil, nil
+	}
+	for _, a := range m.accounts() {
+		a.live, a.empty, a.retiring = 0, nil, nil
+	}
+	for i := range m.byHeap {
+		m.byHeap[i].Live = 0
+	}
+	for i, bytes := range m.byUsage {
+		m.byUsage[i] = Bytes{Peak: bytes.Peak}
 	}
 }

@@ -1,23 +1,82 @@
 package memory
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"unsafe"
+
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // Pinned is host memory that the device reads and writes directly: the source
-// or target of a [Copy] with no staging, or an operand of a kernel.
-type Pinned struct{ buffer *Buffer }
+// or target of a [Copy] with no staging, or an operand of a kernel. It counts
+// against the limit on pinned memory, not against the budget.
+//
+// The host and the device take turns. Bytes, Pointer and [Slice] wait for the
+// device and give the memory to the host, until it is next given to a copy or a
+// run. What they return must not be used after Close, unless it was imported.
+type Pinned struct {
+	buffer   *Buffer
+	imported *block
+}
 
-// NewPinned returns size zeroed bytes of pinned memory. It counts against the
-// limit on pinned memory, not against the budget.
+// NewPinned returns size zeroed bytes from a pool, aligned to at least 16 bytes.
 func (m *Manager) NewPinned(size int64) (*Pinned, error) {
-	b, err := m.NewBuffer(size, BufferOptions{Usage: Transfer})
+	b, err := m.NewBuffer(size, BufferOptions{Usage: Transfer, Label: "pinned"})
 	if err != nil {
 		return nil, err
 	}
-	return &Pinned{b}, nil
+	return &Pinned{buffer: b}, nil
 }
+
+// Import makes the caller's own memory pinned, until Close. If its address and
+// length are multiples of the device's Limits.ImportAlignment and the driver
+// agrees, the device uses it in place. Otherwise it is copied at each change of
+// turn, to the same effect. [Pinned.Imported] tells which.
+func (m *Manager) Import(bytes []byte) (*Pinned, error) {
+	if p := m.importInPlace(bytes); p != nil {
+		return p, nil
+	}
+	b, err := m.NewBuffer(int64(len(bytes)), BufferOptions{Usage: Transfer, Label: "imported", Uninitialized: true})
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b.original, b.lent = bytes, true
+	return &Pinned{buffer: b}, nil
+}
+
+func (m *Manager) importInPlace(bytes []byte) *Pinned {
+	if m.lock() != nil {
+		return nil
+	}
+	defer m.mu.Unlock()
+	size := int64(len(bytes))
+	if m.pinned.reserved+size > m.pinned.limit {
+		m.dropEmpty(&m.pinned)
+	}
+	if size == 0 || size%paging.Granule != 0 || m.pinned.reserved+size > m.pinned.limit {
+		return nil
+	}
+	imported, err := m.driver.Import(bytes)
+	if err != nil {
+		return nil
+	}
+	own := &pool{account: &m.pinned, fixed: true}
+	block := m.adopt(own, imported, size)
+	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", zeroFrom: size, resident: m.take(own, size, Transfer)}
+	m.residents[Transfer].add(b)
+	m.register(b)
+	return &Pinned{b, block}
+}
+
+// Imported reports whether the device uses memory given to Import in place.
+func (p *Pinned) Imported() bool { return p.imported != nil }
+
+// Size returns the length in bytes.
+func (p *Pinned) Size() int64 { return p.buffer.size }
 
 // Range makes pinned memory a View.
 func (p *Pinned) Range() Range {
@@ -27,99 +86,83 @@ func (p *Pinned) Range() Range {
 	return p.buffer.Range()
 }
 
-// Bytes waits until the device is done with the memory and returns it, aligned to
-// at least 16 bytes. The slice is the caller's until the memory is next given to
-// a copy or a run; after that, call Bytes again. It must not be used after Close.
+// Bytes waits until the device is done with the memory, and returns it.
 func (p *Pinned) Bytes(ctx context.Context) ([]byte, error) {
 	b := p.buffer
-	if err := b.lock(); err != nil {
+	if err := b.lockIdle(ctx); err != nil {
 		return nil, err
 	}
 	defer b.unlock()
-	if err := b.manager.zeroRest(b); err != nil {
-		return nil, err
-	}
-	if err := b.manager.settle(ctx, b); err != nil {
-		return nil, err
-	}
+	return b.manager.lend(ctx, b)
+}
+
+// Pointer is Bytes, as an address.
+func (p *Pinned) Pointer(ctx context.Context) (unsafe.Pointer, error) {
+	bytes, err := p.Bytes(ctx)
+	return unsafe.Pointer(unsafe.SliceData(bytes)), err
+}
+
+// Element is a type that buffers hold. Half floats are uint16, or a type defined on it.
+type Element interface {
+	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// Slice is [Pinned.Bytes], as whole elements.
+func Slice[T Element](ctx context.Context, p *Pinned) ([]T, error) {
+	bytes, err := p.Bytes(ctx)
+	return units.Cast[T](bytes), err
+}
+
+// lend gives the host its turn.
+func (m *Manager) lend(ctx context.Context, b *Buffer) ([]byte, error) {
 	whole := b.region().Slice(0, b.size)
-	if err := whole.Invalidate(); err != nil {
-		return nil, err
+	if !b.lent {
+		if err := m.zeroRest(b); err != nil {
+			return nil, err
+		}
+		if err := m.waitLocked(ctx, b.stamp); err != nil {
+			return nil, err
+		}
+		if err := whole.Invalidate(); err != nil {
+			return nil, err
+		}
+		copy(b.original, whole.Bytes())
+		b.lent = true
 	}
-	b.lent = true
+	if b.original != nil {
+		return b.original, nil
+	}
 	return whole.Bytes(), nil
 }
 
-// Close returns the memory to its pool, where it is not reused while a copy is in flight.
-func (p *Pinned) Close() error { return p.buffer.Close() }
-
-// publishHostWrites flushes what the holder of a slice from Bytes may have written.
-func (b *Buffer) publishHostWrites() error {
+// handToDevice ends the host's turn, and publishes what it wrote.
+func (b *Buffer) handToDevice() error {
 	if !b.lent {
 		return nil
 	}
-	return b.region().Flush()
-}
-
-func (b *Buffer) handToDevice() error {
-	err := b.publishHostWrites()
-	b.lent = b.lent && err != nil
+	copy(b.region().Bytes(), b.original)
+	err := b.region().Flush()
+	b.lent = err != nil
 	return err
 }
 
-// Copy starts a copy on the device between two views of one size, and returns
-// without waiting for it. Later reads, writes and runs are ordered after it.
-func Copy(ctx context.Context, dst, src View) error {
-	to, from, err := checkCopy(dst, src)
-	if err != nil {
-		return err
+// Close returns pooled memory at once; it is not reused while a copy is in flight.
+// For memory from Import it waits for the device, whose writes the memory then holds.
+func (p *Pinned) Close() error {
+	b := p.buffer
+	if b.lock() != nil {
+		return b.Close()
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	defer b.unlock()
+	m := b.manager
+	var waitErr error
+	if p.imported != nil || b.original != nil {
+		_, waitErr = m.lend(context.Background(), b)
 	}
-	if err := to.Buffer.lock(); err != nil {
-		return err
+	err := cmp.Or(m.unregister(b), waitErr)
+	if p.imported != nil && err == nil { // after a failed wait, closing the device frees it
+		m.reap(&m.pinned)
+		m.release(p.imported)
 	}
-	defer to.Buffer.unlock()
-	m := to.Buffer.manager
-	uses := []use{{Buffer: to.Buffer, Writes: true}}
-	if from.Buffer != to.Buffer {
-		uses = append(uses, use{Buffer: from.Buffer})
-	}
-	if _, err := m.acquire(ctx, uses); err != nil || to.Size == 0 {
-		return err
-	}
-	op := operation{dst: to.Buffer.region().Slice(to.Offset, to.Size), src: from.Buffer.region().Slice(from.Offset, from.Size)}
-	if err := m.enqueue(op, to.Buffer, from.Buffer); err != nil {
-		return err
-	}
-	for _, u := range uses {
-		m.commit(u, u.Buffer.stamp)
-	}
-	if from.Buffer.usage.onHost() {
-		m.count(to.Buffer, &m.counters.UploadedBytes, to.Size, false)
-	} else if to.Buffer.usage.onHost() {
-		m.count(from.Buffer, &m.counters.DownloadedBytes, to.Size, false)
-	}
-	return m.finish(ctx)
-}
-
-// checkCopy returns the ranges of two views, or why one cannot be copied to the other.
-func checkCopy(dst, src View) (to, from Range, err error) {
-	if to, err = RangeOf(dst); err != nil {
-		return to, from, err
-	}
-	if from, err = RangeOf(src); err != nil {
-		return to, from, err
-	}
-	if from.Buffer.IsPlaceholder() {
-		return to, from, from.Buffer.hasNoContents()
-	}
-	if to.Size != from.Size {
-		return to, from, fmt.Errorf("memory: cannot copy %d bytes of %v to %d bytes of %v", from.Size, from.Buffer, to.Size, to.Buffer)
-	}
-	if to.Overlaps(from) {
-		return to, from, fmt.Errorf("memory: cannot copy between overlapping ranges of %v", to.Buffer)
-	}
-	return to, from, nil
+	return err
 }

@@ -29,15 +29,18 @@ type pool struct {
 	kind                     hal.Kind
 	firstBlock, largestBlock int64
 	reserved                 int64
-	fixed                    bool // its blocks are neither added to nor given back
+	packing                  int64 // while buffers are being packed, the bytes still to come
+	fixed                    bool  // its blocks are neither added to nor given back
 	spans                    tlsf.Allocator[*block]
 }
 
 type block struct {
 	hal.Block
-	pool  *pool
-	size  int64
-	whole *span // the free span that covers it, while it is empty
+	pool   *pool
+	size   int64
+	heap   int
+	serial int64
+	whole  *span // the free span that covers it, while it is empty
 }
 
 // span counts in granules.
@@ -51,7 +54,7 @@ func regionOf(s *span) hal.Region {
 func footprint(size int64) int64 { return units.RoundUp(max(size, 1), paging.Granule) }
 
 // take serves a request from the blocks that the pool has.
-func (p *pool) take(size int64) *span {
+func (m *Manager) take(p *pool, size int64, usage Usage) *span {
 	s := p.spans.Alloc(size / paging.Granule)
 	if s == nil {
 		return nil
@@ -67,6 +70,9 @@ func (p *pool) take(size int64) *span {
 		}
 	}
 	p.account.live += size
+	m.byHeap[s.Block.heap].Live += size
+	m.byUsage[usage].Live += size
+	m.byUsage[usage].reserve(size)
 	return s
 }
 
@@ -74,6 +80,9 @@ func (p *pool) take(size int64) *span {
 // can be given back, and gives a large request a block of its own.
 func (m *Manager) blockSize(p *pool, request int64) int64 {
 	a := p.account
+	if p.packing > 0 {
+		return max(request, units.RoundDown(min(p.packing, a.limit-a.reserved, m.limits.AllocationBytes), paging.Granule))
+	}
 	size := min(max(p.firstBlock, p.reserved/2), p.largestBlock, a.limit/8, a.limit-a.reserved, m.limits.AllocationBytes)
 	if request > size/4 {
 		return request
@@ -86,14 +95,29 @@ func (m *Manager) addBlock(p *pool, size int64) error {
 	if err != nil {
 		return err
 	}
-	b := &block{Block: allocated, pool: p, size: size}
-	m.blocks[b] = struct{}{}
 	m.counters.DriverAllocations++
+	m.adopt(p, allocated, size)
+	return nil
+}
+
+func (m *Manager) adopt(p *pool, allocated hal.Block, size int64) *block {
+	b := &block{Block: allocated, pool: p, size: size, heap: allocated.Heap(), serial: m.counters.DriverAllocations}
+	m.blocks[b] = struct{}{}
 	p.reserved += size
 	p.account.reserved += size
 	p.account.peak = max(p.account.peak, p.account.reserved)
+	m.byHeap[b.heap].reserve(size)
 	b.markEmpty(p.spans.AddBlock(b, size/paging.Granule))
-	return nil
+	return b
+}
+
+// release gives a block back to the driver.
+func (m *Manager) release(b *block) {
+	b.pool.reserved -= b.size
+	b.pool.account.reserved -= b.size
+	m.byHeap[b.heap].Reserved -= b.size
+	delete(m.blocks, b)
+	b.Free()
 }
 
 func (b *block) markEmpty(whole *span) {
@@ -108,10 +132,7 @@ func (m *Manager) dropEmpty(a *account) bool {
 	had := len(a.empty) > 0
 	for _, b := range a.empty {
 		b.pool.spans.RemoveBlock(b.whole)
-		b.pool.reserved -= b.size
-		a.reserved -= b.size
-		delete(m.blocks, b)
-		b.Free()
+		m.release(b)
 	}
 	a.empty = a.empty[:0]
 	return had
@@ -132,38 +153,53 @@ func (m *Manager) grow(p *pool, request int64) (bool, error) {
 // allocate finds room by ever dearer means: a free span, spans that the device
 // has finished with, a new block, giving back empty blocks, waiting for the
 // device, and last of all, if it may, spilling.
-func (m *Manager) allocate(ctx context.Context, p *pool, size int64, what string, maySpill bool) (*span, error) {
+func (m *Manager) allocate(ctx context.Context, p *pool, size int64, usage Usage, maySpill bool) (*span, error) {
 	size, a := footprint(size), p.account
 	if size > m.limits.AllocationBytes {
-		return nil, m.tooLarge(what, size)
+		return nil, m.tooLarge("", size)
 	}
 	for {
-		if s := p.take(size); s != nil {
+		if s := m.take(p, size, usage); s != nil {
 			return s, nil
 		}
 		if m.reap(a) {
+			continue
+		}
+		if m.runsAhead(a) {
+			if err := m.waitLocked(ctx, a.retiring[0].after); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		grew, refusal := m.grow(p, size)
 		if refusal != nil && !errors.Is(refusal, hal.ErrOutOfMemory) {
 			return nil, refusal
 		}
-		if grew {
+		// Accounts may share a heap, so any empty block may be what the driver lacks.
+		if grew || refusal != nil && (m.dropEmpty(&m.staging) || m.dropEmpty(&m.pinned) || m.dropEmpty(&m.device)) {
 			continue
 		}
 		if size > a.limit {
-			return nil, m.outOfMemory(a, what, size, nil)
+			return nil, m.outOfMemory(a, "", size, nil)
 		}
 		if progress, err := m.reclaim(ctx, a, maySpill); err != nil {
 			return nil, err
 		} else if !progress {
-			return nil, m.outOfMemory(a, what, size, refusal)
+			return nil, m.outOfMemory(a, "", size, refusal)
 		}
 	}
 }
 
-func (m *Manager) tooLarge(what string, size int64) error {
-	return &OutOfMemoryError{What: what, Requested: size, Limit: "the device's largest allocation", LimitBytes: m.limits.AllocationBytes}
+// runsAhead is what makes Streaming's chunks a ring: once two are on their way out, the next waits for their room.
+func (m *Manager) runsAhead(a *account) bool {
+	if a != &m.device || m.strategy.preset != streaming {
+		return false
+	}
+	var leaving int64
+	for _, r := range a.retiring {
+		leaving += r.span.Size * paging.Granule
+	}
+	return leaving/2 >= m.strategy.bytes
 }
 
 // reclaim takes one step toward more room in an account, and reports whether there was one.
@@ -176,7 +212,10 @@ func (m *Manager) reclaim(ctx context.Context, a *account, maySpill bool) (bool,
 		m.reap(a)
 		return true, err
 	}
-	if victim := m.victim(); maySpill && victim != nil {
+	if !maySpill || a != &m.device {
+		return false, nil
+	}
+	if victim := m.victim(); victim != nil {
 		return true, m.evict(ctx, victim)
 	}
 	return false, nil

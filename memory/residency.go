@@ -1,20 +1,9 @@
 package memory
 
 import (
-	"bytes"
 	"context"
-	"io"
+	"slices"
 )
-
-// backing holds the contents of a buffer off the device: in at most one of three places.
-// A buffer with no backing that is not resident has never been written.
-type backing struct {
-	pinned   *span
-	ordinary []byte
-	source   io.ReaderAt
-}
-
-func (k *backing) exists() bool { return k.pinned != nil || k.ordinary != nil || k.source != nil }
 
 // bufferList is the resident buffers of one usage, by last use.
 type bufferList struct{ oldest, newest *Buffer }
@@ -44,10 +33,11 @@ func (l *bufferList) remove(b *Buffer) {
 }
 
 // victim is the buffer to spill next: by usage, then the one unused for longest.
+// A strategy that does not spill gives up only windows.
 func (m *Manager) victim() *Buffer {
 	for _, usage := range spillOrder {
 		for b := m.residents[usage].oldest; b != nil; b = b.newer {
-			if !b.needed {
+			if !b.needed && !b.heldInPlace() && (m.policy.spills || b.parent != nil) {
 				return b
 			}
 		}
@@ -55,32 +45,42 @@ func (m *Manager) victim() *Buffer {
 	return nil
 }
 
-// load makes a buffer resident and starts bringing its contents.
+func (b *Buffer) heldInPlace() bool { return b.views > 0 && b.mapped() }
+
+func (m *Manager) homeOf(b *Buffer) *pool {
+	switch {
+	case b.usage == Transfer:
+		return m.backings
+	case b.usage == Binding:
+		return m.controls
+	case b.hostWriteOnly:
+		return m.local
+	default:
+		return m.shared
+	}
+}
+
+// load makes a buffer or window resident and starts bringing its contents.
 func (m *Manager) load(ctx context.Context, b *Buffer, maySpill bool) (err error) {
 	if b.resident != nil {
 		return nil
 	}
-	if b.resident, err = m.allocate(ctx, b.home, b.size, "", maySpill); err != nil {
+	if len(b.windows) > 0 {
+		if err := m.eachWindow(ctx, b.Range(), nil, m.evict); err != nil {
+			return err
+		}
+	}
+	if b.resident, err = m.allocate(ctx, m.homeOf(b), b.size, b.usage, maySpill); err != nil {
 		if full, ok := err.(*OutOfMemoryError); ok && full.What == "" {
 			full.What = b.String() // named only now, to keep allocation free of formatting
 		}
 		return err
 	}
 	m.residents[b.usage].add(b)
-	b.zeroFrom, b.dirty = b.size, false
-	switch k := b.backing; {
-	case b.size == 0:
-	case k.pinned != nil:
-		m.count(b, &m.counters.UploadedBytes, b.size, true)
-		err = m.enqueue(operation{dst: b.region().Slice(0, b.size), src: regionOf(k.pinned).Slice(0, b.size)}, b)
-	case k.ordinary != nil:
-		err = m.upload(ctx, b, 0, b.size, bytes.NewReader(k.ordinary), 0)
-	case k.source != nil:
-		err = m.upload(ctx, b, 0, b.size, k.source, 0)
-	case !b.uninitialized:
-		b.zeroFrom = 0
+	if b.parent != nil {
+		b.parent.windows = append(b.parent.windows, b)
 	}
-	if err != nil {
+	if err = m.fetch(ctx, b); err != nil {
 		m.unplace(b)
 	}
 	return err
@@ -88,54 +88,44 @@ func (m *Manager) load(ctx context.Context, b *Buffer, maySpill bool) (err error
 
 // evict moves a buffer off the device. Its room is free once the device is done with it.
 func (m *Manager) evict(ctx context.Context, b *Buffer) error {
-	if b.dirty {
-		if err := m.writeBack(ctx, b); err != nil {
-			return err
-		}
+	if err := m.writeBack(ctx, b); err != nil {
+		return err
 	}
-	if b.backing.exists() {
+	if b.owner().backing.exists() {
 		m.counters.Spills++
 	}
 	m.unplace(b)
 	return nil
 }
 
-func (m *Manager) writeBack(ctx context.Context, b *Buffer) error {
-	if err := m.zeroRest(b); err != nil {
-		return err
-	}
-	if err := m.createBacking(ctx, b); err != nil {
-		return err
-	}
-	if b.backing.pinned == nil {
-		return m.download(ctx, b, 0, b.backing.ordinary, m.waitLocked)
-	}
-	m.count(b, &m.counters.DownloadedBytes, b.size, true)
-	return m.enqueue(operation{dst: regionOf(b.backing.pinned).Slice(0, b.size), src: b.region().Slice(0, b.size)}, b)
-}
-
-// createBacking prefers pinned memory, which the device copies directly. A new one of that kind is not zeroed.
-func (m *Manager) createBacking(ctx context.Context, b *Buffer) (err error) {
-	if b.backing.exists() {
-		return nil
-	}
-	if b.backing.pinned, err = m.allocate(ctx, m.backings, b.size, "", false); isOutOfMemory(err) {
-		b.backing.ordinary, err = make([]byte, b.size), nil
-	}
-	return err
-}
-
 func (m *Manager) unplace(b *Buffer) {
-	if b.resident != nil {
-		m.residents[b.usage].remove(b)
-		m.retire(retiree{span: b.resident, after: b.stamp})
-		b.resident, b.dirty = nil, false
+	if b.resident == nil {
+		return
+	}
+	m.residents[b.usage].remove(b)
+	m.retire(retiree{span: b.resident, usage: b.usage, after: b.stamp})
+	b.resident, b.dirty = nil, false
+	if p := b.parent; p != nil {
+		p.windows = slices.DeleteFunc(p.windows, func(w *Buffer) bool { return w == b })
 	}
 }
 
-func (m *Manager) dropBacking(b *Buffer) {
-	if b.backing.pinned != nil {
-		m.retire(retiree{span: b.backing.pinned, after: b.stamp})
+// onDevice lists the resident buffers and windows that count against the budget.
+func (m *Manager) onDevice() (all []*Buffer) {
+	for _, usage := range spillOrder {
+		for b := m.residents[usage].oldest; b != nil; b = b.newer {
+			all = append(all, b)
+		}
 	}
-	b.backing = backing{}
+	return all
+}
+
+// evacuate evicts buffers, and returns once their room is free.
+func (m *Manager) evacuate(ctx context.Context, buffers []*Buffer) error {
+	for _, b := range buffers {
+		if err := m.evict(ctx, b); err != nil {
+			return err
+		}
+	}
+	return m.trim(ctx, &m.device)
 }

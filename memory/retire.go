@@ -10,6 +10,7 @@ import (
 // retiree is a span that is free once the device has passed a point.
 type retiree struct {
 	span  *span
+	usage Usage
 	after hal.Stamp
 	// delivery is set if the span is staging that a download will fill.
 	delivery *delivery
@@ -24,7 +25,10 @@ type delivery struct {
 // retire frees a span as soon as the device is done with it.
 func (m *Manager) retire(r retiree) {
 	a := r.span.Block.pool.account
-	a.live -= r.span.Size * paging.Granule
+	size := r.span.Size * paging.Granule
+	a.live -= size
+	m.byHeap[r.span.Block.heap].Live -= size
+	m.byUsage[r.usage].Live -= size
 	if m.driver.Passed(r.after) {
 		m.free(r)
 	} else {
@@ -49,6 +53,7 @@ func (m *Manager) free(r retiree) {
 	if d := r.delivery; d != nil && d.to != nil {
 		d.err = copyOut(d.to, regionOf(r.span))
 	}
+	m.byUsage[r.usage].Reserved -= r.span.Size * paging.Granule
 	b := r.span.Block
 	if rest := b.pool.spans.Free(r.span); rest.Whole() {
 		b.markEmpty(rest)

@@ -1,5 +1,18 @@
 package memory
 
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
+)
+
 // Stats is a snapshot of a device's memory. Counters run from Open.
 type Stats struct {
 	// Budget is the lower of the user's budget and the driver's; under Pool, the pool's size.
@@ -9,36 +22,147 @@ type Stats struct {
 	LiveBytes       int64 `json:"live_bytes"`
 	ReservedBytes   int64 `json:"reserved_bytes"`
 	PeakDeviceBytes int64 `json:"peak_device_bytes"`
-	// PinnedBytes are held from the driver for staging, spilled data, and Binding and Transfer buffers.
+	// PinnedBytes are held for staging, spilled data, and Binding and Transfer buffers.
 	PinnedBytes int64 `json:"pinned_bytes"`
+	// Fragmentation is the part of the free reserved bytes that lies outside the largest free range.
+	Fragmentation float64 `json:"fragmentation"`
 
-	// Buffers counts the open buffers, and BytesByUsage adds up their sizes, resident or not.
-	Buffers      int             `json:"buffers"`
-	BytesByUsage map[Usage]int64 `json:"bytes_by_usage"`
+	// ByHeap follows the device's heaps. There, reserved bytes are held from the driver.
+	ByHeap []Bytes `json:"by_heap"`
+	// ByUsage counts staging and pinned backings as Transfer. There, reserved bytes
+	// are the live ones and those that were freed but are still in the device's use.
+	ByUsage map[Usage]Bytes `json:"by_usage"`
+	// Buffers counts the open buffers, and SizeByUsage adds up their sizes, resident or not.
+	Buffers     int             `json:"buffers"`
+	SizeByUsage map[Usage]int64 `json:"size_by_usage"`
 
-	// UploadedBytes and DownloadedBytes went into and out of resident buffers.
-	// StagedBytes is the part of them that passed through a copy of ours on the host.
+	// UploadedBytes and DownloadedBytes went to and from the device.
+	// StagedBytes is the part of them that was copied there from, or from there to, host memory of ours.
 	UploadedBytes     int64 `json:"uploaded_bytes"`
 	DownloadedBytes   int64 `json:"downloaded_bytes"`
 	StagedBytes       int64 `json:"staged_bytes"`
 	DriverAllocations int64 `json:"driver_allocations"`
+	// Hits and Misses count the buffers that a submission found resident, and those that it did not.
+	Hits   int64 `json:"hits"`
+	Misses int64 `json:"misses"`
 	// Spills counts the times that a buffer with contents left the device.
-	Spills int64 `json:"spills"`
+	Spills      int64 `json:"spills"`
+	Compactions int64 `json:"compactions"`
+}
+
+// Bytes is an amount of memory: in use, held, and the most that ever was held.
+type Bytes struct {
+	Live     int64 `json:"live"`
+	Reserved int64 `json:"reserved"`
+	Peak     int64 `json:"peak"`
+}
+
+func (b *Bytes) reserve(bytes int64) {
+	b.Reserved += bytes
+	b.Peak = max(b.Peak, b.Reserved)
 }
 
 // Stats returns the current figures. It still works after the device is closed.
 func (m *Manager) Stats() Stats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reap(&m.device)
+	return m.stats()
+}
+
+func (m *Manager) stats() Stats {
+	for _, a := range m.accounts() {
+		m.reap(a)
+	}
 	s := m.counters
 	s.Budget, s.LiveBytes, s.ReservedBytes, s.PeakDeviceBytes = m.device.limit, m.device.live, m.device.reserved, m.device.peak
-	s.PinnedBytes = m.staging.reserved + m.pinned.reserved
-	s.BytesByUsage = map[Usage]int64{}
-	for usage, bytes := range m.bytesByUsage {
-		if bytes > 0 {
-			s.BytesByUsage[Usage(usage)] = bytes
+	s.PinnedBytes, s.Buffers, s.ByHeap = m.staging.reserved+m.pinned.reserved, len(m.open), slices.Clone(m.byHeap)
+	s.ByUsage, s.SizeByUsage = map[Usage]Bytes{}, map[Usage]int64{}
+	free := m.device.reserved
+	for i, bytes := range m.byUsage {
+		usage := Usage(i)
+		if bytes.Peak > 0 {
+			s.ByUsage[usage] = bytes
+		}
+		if m.sizeByUsage[usage] > 0 {
+			s.SizeByUsage[usage] = m.sizeByUsage[usage]
+		}
+		if !usage.onHost() {
+			free -= bytes.Reserved
 		}
 	}
+	if free > 0 {
+		s.Fragmentation = 1 - float64(max(m.local.spans.LargestFree(), m.shared.spans.LargestFree())*paging.Granule)/float64(free)
+	}
 	return s
+}
+
+// Holder is the buffers of one usage and label.
+type Holder struct {
+	Usage   Usage  `json:"usage"`
+	Label   string `json:"label"`
+	Buffers int    `json:"buffers"`
+	// Size adds up their sizes, and Resident the room that they take now.
+	Size     int64 `json:"size_bytes"`
+	Resident int64 `json:"resident_bytes"`
+}
+
+// holders groups the open buffers that pass a test, the largest group first.
+func (m *Manager) holders(include func(*Buffer) bool) []Holder {
+	groups := map[Holder]Holder{}
+	for _, b := range m.open {
+		if include(b) {
+			key := Holder{Usage: b.usage, Label: b.label}
+			h := cmp.Or(groups[key], key)
+			h.Buffers, h.Size, h.Resident = h.Buffers+1, h.Size+b.size, h.Resident+b.residentBytes()
+			groups[key] = h
+		}
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b Holder) int {
+		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Usage, b.Usage), strings.Compare(a.Label, b.Label))
+	})
+}
+
+func (b *Buffer) residentBytes() (bytes int64) {
+	if b.resident != nil {
+		return footprint(b.size)
+	}
+	for _, w := range b.windows {
+		bytes += footprint(w.size)
+	}
+	return bytes
+}
+
+func everyBuffer(*Buffer) bool { return true }
+
+func describeHolders(all []Holder) string {
+	const most = 4
+	var parts []string
+	for _, h := range all[:min(len(all), most)] {
+		text := units.Format(h.Size) + " of " + h.Usage.String()
+		if h.Label != "" {
+			text += fmt.Sprintf(" %q", h.Label)
+		}
+		if h.Buffers > 1 {
+			text += fmt.Sprintf(" in %d buffers", h.Buffers)
+		}
+		parts = append(parts, text)
+	}
+	if len(all) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(all)-most))
+	}
+	return strings.Join(parts, ", ")
+}
+
+const dumpVersion = 1
+
+// Dump writes a JSON object with the fields version, strategy, stats and holders: all open buffers, by usage and label.
+func (m *Manager) Dump(out io.Writer) error {
+	m.mu.Lock()
+	dump := map[string]any{
+		"version": dumpVersion, "strategy": m.strategy, "stats": m.stats(), "holders": append([]Holder{}, m.holders(everyBuffer)...),
+	}
+	m.mu.Unlock()
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(dump)
 }

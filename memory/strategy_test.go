@@ -107,7 +107,7 @@ func TestSpillingStrategiesFinishWhatDoesNotFit(t *testing.T) {
 			c.run()
 			assert.Positive(t, c.run())
 			c.check()
-			if r.Layer != nil {
+			if r.IsCard() {
 				assert.LessOrEqual(t, r.Layer.Counts().PeakHeapBytes[cardHeap], budget)
 				assert.Positive(t, r.Layer.Counts().TransferSubmits)
 			}
@@ -147,7 +147,7 @@ func TestUnifiedStagesNothing(t *testing.T) {
 		c.check()
 		assert.Zero(t, r.Stats().StagedBytes)
 		assert.Zero(t, r.Stats().PinnedBytes)
-		if r.Layer != nil {
+		if r.IsCard() {
 			assert.Equal(t, memory.Placement{Resident: true, Heap: cardHeap, Mapped: true}, onCard.Placement())
 			assert.Equal(t, memory.Placement{Resident: true, Heap: hostHeap, Mapped: true}, c.buffers[0].Placement())
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/units"
@@ -20,7 +21,10 @@ const (
 )
 
 // fill reads len(dst) bytes from src.
-func fill(dst []byte, src io.ReaderAt, offset int64) error {
+func (m *Manager) fill(dst []byte, src io.ReaderAt, offset int64) error {
+	if m.observer.watchers > 0 {
+		defer func(start time.Time) { m.observer.reading.Add(int64(time.Since(start))) }(time.Now())
+	}
 	fillers := min(len(dst)/bytesToAFiller, runtime.GOMAXPROCS(0), maxFillers)
 	if fillers <= 1 {
 		return readFull(dst, src, offset)
@@ -49,13 +53,13 @@ func readFull(dst []byte, src io.ReaderAt, offset int64) error {
 }
 
 // copyIn fills mapped memory that the device is not using.
-func copyIn(dst hal.Region, src io.ReaderAt, offset int64) error {
+func (m *Manager) copyIn(dst hal.Region, src io.ReaderAt, offset int64) error {
 	// A flush writes whole atoms, so their other bytes must be current.
 	if err := dst.Invalidate(); err != nil {
 		return err
 	}
 	// Also after a failure, or bytes left in the cache could later land on the device's.
-	return cmp.Or(fill(dst.Bytes(), src, offset), dst.Flush())
+	return cmp.Or(m.fill(dst.Bytes(), src, offset), dst.Flush())
 }
 
 // copyOut reads the start of mapped memory that the device has finished writing.
@@ -81,22 +85,22 @@ func (m *Manager) count(b *Buffer, direction *int64, bytes int64, staged bool) {
 func (m *Manager) upload(ctx context.Context, b *Buffer, offset, size int64, src io.ReaderAt, srcOffset int64) error {
 	m.count(b, &m.counters.UploadedBytes, size, !b.mapped())
 	if b.mapped() {
-		return copyIn(b.region().Slice(offset, size), src, srcOffset)
+		return m.copyIn(b.region().Slice(offset, size), src, srcOffset)
 	}
 	for done := int64(0); done < size; done += m.piece {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		n := min(m.piece, size-done)
-		staging, err := m.allocate(ctx, m.uploads, n, "an upload", false)
+		staging, err := m.allocate(ctx, m.uploads, n, Transfer, false)
 		if err != nil {
 			return err
 		}
 		from := regionOf(staging).Slice(0, n)
-		if err = copyIn(from, src, srcOffset+done); err == nil {
+		if err = m.copyIn(from, src, srcOffset+done); err == nil {
 			err = m.enqueue(operation{dst: b.region().Slice(offset+done, n), src: from}, b)
 		}
-		m.retire(retiree{span: staging, after: b.stamp})
+		m.retire(retiree{span: staging, usage: Transfer, after: b.stamp})
 		if err != nil {
 			return err
 		}
@@ -112,18 +116,18 @@ func (m *Manager) download(ctx context.Context, b *Buffer, offset int64, dst []b
 	for i := range deliveries {
 		start := int64(i) * m.piece
 		n := min(m.piece, int64(len(dst))-start)
-		staging, err := m.allocate(ctx, m.downloads, n, "a download", false)
+		staging, err := m.allocate(ctx, m.downloads, n, Transfer, false)
 		if err != nil {
 			return err
 		}
 		op := operation{dst: regionOf(staging).Slice(0, n), src: b.region().Slice(offset+start, n)}
 		op.overtakes = b.stamp[hal.Compute] < m.submitted[hal.Compute]
 		if err = m.enqueue(op, b); err != nil {
-			m.retire(retiree{span: staging})
+			m.retire(retiree{span: staging, usage: Transfer})
 			return err
 		}
 		deliveries[i].to = dst[start:][:n]
-		m.retire(retiree{staging, b.stamp, &deliveries[i]})
+		m.retire(retiree{staging, Transfer, b.stamp, &deliveries[i]})
 		m.count(b, &m.counters.DownloadedBytes, n, true)
 	}
 	if err := wait(ctx, b.stamp); err != nil {

@@ -43,7 +43,7 @@ func (s *Stream) widestOutput() (bytes int64) {
 }
 
 // cost records every pass for a chunk size, which neither compiles nor allocates.
-func (s *Stream) cost(rows int64) (chunkCost, error) {
+func (s *Stream) cost(rows int64, room paging.Room) (chunkCost, error) {
 	c := chunkCost{
 		input:  units.RoundUp(rows*s.rows.Bytes, paging.Granule),
 		output: units.RoundUp(rows*s.widestOutput(), paging.Granule),
@@ -54,11 +54,20 @@ func (s *Stream) cost(rows int64) (chunkCost, error) {
 			return c, err
 		}
 		d := program.demand()
-		// A narrower pass writes to the same ring, whose buffers are resident whole.
-		if i, used := program.numbers[program.chunk.Output.Buffer]; used {
-			d.whole, d.buffers[i].Size = d.whole-d.buffers[i].Size+c.output, c.output
+		largestStep := d.whole
+		if mustPage(d.whole, room) {
+			paged, err := program.cutForPaging(room)
+			if err != nil {
+				return c, err
+			}
+			largestStep = paged.largestStep
 		}
-		c.whole, c.arenas, c.largestStep = max(c.whole, d.whole), max(c.arenas, d.arenas), max(c.largestStep, program.largestStep(d))
+		// A narrower pass writes to the same ring, whose buffers are resident whole.
+		var slack int64
+		if output := program.chunk.Output.Buffer; output.Size() > 0 {
+			slack = c.output - deviceBytes(output)
+		}
+		c.whole, c.arenas, c.largestStep = max(c.whole, d.whole+slack), max(c.arenas, d.arenas), max(c.largestStep, largestStep+slack)
 	}
 	return c, nil
 }
@@ -66,11 +75,13 @@ func (s *Stream) cost(rows int64) (chunkCost, error) {
 func (s *Stream) bytes() int64 { return s.rows.Count * s.rows.Bytes }
 
 func (s *Stream) outgrows(room paging.Room) bool {
-	return s.chunkRows == 0 || room.Spills && s.working > room.Budget
+	return s.chunkRows == 0 || !sameStrategy(s.room, room) || room.Spills && s.working > room.Budget
 }
 
 // hasMuchMore says that cutting afresh, which costs the kept chunks, is worth it.
-func (s *Stream) hasMuchMore(room paging.Room) bool { return room.Spills && room.Budget/2 >= s.budget }
+func (s *Stream) hasMuchMore(room paging.Room) bool {
+	return room.Spills && room.Budget/2 >= s.room.Budget
+}
 
 // mostRows is the largest chunk that the strategy, the device and the caller allow.
 func (s *Stream) mostRows(room paging.Room) int64 {
@@ -96,11 +107,11 @@ func (s *Stream) mostRows(room paging.Room) int64 {
 func (s *Stream) chooseChunks() error {
 	s.release()
 	room := s.runtime.pager.Room()
-	s.other, s.budget = room.Live, room.Budget
+	s.room = room
 	most := s.mostRows(room)
 	var atAll chunking
 	for rows := most; ; rows = (rows + 1) / 2 {
-		c, err := s.cost(rows)
+		c, err := s.cost(rows, room)
 		if err != nil && rows > 1 {
 			continue // a grid or a temporary may be within the device's limits for fewer rows
 		} else if err != nil {
@@ -143,7 +154,7 @@ func (s *Stream) keepAllowance(room paging.Room) int64 {
 	case room.Chunk > 0 || s.ring == 0:
 		return 0
 	}
-	free := room.Comfortable - s.other - s.working
+	free := room.Comfortable - s.room.Live - s.working
 	if s.bytes() <= free+s.ring { // then the ring is never made
 		return s.bytes()
 	}

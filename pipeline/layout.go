@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/paging"
@@ -9,43 +10,42 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
-// segmentsInBudget sizes the segments of a paged program, so that one can load while another runs.
-const segmentsInBudget = 8
-
 // layout is a program's plan for one amount of room. A program that fits is one
-// segment with its temporaries in the shared arenas. One that does not is
-// several, and each temporary is a buffer that can be spilled.
+// segment with its temporaries in the shared arenas. One that does not is paged:
+// it is several, and its large buffers come to the device in windows.
 type layout struct {
 	segments []*segment
-	// whole is what the program takes as one segment.
-	whole   int64
-	buffers []plan.Buffer // by resource, as large as they were planned for
-	// pagedFor is the budget that a paged layout was made for, and else zero.
-	pagedFor    int64
+	room     paging.Room
+	// whole is what the program takes as one segment, and arguments the sizes of its parameters' buffers.
+	whole      int64
+	arguments  map[*memory.Buffer]int64
+	arenaSizes []int64
+
+	paged       bool
 	largestStep int64
-	arenaSizes  []int64
 	temporaries []*memory.Buffer
 }
 
-// home is where a resource's bytes are: at an offset in a buffer that may differ from run to run.
+// home is a buffer, which may differ from run to run, or a window on it.
 type home struct {
-	arena     int // from 1
-	parameter *resource
-	buffer    *memory.Buffer
+	arena       int // from 1
+	parameter   *resource
+	buffer      *memory.Buffer
+	start, size int64 // of the window
 }
 
+// place is where a resource's bytes are: at an offset in a home, or for a value, in the run's slot.
 type place struct {
 	home
-	offset int64
+	offset  int64
+	isValue bool
 }
 
-// demand is what a program needs on the device, with each parameter as large as its argument's buffer, if it has one yet.
+// demand is what a program needs to be resident.
 type demand struct {
-	buffers    []plan.Buffer
-	places     []place // with the temporaries in arenas
-	arenaSizes []int64
-	arenas     int64
-	whole      int64
+	places                 []place
+	arenaSizes             []int64
+	arenas, whole, largest int64
 }
 
 func deviceBytes(b *memory.Buffer) int64 {
@@ -55,81 +55,68 @@ func deviceBytes(b *memory.Buffer) int64 {
 	return units.RoundUp(b.Size(), paging.Granule)
 }
 
-func (rt *Runtime) largestArena() int64 {
-	return units.RoundDown(rt.info.Limits.AllocationBytes, paging.Granule)
+// wholeBuffers counts a parameter as all of its argument's buffer, if it has one yet.
+func (p *Program) wholeBuffers() []plan.Buffer {
+	buffers := make([]plan.Buffer, len(p.resources))
+	for i, res := range p.resources {
+		buffers[i] = plan.Buffer{Size: deviceBytes(cmp.Or(res.bound.Buffer, res.buffer)), Temporary: res.role == temporary}
+	}
+	return buffers
+}
+
+// namedPlaces places all but the temporaries.
+func (p *Program) namedPlaces() []place {
+	places := make([]place, len(p.resources))
+	for i := range p.resources {
+		switch res := &p.resources[i]; res.role {
+		case fixed:
+			places[i].buffer = res.buffer
+		case parameter:
+			places[i].parameter = res
+		case value:
+			places[i].offset, places[i].isValue = res.offset, true
+		}
+	}
+	return places
 }
 
 func (p *Program) demand() demand {
-	d := demand{buffers: make([]plan.Buffer, len(p.resources)), places: make([]place, len(p.resources))}
-	var temporaries []int
-	var lifetimes []plan.Lifetime
-	lifetimeOf := map[int]int{}
-	for i, level := range plan.Levels(p.accesses) {
-		for _, a := range p.accesses[i] {
-			if res := p.resources[a.Buffer]; res.role == temporary {
-				if _, seen := lifetimeOf[a.Buffer]; !seen {
-					lifetimeOf[a.Buffer] = len(lifetimes)
-					temporaries = append(temporaries, a.Buffer)
-					lifetimes = append(lifetimes, plan.Lifetime{Size: deviceBytes(res.buffer), First: level})
-				}
-				l := &lifetimes[lifetimeOf[a.Buffer]]
-				l.First, l.Last = min(l.First, level), max(l.Last, level)
-			}
-		}
-	}
-	var packed []plan.Place
-	packed, d.arenaSizes = plan.Pack(lifetimes, p.runtime.largestArena())
-	for j, i := range temporaries {
-		d.places[i] = place{home{arena: packed[j].Arena + 1}, packed[j].Offset}
-	}
+	buffers, d := p.wholeBuffers(), demand{places: p.namedPlaces()}
+	d.arenaSizes = p.packTemporaries(buffers, d.places)
 	for _, size := range d.arenaSizes {
 		d.arenas += size
 	}
-	d.whole = d.arenas
-	for i := range p.resources {
-		res := &p.resources[i]
-		d.buffers[i] = plan.Buffer{Size: deviceBytes(res.buffer), Temporary: res.role == temporary}
-		switch res.role {
-		case fixed:
-			d.places[i].buffer = res.buffer
-		case parameter:
-			if d.places[i].parameter = res; res.bound.Buffer != nil {
-				d.buffers[i].Size = deviceBytes(res.bound.Buffer)
-			}
-		case temporary, value:
-			continue
+	for i, b := range buffers {
+		if d.largest = max(d.largest, b.Size); b.Temporary && d.places[i].arena == 0 {
+			d.arenas += b.Size
+		} else if !b.Temporary {
+			d.whole += b.Size
 		}
-		d.whole += d.buffers[i].Size
 	}
+	d.whole += d.arenas
 	return d
-}
-
-// largestStep is the least budget that the program can be paged through.
-func (p *Program) largestStep(d demand) (bytes int64) {
-	for _, s := range plan.Segments(p.accesses, d.buffers, 0) {
-		bytes = max(bytes, s.Bytes)
-	}
-	return bytes
 }
 
 func mustPage(whole int64, room paging.Room) bool {
 	return room.StepAtATime || room.Spills && whole > room.Budget
 }
 
-// suits is lenient about a paged layout, because the driver's budget drifts all the time.
-func (l *layout) suits(room paging.Room) bool {
-	if l.pagedFor == 0 {
-		return !mustPage(l.whole, room)
-	}
-	drift := max(room.Budget-l.pagedFor, l.pagedFor-room.Budget)
-	return mustPage(l.whole, room) && drift <= l.pagedFor/16 && l.largestStep <= room.Budget
+func sameStrategy(a, b paging.Room) bool {
+	return a.Spills == b.Spills && a.StepAtATime == b.StepAtATime && a.Chunk == b.Chunk
 }
 
-// argumentsGrew reports a view of a larger buffer than was planned for. All of that buffer must be resident.
+// suits is lenient about a paged layout, because the driver's budget drifts all the time.
+func (l *layout) suits(room paging.Room) bool {
+	drift := max(room.Budget-l.room.Budget, l.room.Budget-room.Budget)
+	return sameStrategy(l.room, room) && mustPage(l.whole, room) == mustPage(l.whole, l.room) &&
+		(!l.paged || drift <= l.room.Budget/16 && l.largestStep <= room.Budget)
+}
+
+// argumentsGrew reports a view of a larger buffer than was planned for.
 func (p *Program) argumentsGrew() bool {
 	return slices.ContainsFunc(p.inputs, func(i int) bool {
-		bound := p.resources[i].bound.Buffer
-		return bound != nil && deviceBytes(bound) > p.layout.buffers[i].Size
+		res := &p.resources[i]
+		return res.role == parameter && deviceBytes(res.bound.Buffer) > p.layout.arguments[res.buffer]
 	})
 }
 
@@ -139,12 +126,8 @@ func (p *Program) prepare(room paging.Room) error {
 	if p.layout == nil || !p.layout.suits(room) || p.argumentsGrew() {
 		p.dropLayout()
 		rt.freeRetired()
-		d := p.demand()
-		p.layout = &layout{whole: d.whole, buffers: d.buffers}
-		rt.programs[p] = struct{}{}
-		if !mustPage(d.whole, room) {
-			p.planResident(d)
-		} else if err := p.planPaged(d, room); err != nil {
+		p.layout, rt.programs[p] = &layout{room: room, arguments: map[*memory.Buffer]int64{}}, struct{}{}
+		if err := p.plan(room); err != nil {
 			p.dropLayout()
 			return err
 		}
@@ -152,57 +135,38 @@ func (p *Program) prepare(room paging.Room) error {
 	return rt.provideArenas(p.layout.arenaSizes, room.Budget-p.layout.whole)
 }
 
-func (p *Program) planResident(d demand) {
-	p.layout.arenaSizes = d.arenaSizes
-	if len(p.steps) == 0 {
-		return
-	}
-	s := p.newSegment(0, len(p.steps), d.places)
-	for i, h := range s.homes {
-		s.uses[i].Dies = h.arena > 0
-	}
-	p.layout.segments = []*segment{s}
-}
-
-func (p *Program) planPaged(d demand, room paging.Room) error {
+func (p *Program) plan(room paging.Room) error {
 	rt, l := p.runtime, p.layout
-	l.pagedFor = max(room.Budget, 1)
-	// Found before anything runs, so that no run stops halfway for it.
-	if l.largestStep = p.largestStep(d); l.largestStep > room.Budget {
-		return rt.pager.OutOfMemory("the program's largest step", l.largestStep)
+	if err := p.cut(rt.deviceLimit()); err != nil {
+		return err
 	}
-	for i, res := range p.resources {
-		if res.role == temporary {
-			b, err := rt.memory.NewBuffer(res.buffer.Size(), memory.BufferOptions{Usage: res.buffer.Usage(), Label: "a temporary", Uninitialized: true})
-			if err != nil {
-				return err
-			}
-			l.temporaries, d.places[i] = append(l.temporaries, b), place{home: home{buffer: b}}
+	for _, i := range p.inputs {
+		if res := p.resources[i]; res.role == parameter {
+			l.arguments[res.buffer] = deviceBytes(res.bound.Buffer)
 		}
 	}
-	target := room.Comfortable / segmentsInBudget
-	if room.StepAtATime {
-		target = 0
-	}
-	cuts := plan.Segments(p.accesses, d.buffers, target)
-	var largest int64
-	for _, cut := range cuts {
-		largest = max(largest, cut.Bytes)
-		l.segments = append(l.segments, p.newSegment(cut.First, cut.End, d.places))
-	}
-	keep := plan.Keep(p.accesses, d.buffers, cuts, room.Comfortable-2*largest)
-	numbers := map[home]int{}
-	for i, place := range d.places {
-		numbers[place.home] = i
-	}
-	usedLater := map[home]bool{}
-	for _, s := range slices.Backward(l.segments) {
-		for j, h := range s.homes {
-			i, u := numbers[h], &s.uses[j]
-			u.Dies = d.buffers[i].Temporary && !usedLater[h]
-			u.Leaves = u.Dies || !d.buffers[i].Temporary && !keep[i]
-			usedLater[h] = true
+	d := p.demand()
+	l.whole = d.whole
+	// Under Streaming, what is larger than a chunk passes through if it can be cut.
+	if must := mustPage(d.whole, room) || d.largest > rt.largestAllocation(); must || room.Chunk > 0 && d.largest > room.Chunk {
+		c, err := p.cutForPaging(room)
+		if err != nil {
+			return err
 		}
+		if must || len(c.windows) > 0 {
+			return cmp.Or(p.planPaged(c, room), compileAll(p.steps))
+		}
+		if err := p.cut(rt.deviceLimit()); err != nil {
+			return err
+		}
+		d = p.demand()
+	}
+	if l.arenaSizes = d.arenaSizes; len(p.steps) > 0 {
+		s := p.newSegment(p.accesses, 0, len(p.steps), d.places)
+		for i, h := range s.homes {
+			s.uses[i].Dies = h.arena > 0
+		}
+		l.segments = []*segment{s}
 	}
 	return nil
 }
@@ -230,40 +194,5 @@ func (p *Program) dropLayout() {
 func discard(b *memory.Buffer) {
 	if b != nil {
 		_ = b.Close()
-	}
-}
-
-// provideArenas makes the shared arenas large enough, but larger by no more than slack.
-func (rt *Runtime) provideArenas(sizes []int64, slack int64) (err error) {
-	for i, size := range sizes {
-		if i == len(rt.arenas) {
-			rt.arenas = append(rt.arenas, nil)
-		}
-		if a := rt.arenas[i]; a != nil && a.Size() >= size && a.Size()-size <= max(slack, 0) {
-			slack -= a.Size() - size
-			continue
-		}
-		discard(rt.arenas[i])
-		options := memory.BufferOptions{Usage: memory.Activations, Label: "arena", Uninitialized: true, HostWriteOnly: true}
-		if rt.arenas[i], err = rt.memory.NewBuffer(size, options); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// trimArenas closes those that are larger than any program still needs.
-func (rt *Runtime) trimArenas() {
-	needed := make([]int64, len(rt.arenas))
-	for p := range rt.programs {
-		for i := range min(len(needed), len(p.layout.arenaSizes)) {
-			needed[i] = max(needed[i], p.layout.arenaSizes[i])
-		}
-	}
-	for i, a := range rt.arenas {
-		if a != nil && a.Size() > needed[i] {
-			discard(a)
-			rt.arenas[i] = nil
-		}
 	}
 }

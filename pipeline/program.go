@@ -13,6 +13,9 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
+// maxReplans bounds the plans that one run tries.
+const maxReplans = 8
+
 // role is where a resource's memory comes from.
 type role uint8
 
@@ -38,13 +41,13 @@ type Program struct {
 	runtime *Runtime
 
 	// The rest is guarded by runtime.mu once the program has been handed out.
+	recording *Recorder
+	limit     Limit // that the steps were cut to
 	steps     []step
 	accesses  []plan.Step // the steps' operands, by resource number
 	resources []resource
 	numbers   map[*memory.Buffer]int
 	inputs    []int // the parameters and values
-	// unforwarded is the recording as it was made, if steps lacks some of its copies.
-	unforwarded []step
 
 	values []byte
 	layout *layout
@@ -74,32 +77,32 @@ func (rt *Runtime) Do(ctx context.Context, body func(*Recorder)) error {
 
 // record compiles nothing and takes no memory, so its result needs no Close until it has run.
 func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
-	r := &Recorder{runtime: rt}
+	r := &Recorder{runtime: rt, limit: rt.deviceLimit()}
 	if body != nil {
 		body(r)
 	}
 	if r.Fail(checkTemporaries(r.steps)) {
 		return nil, r.err
 	}
-	p := &Program{runtime: rt}
-	if p.setSteps(forwardCopies(r.steps)); len(p.steps) < len(r.steps) {
-		p.unforwarded = r.steps
-	}
-	for _, res := range p.resources {
-		if res.role != temporary {
-			continue
-		}
-		if limit := rt.largestArena(); res.buffer.Size() > limit {
-			return nil, &memory.OutOfMemoryError{What: res.buffer.String(), Requested: res.buffer.Size(), Limit: "the device's largest allocation", LimitBytes: limit}
-		}
-	}
-	return p, nil
+	p := &Program{runtime: rt, recording: r}
+	return p, p.cut(r.limit)
 }
 
-// setSteps is for a program that has no layout.
-func (p *Program) setSteps(steps []step) {
-	p.steps, p.numbers = steps, map[*memory.Buffer]int{}
-	p.accesses, p.resources, p.inputs, p.values, p.unforwarded = nil, nil, nil, nil, nil
+// cut sets the steps for a limit. Inputs keep their numbers and arguments. The program has no segments.
+func (p *Program) cut(limit Limit) error {
+	if limit == p.limit {
+		return nil
+	}
+	steps, err := p.recording.stepsWithin(limit)
+	if err != nil {
+		return err
+	}
+	old, inputs := p.resources, p.inputs
+	p.limit, p.steps, p.numbers = limit, steps, map[*memory.Buffer]int{}
+	p.accesses, p.resources, p.inputs = nil, nil, nil
+	for n, i := range inputs {
+		p.resources, p.inputs, p.numbers[old[i].buffer] = append(p.resources, old[i]), append(p.inputs, n), n
+	}
 	for _, s := range p.steps {
 		var accesses plan.Step
 		for _, o := range s.operands {
@@ -109,6 +112,10 @@ func (p *Program) setSteps(steps []step) {
 		}
 		p.accesses = append(p.accesses, accesses)
 	}
+	if old != nil && len(p.inputs) > len(inputs) {
+		return fmt.Errorf("pipeline: a body given to Split uses %v only under a lower limit", p.resources[p.inputs[len(inputs)]].buffer)
+	}
+	return nil
 }
 
 // checkTemporaries comes before copies are forwarded, which would hide the mistake.
@@ -176,22 +183,16 @@ func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err er
 	case ctx.Err() != nil:
 		return done, ctx.Err()
 	}
-	for {
-		if err := p.applyArgs(args); err != nil {
-			return done, err
+	if err := p.applyArgs(args); err != nil {
+		return done, err
+	}
+	for tries := 1; ; tries++ {
+		room, started := rt.pager.Room(), false
+		if err = p.prepare(room); err == nil {
+			done, started, err = p.submit(ctx)
 		}
-		room := rt.pager.Room()
-		if err := p.prepare(room); err != nil {
-			if p.layout != nil || p.unforwarded == nil {
-				return done, err
-			}
-			// No plan fits, and a forwarded copy makes its producer's step need all of the destination's buffer.
-			p.setSteps(p.unforwarded)
-			continue
-		}
-		done, started, err := p.submit(ctx)
-		// Another goroutine may have lowered the budget since the plan was made.
-		if err == nil || started || rt.pager.Room().Budget >= room.Budget {
+		// The budget may have changed since: by another goroutine, or by what the driver has just refused.
+		if err == nil || started || tries == maxReplans || rt.pager.Room().Budget == room.Budget {
 			return done, err
 		}
 	}

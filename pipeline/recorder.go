@@ -33,9 +33,18 @@ type step struct {
 
 type operand struct {
 	memory.Range
-	writes    bool
-	alignment int64 // of its offset
+	writes, once bool
+	alignment    int64 // of its offset
 }
+
+// ReadOnce marks a view of which the kernel reads each byte at most once. If the bytes are in
+// pinned memory and would not stay on the device, the kernel then reads them in place.
+func ReadOnce(v memory.View) memory.View {
+	view, _ := memory.RangeOf(v) // the recorder checks it
+	return readOnce{view}
+}
+
+type readOnce struct{ memory.View }
 
 // Recorder collects the steps of a program. Steps take effect in the order they
 // are recorded; the barriers for that are derived. The first error sticks, makes
@@ -44,6 +53,10 @@ type Recorder struct {
 	runtime *Runtime
 	steps   []step
 	err     error
+
+	limit      Limit
+	divisibles []divisible
+	splitting  bool
 }
 
 // Device describes the device, so that an operation can choose its kernel.
@@ -135,7 +148,7 @@ func (r *Recorder) bindOne(b spirv.Binding, v memory.View) (operand, error) {
 	case o.Size == 0:
 		err = fmt.Errorf("the view of %v is empty", o.Buffer)
 	case o.Size > largest:
-		err = fmt.Errorf("the view of %v has %d bytes (%s), and the device binds at most %d", o.Buffer, o.Size, units.Format(o.Size), largest)
+		err = fmt.Errorf("the view of %v has %d bytes (%s), and the device binds at most %d; record the kernel with Split or SplitRows", o.Buffer, o.Size, units.Format(o.Size), largest)
 	case o.Offset%o.alignment != 0:
 		err = fmt.Errorf("the view of %v starts at byte %d, and the device needs a multiple of %d", o.Buffer, o.Offset, o.alignment)
 	}
@@ -148,7 +161,8 @@ func isReadOnly(b *memory.Buffer) bool {
 
 func (r *Recorder) operand(v memory.View, writes bool) (operand, error) {
 	view, err := memory.RangeOf(v)
-	o := operand{Range: view, writes: writes, alignment: 1}
+	_, once := v.(readOnce)
+	o := operand{Range: view, writes: writes, once: once, alignment: 1}
 	switch {
 	case err != nil:
 		return o, err

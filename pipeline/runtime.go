@@ -46,10 +46,10 @@ func Open(driver hal.Device, info vk.Info, m *memory.Manager, pager paging.Owner
 }
 
 func (rt *Runtime) close() error {
-	rt.compiling.Lock()
-	defer rt.compiling.Unlock()
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
+	rt.compiling.Lock()
+	defer rt.compiling.Unlock()
 	if rt.closed {
 		return nil
 	}
@@ -67,5 +67,5 @@ func (rt *Runtime) close() error {
 			compiled.Free()
 		}
 	}
-	return errors.Join(err, rt.driver.Close())
+	return errors.Join(err, rt.pager.Leaks(), rt.driver.Close())
 }

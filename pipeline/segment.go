@@ -19,12 +19,13 @@ const (
 
 // segment is the steps that go to the device in one submission.
 type segment struct {
-	program *Program
-	order   []int // of steps, level by level
-	levels  []int // of the steps in order
-	homes   []home
-	uses    []paging.Use[*memory.Buffer] // one for each home
-	// locations says where each resource of the steps is. Values have none.
+	program  *Program
+	accesses []plan.Step // of all the program's steps
+	order    []int       // of steps, level by level
+	levels   []int       // of the steps in order
+	homes    []home
+	uses     []paging.Use[*memory.Buffer] // one for each home
+	// locations says where the bytes of each access's buffer are.
 	locations map[int]location
 	hasValues bool
 
@@ -33,7 +34,7 @@ type segment struct {
 }
 
 type location struct {
-	use    int
+	use    int // negative for a value
 	offset int64
 }
 
@@ -46,24 +47,26 @@ type encoding struct {
 	done     hal.Stamp
 }
 
-func (p *Program) newSegment(first, end int, places []place) *segment {
-	s := &segment{program: p, locations: map[int]location{}}
-	levels := plan.Levels(p.accesses[first:end])
+func (p *Program) newSegment(accesses []plan.Step, first, end int, places []place) *segment {
+	s := &segment{program: p, accesses: accesses, locations: map[int]location{}}
+	levels := plan.Levels(accesses[first:end])
 	useOf := map[home]int{}
 	for i := first; i < end; i++ {
 		s.order = append(s.order, i)
-		for _, a := range p.accesses[i] {
-			if p.resources[a.Buffer].role == value {
-				s.hasValues = true
+		for j, a := range accesses[i] {
+			at := places[a.Buffer]
+			if at.isValue {
+				s.hasValues, s.locations[a.Buffer] = true, location{-1, at.offset}
 				continue
 			}
-			at := places[a.Buffer]
-			use, ok := useOf[at.home]
-			if !ok {
+			use, repeated := useOf[at.home]
+			if !repeated {
 				use, useOf[at.home] = len(s.uses), len(s.uses)
-				s.homes, s.uses = append(s.homes, at.home), append(s.uses, paging.Use[*memory.Buffer]{Buffer: at.buffer})
+				s.homes = append(s.homes, at.home)
+				s.uses = append(s.uses, paging.Use[*memory.Buffer]{Buffer: at.buffer, Offset: at.start, Size: at.size})
 			}
-			s.uses[use].Writes = s.uses[use].Writes || a.Writes
+			u := &s.uses[use]
+			u.Writes, u.Once = u.Writes || a.Writes, !repeated && p.steps[i].operands[j].once
 			s.locations[a.Buffer] = location{use, at.offset}
 		}
 	}
@@ -79,7 +82,7 @@ func (s *segment) resolve() {
 		if h.arena > 0 {
 			s.uses[i].Buffer = s.program.runtime.arenas[h.arena-1]
 		} else if h.parameter != nil {
-			s.uses[i].Buffer = h.parameter.bound.Buffer
+			s.uses[i].Buffer, s.uses[i].Offset = h.parameter.bound.Buffer, h.parameter.bound.Offset+h.start
 		}
 	}
 }
@@ -88,7 +91,7 @@ func (s *segment) resolve() {
 func (s *segment) Submit(ctx context.Context, after hal.Stamp) (hal.Stamp, error) {
 	for i, u := range s.uses {
 		s.regions[i] = u.Region
-		if parameter := s.homes[i].parameter; parameter != nil {
+		if parameter := s.homes[i].parameter; parameter != nil && u.Size == 0 {
 			s.regions[i] = u.Region.Slice(parameter.bound.Offset, parameter.bound.Size)
 		}
 	}
@@ -163,7 +166,7 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 	}
 	operands := 0
 	for _, i := range s.order {
-		operands += len(p.accesses[i])
+		operands += len(s.accesses[i])
 	}
 	if err := e.commands.Begin(len(s.order), operands); err != nil {
 		return err
@@ -174,7 +177,7 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 			e.commands.Barrier()
 		}
 		regions = regions[:0]
-		for _, a := range p.accesses[i] {
+		for _, a := range s.accesses[i] {
 			regions = append(regions, s.regionOf(a, e))
 		}
 		switch step := p.steps[i]; {
@@ -192,10 +195,10 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 }
 
 func (s *segment) regionOf(a plan.Access, e *encoding) hal.Region {
-	if res := &s.program.resources[a.Buffer]; res.role == value {
-		return e.slot.Region().Slice(res.offset+a.Offset, a.Size)
-	}
 	at := s.locations[a.Buffer]
+	if at.use < 0 {
+		return e.slot.Region().Slice(at.offset+a.Offset, a.Size)
+	}
 	return s.regions[at.use].Slice(at.offset+a.Offset, a.Size)
 }
 

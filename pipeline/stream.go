@@ -1,14 +1,17 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
+	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -17,6 +20,35 @@ type Rows struct {
 	// Source is read by several goroutines at once. It must not change or call the device while the stream is open.
 	Source       io.ReaderAt
 	Count, Bytes int64
+
+	err error
+}
+
+// RowsOf views a slice as rows of the given number of elements, without a copy.
+// NewStream refuses the result if they are not whole rows.
+func RowsOf[T memory.Element](values []T, perRow int) Rows {
+	rows := Rows{Source: bytes.NewReader(units.Cast[byte](values)), Bytes: int64(perRow) * units.SizeOf[T]()}
+	if perRow <= 0 || len(values)%perRow != 0 {
+		rows.err = fmt.Errorf("pipeline: %d elements are not whole rows of %d", len(values), perRow)
+	} else {
+		rows.Count = int64(len(values) / perRow)
+	}
+	return rows
+}
+
+// SliceWriter returns a writer that fills a slice from its start, for a pass's output.
+func SliceWriter[T memory.Element](values []T) io.Writer {
+	return &sliceWriter{units.Cast[byte](values)}
+}
+
+type sliceWriter struct{ rest []byte }
+
+func (w *sliceWriter) Write(p []byte) (int, error) {
+	n := copy(w.rest, p)
+	if w.rest = w.rest[n:]; n < len(p) {
+		return n, fmt.Errorf("pipeline: the slice is too short for the output: %w", io.ErrShortWrite)
+	}
+	return n, nil
 }
 
 // StreamOptions are optional settings of a stream.
@@ -25,6 +57,18 @@ type StreamOptions struct {
 	MaxChunkRows int64
 	// Progress is called after each chunk is started, with the rows so far in this run.
 	Progress func(rows int64)
+	// Report is called after each run that succeeds. Asking for it costs a little time.
+	Report func(Times)
+}
+
+// Times say where a run's time went. The parts overlap, so they do not add up to
+// Total. They are taken on the host, and include other goroutines' work on the device.
+type Times struct {
+	Total time.Duration
+	// Reading is the host's time in the source, and the next three are the device's.
+	Reading, Uploading, Computing, Downloading time.Duration
+	// Stalled is the time in which no kernel ran.
+	Stalled time.Duration
 }
 
 // Stream runs recorded passes over data of any size, a chunk of whole rows at a
@@ -38,38 +82,18 @@ type Stream struct {
 	passes  []*Pass
 	closed  bool
 
-	chunking         // zero until the first run
-	kept             []*memory.Buffer
-	inputs, outputs  []*memory.Buffer // the rings
-	keptBytes, other int64            // other is what the rest of the process had resident
-	budget           int64            // that the chunks were chosen for
-}
-
-// Chunk is what a pass's body works on.
-type Chunk struct {
-	Rows int
-	// Input holds the rows. Output, if the pass has one, takes its bytes for each of them.
-	Input, Output memory.Range
-	// FirstRow is the index of the chunk's first row: a uvec2 in GLSL, low word first.
-	FirstRow Binding[uint64]
-}
-
-// Pass is a body that runs on every chunk of a stream.
-type Pass struct {
-	stream      *Stream
-	outputBytes int64
-	body        func(*Recorder, Chunk)
-	recordings  map[int64]*chunkProgram // by rows
-}
-
-type chunkProgram struct {
-	*Program
-	chunk Chunk
+	chunking        // zero until the first run
+	kept            []*memory.Buffer
+	inputs, outputs []*memory.Buffer // the rings
+	keptBytes       int64
+	room            paging.Room // when the chunks were chosen
 }
 
 // NewStream returns a stream over rows. It reads nothing yet.
 func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) {
 	switch {
+	case rows.err != nil:
+		return nil, rows.err
 	case rows.Source == nil:
 		return nil, errors.New("pipeline: the stream has no source")
 	case rows.Count < 0 || rows.Bytes <= 0 || rows.Count > math.MaxInt64/rows.Bytes:
@@ -78,139 +102,6 @@ func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) 
 		return nil, fmt.Errorf("pipeline: a chunk cannot have %d rows", options.MaxChunkRows)
 	}
 	return &Stream{runtime: rt, rows: rows, options: options}, nil
-}
-
-// NewPass adds a pass that gives outputBytes, which may be zero, for each row.
-// Body is called for each chunk size that is considered or used, the ragged last
-// one included, and must only record. Add all passes before running any: the
-// chunks are sized to suit them all, and a later one starts them afresh.
-func (s *Stream) NewPass(outputBytes int64, body func(*Recorder, Chunk)) *Pass {
-	p := &Pass{stream: s, outputBytes: outputBytes, body: body}
-	s.passes = append(s.passes, p)
-	s.release()
-	return p
-}
-
-func (p *Pass) record(rows int64) (*chunkProgram, error) {
-	if p.outputBytes < 0 || p.body == nil {
-		return nil, fmt.Errorf("pipeline: a pass needs a body, and cannot give %d bytes a row", p.outputBytes)
-	}
-	chunk := Chunk{
-		Rows:     int(rows),
-		Input:    memory.Placeholder(rows*p.stream.rows.Bytes, memory.Weights, "chunk").Range(),
-		Output:   memory.Placeholder(rows*p.outputBytes, memory.Persistent, "chunk output").Range(),
-		FirstRow: NewBinding[uint64]("first row"),
-	}
-	program, err := p.stream.runtime.record(func(r *Recorder) { p.body(r, chunk) })
-	return &chunkProgram{program, chunk}, err
-}
-
-func (p *Pass) programFor(rows int64) (*chunkProgram, error) {
-	if cp := p.recordings[rows]; cp != nil {
-		return cp, nil
-	}
-	cp, err := p.record(rows)
-	if err == nil {
-		err = compileAll(cp.steps)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if p.recordings == nil {
-		p.recordings = map[int64]*chunkProgram{}
-	}
-	p.recordings[rows] = cp
-	return cp, nil
-}
-
-// Run runs the pass over all rows in order, and waits for it. The output goes to
-// out, a chunk in each Write; nil drops it. Args go to the run of every chunk.
-func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
-	s := p.stream
-	if s.closed {
-		return fmt.Errorf("pipeline: the stream is %w", memory.ErrClosed)
-	}
-	run := passRun{Pass: p, out: out, args: args}
-	for first := int64(0); first < s.rows.Count; {
-		if room := s.runtime.pager.Room(); s.outgrows(room) || first == 0 && s.hasMuchMore(room) {
-			if err := run.deliver(ctx); err != nil {
-				return err
-			}
-			if err := s.chooseChunks(); err != nil {
-				return err
-			}
-		}
-		rows := min(s.chunkRows, s.rows.Count-first)
-		if err := run.start(ctx, first, rows); err != nil {
-			return err
-		}
-		if first += rows; s.options.Progress != nil {
-			s.options.Progress(first)
-		}
-	}
-	if err := run.deliver(ctx); err != nil {
-		return err
-	}
-	return s.runtime.pager.Wait(ctx, run.done)
-}
-
-// passRun is one run of a pass.
-type passRun struct {
-	*Pass
-	out  io.Writer
-	args []Arg
-	turn int
-	done hal.Stamp
-	// unread is the last chunk's output. It is read once the next chunk is under way.
-	unread memory.Range
-	bytes  []byte
-}
-
-func (r *passRun) start(ctx context.Context, first, rows int64) error {
-	s := r.stream
-	program, err := r.programFor(rows)
-	if err != nil {
-		return err
-	}
-	r.turn++
-	input, err := s.load(ctx, first, rows, r.turn)
-	if err != nil {
-		return err
-	}
-	c := program.chunk
-	args := append([]Arg{Bind(c.Input.Buffer, input.Range().Slice(0, c.Input.Size)), c.FirstRow.With(uint64(first))}, r.args...)
-	var output memory.Range
-	if r.outputBytes > 0 {
-		buffer, err := s.ringBuffer(s.outputs, r.turn, s.chunkRows*s.widestOutput(), memory.BufferOptions{Label: "stream output"})
-		if err != nil {
-			return err
-		}
-		if output = buffer.Range().Slice(0, c.Output.Size); buffer == r.unread.Buffer {
-			if err := r.deliver(ctx); err != nil {
-				return err
-			}
-		}
-		args = append(args, Bind(c.Output.Buffer, output))
-	}
-	if r.done, err = program.start(ctx, args); err != nil {
-		return err
-	}
-	err = r.deliver(ctx)
-	r.unread = output
-	return err
-}
-
-func (r *passRun) deliver(ctx context.Context) error {
-	unread := r.unread
-	if r.unread = (memory.Range{}); unread.Buffer == nil || r.out == nil {
-		return nil
-	}
-	r.bytes = slices.Grow(r.bytes[:0], int(unread.Size))[:unread.Size]
-	if err := unread.Buffer.Read(ctx, 0, r.bytes); err != nil {
-		return err
-	}
-	_, err := r.out.Write(r.bytes)
-	return err
 }
 
 // load returns a buffer with the given rows: a kept chunk, or the ring's next.

@@ -28,9 +28,6 @@ func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
 		t.Fatalf("opening a device: %v", err)
 	}
 	t.Cleanup(func() {
-		if stats := device.Memory().Stats(); stats.Buffers > 0 {
-			t.Errorf("%d buffers were left open; bytes by usage: %v", stats.Buffers, stats.BytesByUsage)
-		}
 		if err := device.Close(); err != nil {
 			t.Errorf("closing the device: %v", err)
 		}

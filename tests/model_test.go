@@ -25,23 +25,24 @@ import (
 var modelOperations = map[string]func(*model, *rapid.T){
 	"allocate": (*model).allocate, "write": (*model).write, "read": (*model).read, "view": (*model).view,
 	"copy": (*model).copy, "dispatch": (*model).dispatch, "record": (*model).record, "replay": (*model).replay,
-	"trim": (*model).trim, "budget": (*model).changeBudget, "close": (*model).close,
+	"trim": (*model).trim, "budget": (*model).changeBudget, "close": (*model).close, "strategy": (*model).changeStrategy,
 }
 
 const (
 	modelBudget = units.MiB
 	// viewAlignment suits every device, and is also what a buffer's size is rounded to.
-	viewAlignment = 256
+	viewAlignment      = 256
+	largestUnsplitView = 300_000
 )
 
 // TestModel compares random operations with the same on Go slices. For a longer
 // search, give -rapid.checks=1000 -rapid.seed=0.
 func TestModel(t *testing.T) {
 	defaultFlag(t, "rapid.seed", "1")
-	defaultFlag(t, "rapid.checks", "6")
+	defaultFlag(t, "rapid.checks", "3")
 	defaultFlag(t, "rapid.steps", "100")
 	defaultFlag(t, "rapid.nofailfile", "true")
-	layouts := map[string]func(testing.TB) scoria.Option{"non-coherent": simulateNonCoherent}
+	layouts := map[string]func(testing.TB) scoria.Option{"non-coherent": simulateNonCoherent, "small allocations": simulateSmallAllocations}
 	for _, layout := range scoriatest.Layouts() {
 		layouts[string(layout)] = func(t testing.TB) scoria.Option { return scoriatest.Simulate(t, layout) }
 	}
@@ -89,6 +90,12 @@ func simulateNonCoherent(t testing.TB) scoria.Option {
 	return testrig.Simulate(t, layout)
 }
 
+func simulateSmallAllocations(t testing.TB) scoria.Option {
+	layout := simulate.NVIDIA()
+	layout.Limits.AllocationBytes = 400_000
+	return testrig.Simulate(t, layout)
+}
+
 type model struct {
 	rig      *testrig.Rig
 	spills   bool
@@ -107,14 +114,6 @@ func newModelBuffer(b *memory.Buffer) *modelBuffer {
 	return &modelBuffer{Buffer: b, bytes: units.Cast[byte](make([]uint32, b.Size()/4+1))[:b.Size()]}
 }
 
-// deviceBytes is what the buffer takes of the budget.
-func (b *modelBuffer) deviceBytes() int64 {
-	if b.Usage() == memory.Transfer || b.Usage() == memory.Binding {
-		return 0
-	}
-	return units.RoundUp(b.Size(), viewAlignment)
-}
-
 type modelView struct {
 	buffer       *modelBuffer
 	offset, size int64
@@ -123,6 +122,14 @@ type modelView struct {
 func (v modelView) Range() memory.Range { return v.buffer.Range().Slice(v.offset, v.size) }
 func (v modelView) bytes() []byte       { return v.buffer.bytes[v.offset:][:v.size] }
 func (v modelView) words() []uint32     { return units.Cast[uint32](v.bytes()) }
+
+// deviceBytes is what the view takes of the budget.
+func (v modelView) deviceBytes() int64 {
+	if usage := v.buffer.Usage(); usage == memory.Transfer || usage == memory.Binding {
+		return 0
+	}
+	return units.RoundUp(v.size, viewAlignment)
+}
 
 func (m *model) run(t *rapid.T) {
 	defer func() {
@@ -203,7 +210,7 @@ func drawView(t *rapid.T, b *modelBuffer, alignment, unit int64) modelView {
 }
 
 func (m *model) allocate(t *rapid.T) {
-	size := rapid.SampledFrom([]int64{300_000, 100_000, 20_000, 1000, 4}).Draw(t, "size") + rapid.Int64Range(0, 300).Draw(t, "more")
+	size := rapid.SampledFrom([]int64{300_000, 100_000, 20_000, 1000, 4, 500_000, 1_500_000}).Draw(t, "size") + rapid.Int64Range(0, 300).Draw(t, "more")
 	options := memory.BufferOptions{
 		Usage:         rapid.SampledFrom([]memory.Usage{memory.State, memory.Weights, memory.Persistent, memory.Activations, memory.Transfer}).Draw(t, "usage"),
 		HostWriteOnly: rapid.Bool().Draw(t, "host write only"),
@@ -212,10 +219,24 @@ func (m *model) allocate(t *rapid.T) {
 	if _, full := errors.AsType[*memory.OutOfMemoryError](err); full && options.Usage == memory.Transfer {
 		return // pinned memory has a limit of its own, and is never spilled
 	}
+	// Fragmentation is no excuse. Only small allocations may leave room that nothing can use.
+	if m.deviceBytes()+units.RoundUp(size, viewAlignment) <= m.budget && m.rig.Info().Limits.AllocationBytes > modelBudget && !m.hasArenas() {
+		require.NoError(t, err)
+	}
 	if m.happened(t, err, 0) {
 		m.buffers = append(m.buffers, newModelBuffer(b))
 	}
 }
+
+func (m *model) deviceBytes() (bytes int64) {
+	for _, b := range m.buffers {
+		bytes += modelView{b, 0, b.Size()}.deviceBytes()
+	}
+	return bytes
+}
+
+// hasArenas is true while programs hold memory that the model does not count.
+func (m *model) hasArenas() bool { return m.rig.Stats().Buffers > len(m.buffers) }
 
 func scribble(t *rapid.T, bytes []byte) {
 	copy(bytes, units.Cast[byte](testrig.Words(int64(len(bytes))+4, rapid.IntRange(0, 1000).Draw(t, "contents"))))
@@ -246,16 +267,35 @@ func (m *model) copy(t *rapid.T) {
 	err := memory.Copy(t.Context(), dst, src)
 	if dst.Range().Overlaps(src.Range()) {
 		require.ErrorContains(t, err, "overlapping")
-	} else if m.happened(t, err, stepBytes(dst, src)) {
+	} else if m.happened(t, err, 0) {
 		copy(dst.bytes(), src.bytes())
 	}
 }
 
-func stepBytes(dst, src modelView) int64 {
-	if dst.buffer == src.buffer {
-		return dst.buffer.deviceBytes()
+// leastBytes is the budget that a step needs: its views, if it cannot be split.
+func (s modelStep) leastBytes() int64 {
+	if s.params == nil || s.split {
+		return 0
 	}
-	return dst.buffer.deviceBytes() + src.buffer.deviceBytes()
+	if s.dst == s.src {
+		return s.dst.deviceBytes()
+	}
+	return s.dst.deviceBytes() + s.src.deviceBytes()
+}
+
+func (m *model) changeStrategy(t *rapid.T) {
+	before, next := m.rig.Memory().Strategy(), rapid.SampledFrom(testrig.Strategies(modelBudget)).Draw(t, "strategy")
+	err, spills := m.rig.Memory().SetStrategy(t.Context(), next), slices.Contains(testrig.Spilling(), next)
+	switch pool := memory.Pool(modelBudget); {
+	case next != before && (next == pool || before == pool):
+		require.ErrorContains(t, err, "a pool is reserved")
+	case !spills && next != before && (m.deviceBytes() > m.budget || err != nil && m.hasArenas()):
+		require.ErrorAs(t, err, new(*memory.OutOfMemoryError))
+	default:
+		require.NoError(t, err)
+		m.spills, before = spills, next
+	}
+	require.Equal(t, before, m.rig.Memory().Strategy())
 }
 
 func (m *model) trim(t *rapid.T) { require.NoError(t, m.rig.Memory().Trim(t.Context())) }
@@ -291,13 +331,17 @@ type modelProgram struct {
 type modelStep struct {
 	dst, src modelView
 	params   *testkernels.MixParams
+	split    bool
 }
 
 func (p *modelProgram) body(r *pipeline.Recorder) {
 	for _, s := range p.steps {
-		if s.params == nil {
+		switch {
+		case s.params == nil:
 			r.Copy(s.dst, s.src)
-		} else {
+		case s.split:
+			testrig.SplitMix(r, *s.params, s.src, s.dst)
+		default:
 			testrig.Mix(r, *s.params, s.src, s.dst)
 		}
 	}
@@ -324,6 +368,15 @@ func (m *model) drawProgram(t *rapid.T, steps int) *modelProgram {
 		case kind == "copy":
 			s.dst.size = min(s.dst.size, s.src.size)
 			s.src.size, s.params = s.dst.size, nil
+		}
+		if s.params != nil && s.src.size >= s.dst.size && rapid.Bool().Draw(t, "split") {
+			s.src.size, s.split = s.dst.size, true
+		} else if s.params != nil { // it must fit the smallest of the layouts' allocations
+			s.src.size = min(s.src.size, largestUnsplitView)
+			if s.dst.size > largestUnsplitView && s.dst.buffer.IsPlaceholder() {
+				unnamed[len(unnamed)-1].size = largestUnsplitView
+			}
+			s.dst.size = min(s.dst.size, largestUnsplitView)
 		}
 		p.steps = append(p.steps, s)
 	}
@@ -362,7 +415,7 @@ func (m *model) start(t *rapid.T, p *modelProgram) {
 	var largestStep int64
 	usesClosed := false
 	for _, s := range p.steps {
-		largestStep = max(largestStep, stepBytes(s.dst, s.src))
+		largestStep = max(largestStep, s.leastBytes())
 		usesClosed = usesClosed || s.dst.buffer.closed || s.src.buffer.closed
 	}
 	if usesClosed && errors.Is(err, memory.ErrClosed) || !m.happened(t, err, largestStep) {

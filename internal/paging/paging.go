@@ -5,6 +5,7 @@ package paging
 
 import (
 	"context"
+	"time"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 )
@@ -13,15 +14,19 @@ import (
 // alignment or has a larger non-coherent atom.
 const Granule = 256
 
-// Use is one buffer of a submission. No buffer appears twice.
+// Use is one buffer of a submission. Uses of one buffer are all parts that do not overlap, or all whole.
 type Use[B any] struct {
 	Buffer B
-	Writes bool
-	// Dies says that nothing reads the contents afterwards.
+	// Offset and Size ask for only a part of the buffer, if Size is not zero.
+	Offset, Size int64
+	Writes       bool
+	// Once says that each byte is read at most once, which is as fast across the bus as a copy.
+	Once bool
+	// Dies says that nothing reads any of the buffer's contents afterwards.
 	Dies bool
 	// Leaves says that the buffer's room is worth more than its residency afterwards.
 	Leaves bool
-	// Region is where the buffer is. Submit fills it in.
+	// Region is where the buffer or the part is. Submit fills it in.
 	Region hal.Region
 }
 
@@ -36,6 +41,9 @@ type Room struct {
 	Spills      bool
 	StepAtATime bool
 }
+
+// Times are how long each part of the machine was busy.
+type Times struct{ Reading, Uploading, Computing, Downloading time.Duration }
 
 // Submitter hands commands to the device while their buffers are held in place.
 type Submitter interface {
@@ -60,6 +68,8 @@ type Pager[B any] interface {
 	NewSlot(ctx context.Context, size int64) (Slot, error)
 	// Wait is safe against the device being closed meanwhile.
 	Wait(context.Context, hal.Stamp) error
+	// Observe times the device's work until stop is called.
+	Observe() (stop func() Times)
 	// Check reports a buffer that is closed or belongs to another device.
 	Check(B) error
 	// OutOfMemory describes why a request cannot be met.
@@ -71,4 +81,6 @@ type Owner[B any] interface {
 	Pager[B]
 	// Close waits for the device and frees all memory. If it is refused, closed is false and nothing has changed.
 	Close() (closed bool, err error)
+	// Leaks reports the buffers that are still open.
+	Leaks() error
 }

@@ -44,6 +44,7 @@ type Layer struct {
 	mu          sync.Mutex // also guards the one real queue
 	counts      Counts
 	budgets     [maxHeaps]int64
+	occupied    [maxHeaps]int64
 	allocations map[vulkan.DeviceMemory]*allocation
 	buffers     map[vulkan.Buffer]*sharing
 	sets        map[vulkan.DescriptorSet][]vulkan.Buffer
@@ -97,6 +98,13 @@ func (l *Layer) SetBudget(heap int, bytes int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.budgets[heap] = bytes
+}
+
+// Occupy sets how much of a heap another process holds. The budget does not show it.
+func (l *Layer) Occupy(heap int, bytes int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.occupied[heap] = bytes
 }
 
 // Counts returns a snapshot.

@@ -40,7 +40,7 @@ func (l *Layer) allocateMemory(device vulkan.Device, info *vulkan.MemoryAllocate
 	}
 	a := &allocation{MemoryType: l.layout.MemoryTypes[info.MemoryTypeIndex]}
 	heap, size := a.HeapIndex, int64(info.AllocationSize)
-	if info.AllocationSize > l.layout.Limits.AllocationBytes || l.counts.HeapBytes[heap]+size > l.layout.Heaps[heap].Bytes {
+	if info.AllocationSize > l.layout.Limits.AllocationBytes || l.occupied[heap]+l.counts.HeapBytes[heap]+size > l.layout.Heaps[heap].Bytes {
 		return vulkan.ErrorOutOfDeviceMemory
 	}
 	request := *info

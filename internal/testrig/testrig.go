@@ -63,9 +63,17 @@ func Simulate(t testing.TB, layout simulate.Layout) scoria.Option {
 	return func(s *settings.Open) { s.Driver.Layer = simulate.New(layout, func(misuse string) { t.Error(misuse) }) }
 }
 
-// Each runs a test for each of the strategies on each layout.
+// Layouts are those that differ most. The model test takes all the others too.
+func Layouts() []scoriatest.Layout {
+	return []scoriatest.Layout{scoriatest.Native, scoriatest.NVIDIA, scoriatest.Minimal}
+}
+
+// IsCard is true on the simulated discrete card, whose heap 0 holds only what counts against the budget.
+func (r *Rig) IsCard() bool { return r.Layer != nil && r.Info().Features.TransferQueue }
+
+// Each runs a test for each of the strategies on each of Layouts.
 func Each(t *testing.T, strategies []memory.Strategy, budget int64, test func(*testing.T, *Rig)) {
-	for _, layout := range scoriatest.Layouts() {
+	for _, layout := range Layouts() {
 		for _, strategy := range strategies {
 			t.Run(fmt.Sprint(layout, "/", strategy), func(t *testing.T) {
 				test(t, Open(t, scoriatest.Simulate(t, layout), scoria.WithStrategy(strategy), scoria.WithBudget(budget)))
@@ -124,6 +132,14 @@ func (r *Rig) Holds(v memory.View, want []uint32) {
 func Mix(r *pipeline.Recorder, params testkernels.MixParams, src, dst memory.View) {
 	kernel := r.Load(pipeline.Shader{Name: "mix", SPIRV: testkernels.Mix})
 	r.Dispatch(kernel, pipeline.Items(int(dst.Range().Size/4)), params, src, dst)
+}
+
+// SplitMix is Mix for views of one size, in steps of any number of words.
+func SplitMix(r *pipeline.Recorder, params testkernels.MixParams, src, dst memory.View) {
+	r.SplitRows(int(dst.Range().Size/4), []int64{4, 4}, func(r *pipeline.Recorder, first, count int) {
+		part := func(v memory.View) memory.Range { return v.Range().Slice(4*int64(first), 4*int64(count)) }
+		Mix(r, params, part(src), part(dst))
+	})
 }
 
 // Mix runs the kernel of that name once.

@@ -161,3 +161,15 @@ func (a *Allocator[B]) recycle(s *Span[B]) {
 	*s = Span[B]{next: a.spare}
 	a.spare = s
 }
+
+// LargestFree returns the size of the largest free span.
+func (a *Allocator[B]) LargestFree() (size int64) {
+	if a.usedLevels == 0 {
+		return 0
+	}
+	level := bits.Len64(a.usedLevels) - 1
+	for s := a.bins[level][bits.Len32(a.usedBins[level])-1]; s != nil; s = s.next {
+		size = max(size, s.Size)
+	}
+	return size
+}

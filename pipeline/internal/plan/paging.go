@@ -10,6 +10,8 @@ type Buffer struct {
 	Size int64 // on the device
 	// Temporary buffers hold nothing before their first use or after their last.
 	Temporary bool
+	// Windows of different steps may overlap, so a segment has those of only one.
+	Window bool
 }
 
 // Segment is the steps from First up to End, whose buffers are resident together.
@@ -24,11 +26,14 @@ type Segment struct {
 func Segments(steps []Step, buffers []Buffer, target int64) []Segment {
 	var all []Segment
 	lastIn := make([]int, len(buffers)) // the number of the last segment that has the buffer, from 1
+	hasWindow := false
 	for i, step := range steps {
 		n := len(all)
-		if added := bytesNotIn(step, buffers, lastIn, n); n == 0 || added > 0 && all[n-1].Bytes+added > target {
-			all, n = append(all, Segment{First: i}), n+1
+		addsWindow := slices.ContainsFunc(step, func(a Access) bool { return buffers[a.Buffer].Window && (n == 0 || lastIn[a.Buffer] != n) })
+		if added := bytesNotIn(step, buffers, lastIn, n); n == 0 || added > 0 && all[n-1].Bytes+added > target || addsWindow && hasWindow {
+			all, n, hasWindow = append(all, Segment{First: i}), n+1, false
 		}
+		hasWindow = hasWindow || slices.ContainsFunc(step, func(a Access) bool { return buffers[a.Buffer].Window })
 		all[n-1].Bytes += bytesNotIn(step, buffers, lastIn, n)
 		all[n-1].End = i + 1
 		for _, a := range step {
@@ -49,7 +54,7 @@ func bytesNotIn(step Step, buffers []Buffer, lastIn []int, segment int) (bytes i
 }
 
 // Keep chooses the buffers that stay resident from one run to the next, within
-// room bytes. A fixed choice is what suits a loop: evicting the least recently
+// what the temporaries leave of room bytes. A fixed choice is what suits a loop: evicting the least recently
 // used would move everything on every run. A byte is worth the transfers that it saves.
 func Keep(steps []Step, buffers []Buffer, segments []Segment, room int64) []bool {
 	transfers := make([]int, len(buffers))
@@ -66,6 +71,7 @@ func Keep(steps []Step, buffers []Buffer, segments []Segment, room int64) []bool
 			transfers[b] += n
 		}
 	}
+	room -= peakTemporaries(steps, buffers)
 	var candidates []int
 	for b, buffer := range buffers {
 		if !buffer.Temporary && transfers[b] > 0 {
@@ -80,4 +86,25 @@ func Keep(steps []Step, buffers []Buffer, segments []Segment, room int64) []bool
 		}
 	}
 	return keep
+}
+
+// peakTemporaries is the most bytes of temporaries that wait between one step and the next.
+func peakTemporaries(steps []Step, buffers []Buffer) (peak int64) {
+	change := make([]int64, len(steps))
+	last := map[int]int{}
+	for i, step := range steps {
+		for _, a := range step {
+			if previous, seen := last[a.Buffer]; seen && buffers[a.Buffer].Temporary {
+				change[previous] += buffers[a.Buffer].Size
+				change[i] -= buffers[a.Buffer].Size
+			}
+			last[a.Buffer] = i
+		}
+	}
+	var live int64
+	for _, bytes := range change {
+		live += bytes
+		peak = max(peak, live)
+	}
+	return peak
 }

@@ -1,0 +1,63 @@
+package memory
+
+import (
+	"context"
+	"slices"
+)
+
+// A window is a resident part of a buffer that is not resident as a whole. It is a Buffer
+// itself, placed, spilled and ordered like any other, but its backing is a range of its
+// parent's. Windows may overlap while they are clean: one that is written evicts the others first.
+
+// owner is the buffer that holds b's backing.
+func (b *Buffer) owner() *Buffer {
+	if b.parent != nil {
+		return b.parent
+	}
+	return b
+}
+
+// eachWindow acts on the windows that overlap a range, but for one.
+func (m *Manager) eachWindow(ctx context.Context, r Range, except *Buffer, act func(context.Context, *Buffer) error) error {
+	// Backward, because evicting a window takes it off the list.
+	for i := len(r.Buffer.windows) - 1; i >= 0; i-- {
+		if w := r.Buffer.windows[i]; w != except && r.Overlaps(Range{r.Buffer, w.offset, w.size}) {
+			if err := act(ctx, w); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// serve returns the buffer or window that a use gets, which may not be resident yet.
+func (m *Manager) serve(ctx context.Context, u use) (*Buffer, error) {
+	b := u.Buffer
+	if u.Size == 0 || u.Size == b.size || b.usage.onHost() || b.resident != nil && !m.policy.spills {
+		return b, nil
+	}
+	if b.resident != nil {
+		if err := m.evict(ctx, b); err != nil {
+			return nil, err
+		}
+	}
+	var w *Buffer
+	if i := slices.IndexFunc(b.windows, func(w *Buffer) bool { return w.offset == u.Offset && w.size == u.Size }); i >= 0 {
+		w = b.windows[i]
+	} else {
+		w = &Buffer{manager: m, parent: b, offset: u.Offset, size: u.Size, usage: b.usage, label: b.label, hostWriteOnly: true}
+	}
+	if u.Writes {
+		return w, m.eachWindow(ctx, Range{b, u.Offset, u.Size}, w, m.evict)
+	}
+	return w, m.eachWindow(ctx, Range{b, u.Offset, u.Size}, w, m.writeBack)
+}
+
+// forget drops a buffer's contents, wherever they are. If it is resident, it keeps its place.
+func (m *Manager) forget(b *Buffer) {
+	for len(b.windows) > 0 {
+		m.unplace(b.windows[len(b.windows)-1])
+	}
+	m.dropBacking(b)
+	b.dirty = false
+}
