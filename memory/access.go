@@ -175,6 +175,7 @@ func (b *Buffer) beginView(ctx context.Context, access Access) (inPlace bool, er
 		if err := m.settle(ctx, b); err != nil {
 			return false, err
 		}
+		b.dirty = b.dirty || access == ReadWrite
 	}
 	b.views++
 	m.views++

@@ -90,3 +90,14 @@ func TestAdaptivePagesWhenTheDriverGivesLessThanItReports(t *testing.T) {
 	c.check()
 	assert.LessOrEqual(t, r.Stats().Budget, int64(3*link))
 }
+
+func TestWhatAViewWroteInPlaceSurvivesAMove(t *testing.T) {
+	r := testrig.Open(t, scoria.WithStrategy(memory.Unified))
+	b, want := r.New(tenant, memory.BufferOptions{}), testrig.Words(tenant, 1)
+	require.NoError(t, b.View(t.Context(), memory.ReadWrite, func(bytes []byte) error {
+		copy(bytes, units.Cast[byte](want))
+		return nil
+	}))
+	require.NoError(t, r.Memory().SetStrategy(t.Context(), memory.Conservative))
+	r.Holds(b, want)
+}
