@@ -27,7 +27,7 @@ type placement struct {
 	gap        int // after each line
 }
 
-func upload[T scoria.Element](t testing.TB, d *scoria.Device, values []T) *scoria.Buffer[T] {
+func upload[T memory.Element](t testing.TB, d *scoria.Device, values []T) *scoria.Buffer[T] {
 	t.Helper()
 	b, err := scoria.From(d, values)
 	require.NoError(t, err)
