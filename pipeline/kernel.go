@@ -77,6 +77,8 @@ func checkCapabilities(m *spirv.Module, f vk.Features) error {
 		64: {"subgroup ballots", f.SubgroupBallot}, 65: {"subgroup shuffles", f.SubgroupShuffle},
 		4433: {"16-bit storage", f.Storage16}, 4448: {"8-bit storage", f.Storage8},
 		5345: {"the Vulkan memory model", f.MemoryModel}, 5346: {"the Vulkan memory model", f.MemoryModel},
+		6016: {"integer dot products", f.IntegerDot}, 6017: {"integer dot products", f.IntegerDot},
+		6018: {"integer dot products", f.IntegerDot}, 6019: {"integer dot products", f.IntegerDot},
 		5347:                        {"buffer device addresses", false},
 		cooperativeMatrixCapability: {"cooperative matrices", len(f.MatrixShapes) > 0},
 	}
@@ -129,7 +131,7 @@ func (k *Kernel) compile() (err error) {
 		return nil
 	}
 	spec := hal.PipelineSpec{
-		Code: k.module.Words, Entry: k.module.Entry, PushBytes: k.module.PushBytes, Constants: k.constants,
+		Name: k.name, Code: k.module.Words, Entry: k.module.Entry, PushBytes: k.module.PushBytes, Constants: k.constants,
 		FullSubgroups: slices.Contains(k.module.Capabilities, cooperativeMatrixCapability),
 	}
 	for _, b := range k.module.Bindings {

@@ -23,6 +23,10 @@ type adapter struct {
 	families    [2]uint32 // by hal.Queue
 	atom        int64
 	minSubgroup uint32
+	cacheKey    []byte
+	// A tick of the device's clock, in nanoseconds, and the bits that count them.
+	tick        float64
+	clockBits   uint32
 	deviceScope uint32 // atomics on buffers need it once the memory model is on
 	// mixedDotProduct is only a hint to the chip's generation.
 	mixedDotProduct bool
@@ -106,7 +110,10 @@ func (in *instance) readQueues(a *adapter) {
 	var found bool
 	if a.families, found = chooseFamilies(families); !found {
 		a.Unsuitable = "it has no compute queue"
+		return
 	}
+	a.clockBits = families[a.families[0]].TimestampValidBits
+	a.Features.Timestamps = a.clockBits > 0
 	a.Features.TransferQueue = a.families[0] != a.families[1]
 }
 
@@ -140,10 +147,18 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	// Structs that the device does not know stay out of the chains, and so stay zero.
 	control, sizes := new(vulkan.PhysicalDeviceSubgroupSizeControlFeatures), new(vulkan.PhysicalDeviceSubgroupSizeControlProperties)
 	dot, buffers := new(vulkan.PhysicalDeviceShaderIntegerDotProductProperties), new(vulkan.PhysicalDeviceMaintenance4Properties)
-	matrix := new(vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR)
+	matrix, hasDot := new(vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR), new(vulkan.PhysicalDeviceShaderIntegerDotProductFeatures)
 	if version >= vulkan.Version(1, 3) {
 		control, sizes = vulkan.Chain(&features.PNext, *control), vulkan.Chain(&properties.PNext, *sizes)
 		dot, buffers = vulkan.Chain(&properties.PNext, *dot), vulkan.Chain(&properties.PNext, *buffers)
+		hasDot = vulkan.Chain(&features.PNext, *hasDot)
+	}
+	multiprocessors, computeUnits := new(vulkan.PhysicalDeviceShaderSMBuiltinsPropertiesNV), new(vulkan.PhysicalDeviceShaderCoreProperties2AMD)
+	if a.extensions["VK_NV_shader_sm_builtins"] {
+		multiprocessors = vulkan.Chain(&properties.PNext, *multiprocessors)
+	}
+	if a.extensions["VK_AMD_shader_core_properties2"] {
+		computeUnits = vulkan.Chain(&properties.PNext, *computeUnits)
 	}
 	if a.extensions[cooperativeMatrixExtension] {
 		matrix = vulkan.Chain(&features.PNext, *matrix)
@@ -166,6 +181,8 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	a.Limits.AllocationBytes = clamp(min(p11.MaxMemoryAllocationSize, cmp.Or(buffers.MaxBufferSize, math.MaxUint64)))
 	a.Limits.ImportAlignment = clamp(imports.MinImportedHostPointerAlignment)
 	a.Limits.SubgroupSize = int(p11.SubgroupSize)
+	a.Limits.Cores = int(cmp.Or(multiprocessors.ShaderSMCount, computeUnits.ActiveComputeUnitCount))
+	a.cacheKey, a.tick = cacheKey(&properties.Properties, p11, p12), float64(properties.Properties.Limits.TimestampPeriod)
 	if f12.TimelineSemaphore == 0 {
 		a.Unsuitable = "it has no timeline semaphores"
 	}
@@ -176,6 +193,8 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	}
 	a.deviceScope = f12.VulkanMemoryModel & f12.VulkanMemoryModelDeviceScope
 	f.MemoryModel = a.deviceScope != 0
+	f.IntegerDot = hasDot.ShaderIntegerDotProduct != 0
+	f.FastIntegerDot = f.IntegerDot && dot.IntegerDotProduct4x8BitPackedSignedAccelerated != 0
 	f.MemoryBudget = a.extensions[memoryBudgetExtension]
 	subgroups := func(bit vulkan.SubgroupFeatureFlags) bool { return p11.SubgroupSupportedOperations&bit != 0 }
 	f.SubgroupArithmetic, f.SubgroupVote = subgroups(vulkan.SubgroupFeatureArithmeticBit), subgroups(vulkan.SubgroupFeatureVoteBit)

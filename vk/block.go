@@ -25,7 +25,7 @@ type block struct {
 func (d *device) newBuffer(size int64, source vulkan.ExternalMemoryHandleTypeFlags) (buffer vulkan.Buffer, needs vulkan.MemoryRequirements, err error) {
 	create := vulkan.New(vulkan.BufferCreateInfo{
 		Size: uint64(size),
-		Usage: vulkan.BufferUsageStorageBufferBit | vulkan.BufferUsageUniformBufferBit |
+		Usage: vulkan.BufferUsageStorageBufferBit | vulkan.BufferUsageUniformBufferBit | vulkan.BufferUsageIndirectBufferBit |
 			vulkan.BufferUsageTransferSrcBit | vulkan.BufferUsageTransferDstBit,
 	})
 	if source != 0 {

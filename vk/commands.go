@@ -18,8 +18,9 @@ type commands struct {
 	descriptors         vulkan.DescriptorPool
 	dispatches, buffers int // what the descriptor pool holds
 
-	bound *pipeline
-	err   error
+	bound    *pipeline
+	labelled bool
+	err      error
 }
 
 func (d *device) NewCommands(queue hal.Queue) (hal.Commands, error) {
@@ -40,7 +41,7 @@ func (d *device) NewCommands(queue hal.Queue) (hal.Commands, error) {
 
 func (c *commands) Begin(dispatches, buffers int) error {
 	d := c.device
-	c.bound, c.err = nil, nil
+	c.bound, c.labelled, c.err = nil, false, nil
 	if err := d.check("vkResetCommandPool", d.ResetCommandPool(d.handle, c.pool, 0)); err != nil {
 		return err
 	}
@@ -77,14 +78,26 @@ func (c *commands) reserveDescriptors(dispatches, buffers int) error {
 }
 
 func (c *commands) Dispatch(kernel hal.Pipeline, buffers []hal.Region, push []byte, groups [3]uint32) {
-	d, p := c.device, kernel.(*pipeline)
+	if c.bind(kernel.(*pipeline), buffers, push) {
+		c.device.CmdDispatch(c.handle, groups[0], groups[1], groups[2])
+	}
+}
+
+func (c *commands) DispatchIndirect(kernel hal.Pipeline, buffers []hal.Region, push []byte, groups hal.Region) {
+	if c.bind(kernel.(*pipeline), buffers, push) {
+		c.device.CmdDispatchIndirect(c.handle, bufferOf(groups), uint64(groups.Offset))
+	}
+}
+
+func (c *commands) bind(p *pipeline, buffers []hal.Region, push []byte) bool {
+	d := c.device
 	if c.err != nil {
-		return
+		return false
 	}
 	var set vulkan.DescriptorSet
 	request := vulkan.New(vulkan.DescriptorSetAllocateInfo{DescriptorPool: c.descriptors, DescriptorSetCount: 1, PSetLayouts: &p.setLayout})
 	if c.err = d.check("vkAllocateDescriptorSets", d.AllocateDescriptorSets(d.handle, request, &set)); c.err != nil {
-		return
+		return false
 	}
 	writes := make([]vulkan.WriteDescriptorSet, len(buffers))
 	for i, r := range buffers {
@@ -104,7 +117,21 @@ func (c *commands) Dispatch(kernel hal.Pipeline, buffers []hal.Region, push []by
 	if len(push) > 0 {
 		d.CmdPushConstants(c.handle, p.layout, vulkan.ShaderStageComputeBit, 0, uint32(len(push)), unsafe.Pointer(&push[0]))
 	}
-	d.CmdDispatch(c.handle, groups[0], groups[1], groups[2])
+	return true
+}
+
+func (c *commands) Label(label string) {
+	if c.device.instance.takesLabels {
+		c.endLabel()
+		c.device.CmdBeginDebugUtilsLabelEXT(c.handle, vulkan.New(vulkan.DebugUtilsLabelEXT{PLabelName: vulkan.CString(label)}))
+		c.labelled = true
+	}
+}
+
+func (c *commands) endLabel() {
+	if c.labelled {
+		c.device.CmdEndDebugUtilsLabelEXT(c.handle)
+	}
 }
 
 func bufferOf(r hal.Region) vulkan.Buffer { return r.Block.(*block).buffer }
@@ -124,8 +151,8 @@ func (c *commands) scope() (stages vulkan.PipelineStageFlags, reads, writes vulk
 	if c.queue == hal.Transfer && c.device.adapter.Features.TransferQueue {
 		return stages, reads, writes
 	}
-	return stages | vulkan.PipelineStageComputeShaderBit,
-		reads | vulkan.AccessShaderReadBit | vulkan.AccessUniformReadBit,
+	return stages | vulkan.PipelineStageComputeShaderBit | vulkan.PipelineStageDrawIndirectBit,
+		reads | vulkan.AccessShaderReadBit | vulkan.AccessUniformReadBit | vulkan.AccessIndirectCommandReadBit,
 		writes | vulkan.AccessShaderWriteBit
 }
 
@@ -142,6 +169,7 @@ func (c *commands) barrierTo(stages vulkan.PipelineStageFlags, access vulkan.Acc
 }
 
 func (c *commands) End() error {
+	c.endLabel()
 	// A semaphore alone does not publish results to the host.
 	c.barrierTo(vulkan.PipelineStageHostBit, vulkan.AccessHostReadBit|vulkan.AccessHostWriteBit)
 	return cmp.Or(c.err, c.device.check("vkEndCommandBuffer", c.device.EndCommandBuffer(c.handle)))

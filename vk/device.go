@@ -26,11 +26,13 @@ type device struct {
 	types    [hal.Kinds][]uint32 // memory types, best first
 	budget   budgetQuery
 	imported pageSet
+	cache    pipelineCache
 
 	heapBytes [16]atomic.Int64 // what we hold of each heap
 	blocks    atomic.Int64
 	pipelines atomic.Int64
 	commands  atomic.Int64
+	timers    atomic.Int64
 	lost      atomic.Bool
 }
 
@@ -96,6 +98,9 @@ func (a *adapter) createInfo() *vulkan.DeviceCreateInfo {
 	if a.Limits.ImportAlignment > 0 {
 		extensions = append(extensions, hostImportExtension)
 	}
+	if a.Features.IntegerDot {
+		vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceShaderIntegerDotProductFeatures{ShaderIntegerDotProduct: 1})
+	}
 	if len(a.Features.MatrixShapes) > 0 {
 		extensions = append(extensions, cooperativeMatrixExtension)
 		vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR{CooperativeMatrix: 1})
@@ -124,8 +129,8 @@ func (d *device) Close() error {
 	lifecycle.Lock()
 	defer lifecycle.Unlock()
 	err := d.check("vkDeviceWaitIdle", d.DeviceWaitIdle(d.handle))
-	if b, p, c := d.blocks.Load(), d.pipelines.Load(), d.commands.Load(); b != 0 || p != 0 || c != 0 {
-		err = errors.Join(err, fmt.Errorf("vk: leaked %d blocks, %d pipelines and %d command buffers", b, p, c))
+	if b, p, c, t := d.blocks.Load(), d.pipelines.Load(), d.commands.Load(), d.timers.Load(); b != 0 || p != 0 || c != 0 || t != 0 {
+		err = errors.Join(err, fmt.Errorf("vk: leaked %d blocks, %d pipelines, %d command buffers and %d timers", b, p, c, t))
 	}
 	d.destroy()
 	return err
@@ -136,6 +141,7 @@ func (d *device) destroy() {
 		for i := range d.queues {
 			d.DestroySemaphore(d.handle, d.queues[i].timeline, nil)
 		}
+		d.DestroyPipelineCache(d.handle, d.cache.handle, nil)
 		d.DestroyDevice(d.handle, nil)
 	}
 	d.instance.destroy()

@@ -55,6 +55,8 @@ type Limits struct {
 	WorkgroupSize       [3]int `json:"workgroup_size"`
 	WorkgroupCount      [3]int `json:"workgroup_count"`
 	SubgroupSize        int    `json:"subgroup_size"`
+	// Cores counts multiprocessors or compute units. Zero means that the driver does not tell.
+	Cores int `json:"cores"`
 	// ImportAlignment divides the address and length of host memory that the device
 	// can use in place. Zero means that it can use none.
 	ImportAlignment int64 `json:"import_alignment"`
@@ -78,6 +80,9 @@ type Features struct {
 	SubgroupVote       bool `json:"subgroup_vote"`
 	SubgroupBallot     bool `json:"subgroup_ballot"`
 	SubgroupShuffle    bool `json:"subgroup_shuffle"`
+	IntegerDot         bool `json:"integer_dot"`
+	FastIntegerDot     bool `json:"fast_integer_dot"` // of four packed signed bytes
+	Timestamps         bool `json:"timestamps"`
 	MemoryBudget       bool `json:"memory_budget"`  // the driver reports how much may be used
 	TransferQueue      bool `json:"transfer_queue"` // copies run beside kernels
 	// MatrixShapes are the cooperative-matrix products of f16 with f32 sums, best first.

@@ -10,7 +10,10 @@ import (
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
 
-const validationLayer = "VK_LAYER_KHRONOS_validation"
+const (
+	validationLayer = "VK_LAYER_KHRONOS_validation"
+	debugExtension  = "VK_EXT_debug_utils"
+)
 
 // lifecycle serialises making and destroying instances and devices, which
 // crashes some drivers when done in parallel.
@@ -23,6 +26,7 @@ type instance struct {
 	handle        vulkan.Instance
 	messenger     vulkan.DebugUtilsMessengerEXT
 	stopListening func()
+	takesLabels   bool
 }
 
 // enumerate runs Vulkan's two-call idiom: the count first, then the items.
@@ -73,15 +77,18 @@ func newInstance(config hal.Config) (*instance, error) {
 		extensions = append(extensions, name)
 		create.Flags = vulkan.InstanceCreateEnumeratePortabilityBitKHR
 	}
+	in := &instance{takesLabels: offered[debugExtension] || config.OnMessage != nil}
+	if in.takesLabels {
+		extensions = append(extensions, debugExtension)
+	}
 	if config.OnMessage != nil {
-		extensions = append(extensions, "VK_EXT_debug_utils", "VK_EXT_validation_features")
+		extensions = append(extensions, "VK_EXT_validation_features")
 		create.EnabledLayerCount, create.PpEnabledLayerNames = 1, vulkan.CStrings([]string{validationLayer})
 		synchronization := vulkan.ValidationFeatureEnableSynchronizationValidationEXT
 		vulkan.Chain(&create.PNext, vulkan.ValidationFeaturesEXT{EnabledValidationFeatureCount: 1, PEnabledValidationFeatures: &synchronization})
 	}
 	create.EnabledExtensionCount, create.PpEnabledExtensionNames = uint32(len(extensions)), vulkan.CStrings(extensions)
 
-	in := new(instance)
 	switch r := loader.CreateInstance(create, nil, &in.handle); r {
 	case vulkan.Success:
 	case vulkan.ErrorIncompatibleDriver:

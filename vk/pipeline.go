@@ -29,6 +29,7 @@ func (d *device) NewPipeline(spec hal.PipelineSpec) (hal.Pipeline, error) {
 		p.Free()
 		return nil, err
 	}
+	p.name(spec.Name)
 	return p, nil
 }
 
@@ -71,7 +72,16 @@ func (p *pipeline) compile(spec hal.PipelineSpec) error {
 		vulkan.Chain(&stage.PNext, vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo{RequiredSubgroupSize: uint32(d.adapter.Limits.SubgroupSize)})
 	}
 	create := vulkan.New(vulkan.ComputePipelineCreateInfo{Stage: *stage, Layout: p.layout, BasePipelineIndex: -1})
-	return created(&p.handle, d.check("vkCreateComputePipelines", d.CreateComputePipelines(d.handle, 0, 1, create, nil, &p.handle)))
+	d.cache.mu.RLock()
+	defer d.cache.mu.RUnlock()
+	return created(&p.handle, d.check("vkCreateComputePipelines", d.CreateComputePipelines(d.handle, d.cache.handle, 1, create, nil, &p.handle)))
+}
+
+func (p *pipeline) name(name string) {
+	if d := p.device; d.instance.takesLabels {
+		info := vulkan.DebugUtilsObjectNameInfoEXT{ObjectType: vulkan.ObjectTypePipeline, ObjectHandle: uint64(p.handle), PObjectName: vulkan.CString(name)}
+		_ = d.check("vkSetDebugUtilsObjectNameEXT", d.SetDebugUtilsObjectNameEXT(d.handle, vulkan.New(info))) // it runs as well without
+	}
 }
 
 func specialization(constants map[uint32]uint32) *vulkan.SpecializationInfo {

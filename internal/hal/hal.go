@@ -6,6 +6,7 @@ package hal
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // ErrOutOfMemory reports that the driver refused an allocation.
@@ -53,7 +54,10 @@ type Device interface {
 	// given that its caller already holds some. It allocates nothing.
 	Allowance(kind Kind, held int64) int64
 	NewPipeline(PipelineSpec) (Pipeline, error)
+	Cache
 	NewCommands(Queue) (Commands, error)
+	// NewTimer needs the Timestamps feature.
+	NewTimer(marks int) (Timer, error)
 	// Submit runs commands on their queue, after all its earlier work and after
 	// the given point. It returns the next value of that queue's timeline.
 	Submit(commands Commands, after Stamp) (Stamp, error)
@@ -62,6 +66,22 @@ type Device interface {
 	Wait(context.Context, Stamp) error
 	// Close waits for the device and destroys it. It reports objects left alive.
 	Close() error
+}
+
+// Cache is the driver's store of compiled pipelines. There is none until the first merge.
+type Cache interface {
+	// CacheKey differs between any two devices or drivers that cannot read each other's data.
+	CacheKey() []byte
+	// MergeCache adds what CacheData once returned under the same key, or with nil, nothing.
+	MergeCache(data []byte) error
+	CacheData() ([]byte, error)
+}
+
+// Timer holds readings of the device's clock.
+type Timer interface {
+	// Read returns the marks of a submission that has finished. They count from an arbitrary moment.
+	Read() ([]time.Duration, error)
+	Free()
 }
 
 // Block is one driver allocation, spanned by one buffer.
@@ -104,6 +124,7 @@ type Slot struct {
 
 // PipelineSpec describes a compute pipeline.
 type PipelineSpec struct {
+	Name          string // for debuggers
 	Code          []uint32
 	Entry         string
 	Slots         []Slot
@@ -123,6 +144,12 @@ type Commands interface {
 	// dispatches and of buffers bound to them.
 	Begin(dispatches, buffers int) error
 	Dispatch(p Pipeline, buffers []Region, push []byte, groups [3]uint32)
+	// DispatchIndirect reads the three counts of workgroups when it runs.
+	DispatchIndirect(p Pipeline, buffers []Region, push []byte, groups Region)
+	// Mark reads the clock once all earlier commands are done. Mark 0 comes first, and every mark is made once.
+	Mark(t Timer, mark int)
+	// Label names the commands up to the next Label, for debuggers.
+	Label(string)
 	Copy(dst, src Region)
 	Zero(Region)
 	Barrier()

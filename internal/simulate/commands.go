@@ -11,7 +11,7 @@ import (
 type recording struct {
 	pool   vulkan.CommandPool
 	family uint32
-	uses   map[any]bool // the buffers and pipelines in it
+	uses   map[any]bool // the buffers, pipelines and query pools in it
 }
 
 func (l *Layer) wrapCommands(calls *vulkan.DeviceCalls) {
@@ -23,6 +23,9 @@ func (l *Layer) wrapCommands(calls *vulkan.DeviceCalls) {
 	calls.CmdBindPipeline = l.bindPipeline
 	calls.CmdBindDescriptorSets = l.bindSets
 	calls.CmdDispatch = l.dispatch
+	calls.CmdDispatchIndirect = l.dispatchIndirect
+	calls.DestroyQueryPool = l.destroyQueryPool
+	calls.CmdResetQueryPool = l.resetQueryPool
 	calls.CmdCopyBuffer = l.copyBuffer
 	calls.CmdFillBuffer = l.fillBuffer
 	calls.CmdPipelineBarrier = l.barrier
@@ -118,6 +121,25 @@ func (l *Layer) bindSets(commands vulkan.CommandBuffer, point vulkan.PipelineBin
 func (l *Layer) dispatch(commands vulkan.CommandBuffer, x, y, z uint32) {
 	l.requireCompute(commands, "a dispatch")
 	l.driver.CmdDispatch(commands, x, y, z)
+}
+
+func (l *Layer) dispatchIndirect(commands vulkan.CommandBuffer, buffer vulkan.Buffer, offset uint64) {
+	l.requireCompute(commands, "a dispatch")
+	l.note(commands, func(r *recording) { l.useBuffersLocked(r, buffer) })
+	l.driver.CmdDispatchIndirect(commands, buffer, offset)
+}
+
+func (l *Layer) resetQueryPool(commands vulkan.CommandBuffer, pool vulkan.QueryPool, first, count uint32) {
+	l.requireCompute(commands, "a reset of queries")
+	l.note(commands, func(r *recording) { r.uses[pool] = true })
+	l.driver.CmdResetQueryPool(commands, pool, first, count)
+}
+
+func (l *Layer) destroyQueryPool(device vulkan.Device, pool vulkan.QueryPool, allocator unsafe.Pointer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.retireLocked(pool)
+	l.driver.DestroyQueryPool(device, pool, allocator)
 }
 
 func (l *Layer) copyBuffer(commands vulkan.CommandBuffer, src, dst vulkan.Buffer, count uint32, regions *vulkan.BufferCopy) {

@@ -58,10 +58,12 @@ func (l *Layer) memoryProperties(_ vulkan.PhysicalDevice, p *vulkan.PhysicalDevi
 	}
 }
 
-func (l *Layer) families(_ vulkan.PhysicalDevice, count *uint32, items *vulkan.QueueFamilyProperties) {
+func (l *Layer) families(physical vulkan.PhysicalDevice, count *uint32, items *vulkan.QueueFamilyProperties) {
+	one, first := uint32(1), vulkan.QueueFamilyProperties{}
+	l.instance.GetPhysicalDeviceQueueFamilyProperties(physical, &one, &first)
 	all := make([]vulkan.QueueFamilyProperties, len(l.layout.Families))
 	for i, flags := range l.layout.Families {
-		all[i] = vulkan.QueueFamilyProperties{QueueFlags: flags, QueueCount: 1}
+		all[i] = vulkan.QueueFamilyProperties{QueueFlags: flags, QueueCount: 1, TimestampValidBits: first.TimestampValidBits}
 	}
 	answer(all, count, items)
 }

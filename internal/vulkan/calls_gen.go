@@ -287,9 +287,22 @@ type DeviceCalls struct {
 	CmdBindDescriptorSets             func(commandBuffer CommandBuffer, pipelineBindPoint PipelineBindPoint, layout PipelineLayout, firstSet uint32, descriptorSetCount uint32, pDescriptorSets *DescriptorSet, dynamicOffsetCount uint32, pDynamicOffsets *uint32)
 	CmdPushConstants                  func(commandBuffer CommandBuffer, layout PipelineLayout, stageFlags ShaderStageFlags, offset uint32, size uint32, pValues unsafe.Pointer)
 	CmdDispatch                       func(commandBuffer CommandBuffer, groupCountX uint32, groupCountY uint32, groupCountZ uint32)
+	CmdDispatchIndirect               func(commandBuffer CommandBuffer, buffer Buffer, offset uint64)
 	CmdCopyBuffer                     func(commandBuffer CommandBuffer, srcBuffer Buffer, dstBuffer Buffer, regionCount uint32, pRegions *BufferCopy)
 	CmdFillBuffer                     func(commandBuffer CommandBuffer, dstBuffer Buffer, dstOffset uint64, size uint64, data uint32)
 	CmdPipelineBarrier                func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers unsafe.Pointer)
+	CreatePipelineCache               func(device Device, pCreateInfo *PipelineCacheCreateInfo, pAllocator unsafe.Pointer, pPipelineCache *PipelineCache) Result
+	DestroyPipelineCache              func(device Device, pipelineCache PipelineCache, pAllocator unsafe.Pointer)
+	MergePipelineCaches               func(device Device, dstCache PipelineCache, srcCacheCount uint32, pSrcCaches *PipelineCache) Result
+	GetPipelineCacheData              func(device Device, pipelineCache PipelineCache, pDataSize *uintptr, pData unsafe.Pointer) Result
+	CreateQueryPool                   func(device Device, pCreateInfo *QueryPoolCreateInfo, pAllocator unsafe.Pointer, pQueryPool *QueryPool) Result
+	DestroyQueryPool                  func(device Device, queryPool QueryPool, pAllocator unsafe.Pointer)
+	GetQueryPoolResults               func(device Device, queryPool QueryPool, firstQuery uint32, queryCount uint32, dataSize uintptr, pData unsafe.Pointer, stride uint64, flags QueryResultFlags) Result
+	CmdResetQueryPool                 func(commandBuffer CommandBuffer, queryPool QueryPool, firstQuery uint32, queryCount uint32)
+	CmdWriteTimestamp                 func(commandBuffer CommandBuffer, pipelineStage PipelineStageFlags, queryPool QueryPool, query uint32)
+	SetDebugUtilsObjectNameEXT        func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result
+	CmdBeginDebugUtilsLabelEXT        func(commandBuffer CommandBuffer, pLabelInfo *DebugUtilsLabelEXT)
+	CmdEndDebugUtilsLabelEXT          func(commandBuffer CommandBuffer)
 }
 
 func (c *DeviceCalls) load(lookup func(string) uintptr) {
@@ -579,6 +592,11 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 			call(fn, uintptr(commandBuffer), uintptr(groupCountX), uintptr(groupCountY), uintptr(groupCountZ))
 		}
 	}
+	if fn := lookup("vkCmdDispatchIndirect"); fn != 0 {
+		c.CmdDispatchIndirect = func(commandBuffer CommandBuffer, buffer Buffer, offset uint64) {
+			call(fn, uintptr(commandBuffer), uintptr(buffer), uintptr(offset))
+		}
+	}
 	if fn := lookup("vkCmdCopyBuffer"); fn != 0 {
 		c.CmdCopyBuffer = func(commandBuffer CommandBuffer, srcBuffer Buffer, dstBuffer Buffer, regionCount uint32, pRegions *BufferCopy) {
 			call(fn, uintptr(commandBuffer), uintptr(srcBuffer), uintptr(dstBuffer), uintptr(regionCount), address(unsafe.Pointer(pRegions)))
@@ -596,6 +614,86 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 			runtime.KeepAlive(pMemoryBarriers)
 			runtime.KeepAlive(pBufferMemoryBarriers)
 			runtime.KeepAlive(pImageMemoryBarriers)
+		}
+	}
+	if fn := lookup("vkCreatePipelineCache"); fn != 0 {
+		c.CreatePipelineCache = func(device Device, pCreateInfo *PipelineCacheCreateInfo, pAllocator unsafe.Pointer, pPipelineCache *PipelineCache) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pPipelineCache)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pPipelineCache)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroyPipelineCache"); fn != 0 {
+		c.DestroyPipelineCache = func(device Device, pipelineCache PipelineCache, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(pipelineCache), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkMergePipelineCaches"); fn != 0 {
+		c.MergePipelineCaches = func(device Device, dstCache PipelineCache, srcCacheCount uint32, pSrcCaches *PipelineCache) Result {
+			r := call(fn, uintptr(device), uintptr(dstCache), uintptr(srcCacheCount), address(unsafe.Pointer(pSrcCaches)))
+			runtime.KeepAlive(pSrcCaches)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkGetPipelineCacheData"); fn != 0 {
+		c.GetPipelineCacheData = func(device Device, pipelineCache PipelineCache, pDataSize *uintptr, pData unsafe.Pointer) Result {
+			r := call(fn, uintptr(device), uintptr(pipelineCache), address(unsafe.Pointer(pDataSize)), address(unsafe.Pointer(pData)))
+			runtime.KeepAlive(pDataSize)
+			runtime.KeepAlive(pData)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkCreateQueryPool"); fn != 0 {
+		c.CreateQueryPool = func(device Device, pCreateInfo *QueryPoolCreateInfo, pAllocator unsafe.Pointer, pQueryPool *QueryPool) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pQueryPool)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pQueryPool)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroyQueryPool"); fn != 0 {
+		c.DestroyQueryPool = func(device Device, queryPool QueryPool, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(queryPool), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkGetQueryPoolResults"); fn != 0 {
+		c.GetQueryPoolResults = func(device Device, queryPool QueryPool, firstQuery uint32, queryCount uint32, dataSize uintptr, pData unsafe.Pointer, stride uint64, flags QueryResultFlags) Result {
+			r := call(fn, uintptr(device), uintptr(queryPool), uintptr(firstQuery), uintptr(queryCount), uintptr(dataSize), address(unsafe.Pointer(pData)), uintptr(stride), uintptr(flags))
+			runtime.KeepAlive(pData)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkCmdResetQueryPool"); fn != 0 {
+		c.CmdResetQueryPool = func(commandBuffer CommandBuffer, queryPool QueryPool, firstQuery uint32, queryCount uint32) {
+			call(fn, uintptr(commandBuffer), uintptr(queryPool), uintptr(firstQuery), uintptr(queryCount))
+		}
+	}
+	if fn := lookup("vkCmdWriteTimestamp"); fn != 0 {
+		c.CmdWriteTimestamp = func(commandBuffer CommandBuffer, pipelineStage PipelineStageFlags, queryPool QueryPool, query uint32) {
+			call(fn, uintptr(commandBuffer), uintptr(pipelineStage), uintptr(queryPool), uintptr(query))
+		}
+	}
+	if fn := lookup("vkSetDebugUtilsObjectNameEXT"); fn != 0 {
+		c.SetDebugUtilsObjectNameEXT = func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pNameInfo)))
+			runtime.KeepAlive(pNameInfo)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkCmdBeginDebugUtilsLabelEXT"); fn != 0 {
+		c.CmdBeginDebugUtilsLabelEXT = func(commandBuffer CommandBuffer, pLabelInfo *DebugUtilsLabelEXT) {
+			call(fn, uintptr(commandBuffer), address(unsafe.Pointer(pLabelInfo)))
+			runtime.KeepAlive(pLabelInfo)
+		}
+	}
+	if fn := lookup("vkCmdEndDebugUtilsLabelEXT"); fn != 0 {
+		c.CmdEndDebugUtilsLabelEXT = func(commandBuffer CommandBuffer) {
+			call(fn, uintptr(commandBuffer))
 		}
 	}
 }
@@ -792,6 +890,54 @@ func (c *DeviceCalls) Intercept(before func(call string) Result) {
 				return r
 			}
 			return next(commandBuffer)
+		}
+	}
+	if next := c.CreatePipelineCache; next != nil {
+		c.CreatePipelineCache = func(device Device, pCreateInfo *PipelineCacheCreateInfo, pAllocator unsafe.Pointer, pPipelineCache *PipelineCache) Result {
+			if r := before("vkCreatePipelineCache"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pPipelineCache)
+		}
+	}
+	if next := c.MergePipelineCaches; next != nil {
+		c.MergePipelineCaches = func(device Device, dstCache PipelineCache, srcCacheCount uint32, pSrcCaches *PipelineCache) Result {
+			if r := before("vkMergePipelineCaches"); r != Success {
+				return r
+			}
+			return next(device, dstCache, srcCacheCount, pSrcCaches)
+		}
+	}
+	if next := c.GetPipelineCacheData; next != nil {
+		c.GetPipelineCacheData = func(device Device, pipelineCache PipelineCache, pDataSize *uintptr, pData unsafe.Pointer) Result {
+			if r := before("vkGetPipelineCacheData"); r != Success {
+				return r
+			}
+			return next(device, pipelineCache, pDataSize, pData)
+		}
+	}
+	if next := c.CreateQueryPool; next != nil {
+		c.CreateQueryPool = func(device Device, pCreateInfo *QueryPoolCreateInfo, pAllocator unsafe.Pointer, pQueryPool *QueryPool) Result {
+			if r := before("vkCreateQueryPool"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pQueryPool)
+		}
+	}
+	if next := c.GetQueryPoolResults; next != nil {
+		c.GetQueryPoolResults = func(device Device, queryPool QueryPool, firstQuery uint32, queryCount uint32, dataSize uintptr, pData unsafe.Pointer, stride uint64, flags QueryResultFlags) Result {
+			if r := before("vkGetQueryPoolResults"); r != Success {
+				return r
+			}
+			return next(device, queryPool, firstQuery, queryCount, dataSize, pData, stride, flags)
+		}
+	}
+	if next := c.SetDebugUtilsObjectNameEXT; next != nil {
+		c.SetDebugUtilsObjectNameEXT = func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result {
+			if r := before("vkSetDebugUtilsObjectNameEXT"); r != Success {
+				return r
+			}
+			return next(device, pNameInfo)
 		}
 	}
 }

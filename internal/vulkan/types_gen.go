@@ -211,6 +211,16 @@ type CooperativeMatrixPropertiesKHR struct {
 
 func (*CooperativeMatrixPropertiesKHR) tag() StructureType { return 1000506001 }
 
+type DebugUtilsLabelEXT struct {
+	_          structs.HostLayout
+	SType      StructureType
+	PNext      unsafe.Pointer
+	PLabelName *byte
+	Color      [4]float32
+}
+
+func (*DebugUtilsLabelEXT) tag() StructureType { return 1000128002 }
+
 type DebugUtilsMessageSeverityFlagsEXT uint32
 
 const (
@@ -237,11 +247,11 @@ type DebugUtilsMessengerCallbackDataEXT struct {
 	MessageIdNumber  int32
 	PMessage         *byte
 	QueueLabelCount  uint32
-	PQueueLabels     unsafe.Pointer
+	PQueueLabels     *DebugUtilsLabelEXT
 	CmdBufLabelCount uint32
-	PCmdBufLabels    unsafe.Pointer
+	PCmdBufLabels    *DebugUtilsLabelEXT
 	ObjectCount      uint32
-	PObjects         unsafe.Pointer
+	PObjects         *DebugUtilsObjectNameInfoEXT
 }
 
 func (*DebugUtilsMessengerCallbackDataEXT) tag() StructureType { return 1000128003 }
@@ -264,6 +274,17 @@ type DebugUtilsMessengerCreateInfoEXT struct {
 func (*DebugUtilsMessengerCreateInfoEXT) tag() StructureType { return 1000128004 }
 
 type DebugUtilsMessengerEXT uint64
+
+type DebugUtilsObjectNameInfoEXT struct {
+	_            structs.HostLayout
+	SType        StructureType
+	PNext        unsafe.Pointer
+	ObjectType   ObjectType
+	ObjectHandle uint64
+	PObjectName  *byte
+}
+
+func (*DebugUtilsObjectNameInfoEXT) tag() StructureType { return 1000128000 }
 
 type DependencyFlags uint32
 
@@ -600,6 +621,41 @@ type MemoryType struct {
 	HeapIndex     uint32
 }
 
+type ObjectType int32
+
+const (
+	ObjectTypeUnknown                  ObjectType = 0
+	ObjectTypeInstance                 ObjectType = 1
+	ObjectTypePhysicalDevice           ObjectType = 2
+	ObjectTypeDevice                   ObjectType = 3
+	ObjectTypeQueue                    ObjectType = 4
+	ObjectTypeSemaphore                ObjectType = 5
+	ObjectTypeCommandBuffer            ObjectType = 6
+	ObjectTypeFence                    ObjectType = 7
+	ObjectTypeDeviceMemory             ObjectType = 8
+	ObjectTypeBuffer                   ObjectType = 9
+	ObjectTypeImage                    ObjectType = 10
+	ObjectTypeEvent                    ObjectType = 11
+	ObjectTypeQueryPool                ObjectType = 12
+	ObjectTypeBufferView               ObjectType = 13
+	ObjectTypeImageView                ObjectType = 14
+	ObjectTypeShaderModule             ObjectType = 15
+	ObjectTypePipelineCache            ObjectType = 16
+	ObjectTypePipelineLayout           ObjectType = 17
+	ObjectTypeRenderPass               ObjectType = 18
+	ObjectTypePipeline                 ObjectType = 19
+	ObjectTypeDescriptorSetLayout      ObjectType = 20
+	ObjectTypeSampler                  ObjectType = 21
+	ObjectTypeDescriptorPool           ObjectType = 22
+	ObjectTypeDescriptorSet            ObjectType = 23
+	ObjectTypeFramebuffer              ObjectType = 24
+	ObjectTypeCommandPool              ObjectType = 25
+	ObjectTypeDescriptorUpdateTemplate ObjectType = 1000085000
+	ObjectTypeSamplerYcbcrConversion   ObjectType = 1000156000
+	ObjectTypePrivateDataSlot          ObjectType = 1000295000
+	ObjectTypeDebugUtilsMessengerEXT   ObjectType = 1000128000
+)
+
 type PhysicalDevice uint64
 
 type PhysicalDeviceCooperativeMatrixFeaturesKHR struct {
@@ -866,6 +922,16 @@ type PhysicalDeviceProperties2 struct {
 
 func (*PhysicalDeviceProperties2) tag() StructureType { return 1000059001 }
 
+type PhysicalDeviceShaderCoreProperties2AMD struct {
+	_                      structs.HostLayout
+	SType                  StructureType
+	PNext                  unsafe.Pointer
+	ShaderCoreFeatures     ShaderCorePropertiesFlagsAMD
+	ActiveComputeUnitCount uint32
+}
+
+func (*PhysicalDeviceShaderCoreProperties2AMD) tag() StructureType { return 1000227000 }
+
 type PhysicalDeviceShaderIntegerDotProductFeatures struct {
 	_                       structs.HostLayout
 	SType                   StructureType
@@ -912,6 +978,16 @@ type PhysicalDeviceShaderIntegerDotProductProperties struct {
 }
 
 func (*PhysicalDeviceShaderIntegerDotProductProperties) tag() StructureType { return 1000280001 }
+
+type PhysicalDeviceShaderSMBuiltinsPropertiesNV struct {
+	_                structs.HostLayout
+	SType            StructureType
+	PNext            unsafe.Pointer
+	ShaderSMCount    uint32
+	ShaderWarpsPerSM uint32
+}
+
+func (*PhysicalDeviceShaderSMBuiltinsPropertiesNV) tag() StructureType { return 1000154001 }
 
 type PhysicalDeviceSparseProperties struct {
 	_                                        structs.HostLayout
@@ -1123,6 +1199,23 @@ const (
 
 type PipelineCache uint64
 
+type PipelineCacheCreateFlags uint32
+
+const (
+	PipelineCacheCreateExternallySynchronizedBit PipelineCacheCreateFlags = 1 << 0
+)
+
+type PipelineCacheCreateInfo struct {
+	_               structs.HostLayout
+	SType           StructureType
+	PNext           unsafe.Pointer
+	Flags           PipelineCacheCreateFlags
+	InitialDataSize uintptr
+	PInitialData    unsafe.Pointer
+}
+
+func (*PipelineCacheCreateInfo) tag() StructureType { return 17 }
+
 type PipelineCreateFlags uint32
 
 const (
@@ -1219,6 +1312,55 @@ type PushConstantRange struct {
 	Offset     uint32
 	Size       uint32
 }
+
+type QueryPipelineStatisticFlags uint32
+
+const (
+	QueryPipelineStatisticInputAssemblyVerticesBit                   QueryPipelineStatisticFlags = 1 << 0
+	QueryPipelineStatisticInputAssemblyPrimitivesBit                 QueryPipelineStatisticFlags = 1 << 1
+	QueryPipelineStatisticVertexShaderInvocationsBit                 QueryPipelineStatisticFlags = 1 << 2
+	QueryPipelineStatisticGeometryShaderInvocationsBit               QueryPipelineStatisticFlags = 1 << 3
+	QueryPipelineStatisticGeometryShaderPrimitivesBit                QueryPipelineStatisticFlags = 1 << 4
+	QueryPipelineStatisticClippingInvocationsBit                     QueryPipelineStatisticFlags = 1 << 5
+	QueryPipelineStatisticClippingPrimitivesBit                      QueryPipelineStatisticFlags = 1 << 6
+	QueryPipelineStatisticFragmentShaderInvocationsBit               QueryPipelineStatisticFlags = 1 << 7
+	QueryPipelineStatisticTessellationControlShaderPatchesBit        QueryPipelineStatisticFlags = 1 << 8
+	QueryPipelineStatisticTessellationEvaluationShaderInvocationsBit QueryPipelineStatisticFlags = 1 << 9
+	QueryPipelineStatisticComputeShaderInvocationsBit                QueryPipelineStatisticFlags = 1 << 10
+)
+
+type QueryPool uint64
+
+type QueryPoolCreateFlags uint32
+
+type QueryPoolCreateInfo struct {
+	_                  structs.HostLayout
+	SType              StructureType
+	PNext              unsafe.Pointer
+	Flags              QueryPoolCreateFlags
+	QueryType          QueryType
+	QueryCount         uint32
+	PipelineStatistics QueryPipelineStatisticFlags
+}
+
+func (*QueryPoolCreateInfo) tag() StructureType { return 11 }
+
+type QueryResultFlags uint32
+
+const (
+	QueryResult64Bit               QueryResultFlags = 1 << 0
+	QueryResultWaitBit             QueryResultFlags = 1 << 1
+	QueryResultWithAvailabilityBit QueryResultFlags = 1 << 2
+	QueryResultPartialBit          QueryResultFlags = 1 << 3
+)
+
+type QueryType int32
+
+const (
+	QueryTypeOcclusion          QueryType = 0
+	QueryTypePipelineStatistics QueryType = 1
+	QueryTypeTimestamp          QueryType = 2
+)
 
 type Queue uint64
 
@@ -1351,6 +1493,8 @@ type SemaphoreWaitInfo struct {
 }
 
 func (*SemaphoreWaitInfo) tag() StructureType { return 1000207004 }
+
+type ShaderCorePropertiesFlagsAMD uint32
 
 type ShaderFloatControlsIndependence int32
 

@@ -30,8 +30,11 @@ var tables = []table{
 		vkCreateDescriptorPool vkDestroyDescriptorPool vkResetDescriptorPool vkAllocateDescriptorSets vkUpdateDescriptorSets
 		vkCreateCommandPool vkDestroyCommandPool vkResetCommandPool vkAllocateCommandBuffers
 		vkBeginCommandBuffer vkEndCommandBuffer
-		vkCmdBindPipeline vkCmdBindDescriptorSets vkCmdPushConstants vkCmdDispatch
-		vkCmdCopyBuffer vkCmdFillBuffer vkCmdPipelineBarrier`)},
+		vkCmdBindPipeline vkCmdBindDescriptorSets vkCmdPushConstants vkCmdDispatch vkCmdDispatchIndirect
+		vkCmdCopyBuffer vkCmdFillBuffer vkCmdPipelineBarrier
+		vkCreatePipelineCache vkDestroyPipelineCache vkMergePipelineCaches vkGetPipelineCacheData
+		vkCreateQueryPool vkDestroyQueryPool vkGetQueryPoolResults vkCmdResetQueryPool vkCmdWriteTimestamp
+		vkSetDebugUtilsObjectNameEXT vkCmdBeginDebugUtilsLabelEXT vkCmdEndDebugUtilsLabelEXT`)},
 }
 
 // extraTypes travel only in pNext chains or callbacks, so no command reaches them.
@@ -43,6 +46,7 @@ var extraTypes = strings.Fields(`
 	VkPhysicalDeviceMaintenance4Features VkPhysicalDeviceMaintenance4Properties
 	VkPhysicalDeviceCooperativeMatrixFeaturesKHR VkPhysicalDeviceMemoryBudgetPropertiesEXT
 	VkPhysicalDeviceExternalMemoryHostPropertiesEXT VkImportMemoryHostPointerInfoEXT VkExternalMemoryBufferCreateInfo
+	VkPhysicalDeviceShaderSMBuiltinsPropertiesNV VkPhysicalDeviceShaderCoreProperties2AMD
 	VkPipelineShaderStageRequiredSubgroupSizeCreateInfo
 	VkSemaphoreTypeCreateInfo VkTimelineSemaphoreSubmitInfo
 	VkValidationFeaturesEXT VkDebugUtilsMessengerCallbackDataEXT`)
@@ -50,9 +54,10 @@ var extraTypes = strings.Fields(`
 // extensions add their enum values to those of the core versions.
 var extensions = strings.Fields(`
 	VK_KHR_portability_enumeration VK_KHR_cooperative_matrix VK_EXT_external_memory_host
-	VK_EXT_debug_utils VK_EXT_validation_features VK_AMD_device_coherent_memory`)
+	VK_EXT_debug_utils VK_EXT_validation_features VK_AMD_device_coherent_memory
+	VK_NV_shader_sm_builtins VK_AMD_shader_core_properties2`)
 
 // opaque types are only ever passed as null.
 var opaque = strings.Fields(`
 	VkAllocationCallbacks VkImageMemoryBarrier VkBufferMemoryBarrier VkCopyDescriptorSet
-	VkDescriptorImageInfo VkCommandBufferInheritanceInfo VkDebugUtilsLabelEXT VkDebugUtilsObjectNameInfoEXT`)
+	VkDescriptorImageInfo VkCommandBufferInheritanceInfo`)
