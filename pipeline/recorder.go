@@ -11,24 +11,25 @@ import (
 	"github.com/scoria-gpu/scoria/vk"
 )
 
-// Grid is the size of a dispatch.
-type Grid struct {
-	counts  [3]int
-	isItems bool
-}
-
-// Items asks for at least n invocations along x. The kernel must ignore those past n.
-func Items(n int) Grid { return Grid{[3]int{n, 1, 1}, true} }
-
-// Groups asks for a number of workgroups along each axis.
-func Groups(x, y, z int) Grid { return Grid{counts: [3]int{x, y, z}} }
-
 // step is a dispatch or, with no kernel, a copy of two operands or a zeroing of one.
 type step struct {
 	kernel   *Kernel
 	push     []byte
 	groups   [3]uint32
+	indirect bool  // the last operand holds the groups
+	work     int64 // as declared
+	label    string
 	operands []operand
+}
+
+func (s step) name() string {
+	switch {
+	case s.kernel != nil:
+		return s.kernel.name
+	case len(s.operands) == 2:
+		return "copy"
+	}
+	return "zero"
 }
 
 type operand struct {
@@ -53,6 +54,7 @@ type Recorder struct {
 	runtime *Runtime
 	steps   []step
 	err     error
+	label   string
 
 	limit      Limit
 	divisibles []divisible
@@ -94,33 +96,27 @@ func (r *Recorder) Dispatch(k *Kernel, grid Grid, params any, buffers ...memory.
 	if r.Fail(k.CheckParams(params)) {
 		return
 	}
-	s := step{kernel: k, push: k.pushConstants(params)}
+	s := step{kernel: k, push: k.pushConstants(params), indirect: grid.isIndirect, work: grid.work, label: r.label}
 	var err error
-	if s.groups, err = r.workgroups(k, grid); err == nil && !slices.Contains(s.groups[:], 0) {
-		if s.operands, err = r.bind(k, buffers); err == nil {
-			r.steps = append(r.steps, s)
+	if !s.indirect {
+		if s.groups, err = k.Workgroups(grid); r.Fail(err) || slices.Contains(s.groups[:], 0) {
+			return
 		}
+	}
+	if s.operands, err = r.bind(k, buffers); err == nil && s.indirect {
+		var counts operand
+		counts, err = r.indirectOperand(grid.indirect)
+		s.operands = append(s.operands, counts)
 	}
 	if err != nil {
 		r.Fail(k.wrap(err))
+		return
 	}
+	r.steps = append(r.steps, s)
 }
 
-func (r *Recorder) workgroups(k *Kernel, grid Grid) (groups [3]uint32, err error) {
-	for axis, n := range grid.counts {
-		if n < 0 {
-			return groups, fmt.Errorf("the grid has the negative size %d", n)
-		}
-		if grid.isItems && axis == 0 && n > 0 {
-			n = (n-1)/k.module.LocalSize[0] + 1
-		}
-		if limit := r.runtime.info.Limits.WorkgroupCount[axis]; n > limit {
-			return groups, fmt.Errorf("it needs %d workgroups in %c, and the device allows %d", n, "xyz"[axis], limit)
-		}
-		groups[axis] = uint32(n)
-	}
-	return groups, nil
-}
+// Label names the steps that follow, in plans, profiles and graphics debuggers.
+func (r *Recorder) Label(label string) { r.label = label }
 
 func (r *Recorder) bind(k *Kernel, buffers []memory.View) ([]operand, error) {
 	operands := make([]operand, len(k.module.Bindings))
@@ -199,6 +195,6 @@ func (r *Recorder) transfer(name string, err error, operands ...operand) {
 	if err != nil {
 		r.Fail(fmt.Errorf("pipeline: %s: %w", name, err))
 	} else if r.err == nil && operands[0].Size > 0 {
-		r.steps = append(r.steps, step{operands: operands})
+		r.steps = append(r.steps, step{operands: operands, label: r.label})
 	}
 }

@@ -27,6 +27,7 @@ type Runtime struct {
 	pager  paging.Owner[*memory.Buffer]
 
 	kernels sync.Map // of kernelKey to *Kernel
+	choices sync.Map // of string to string
 	// compiling is held for reading during a compilation, so that closing waits for it.
 	compiling sync.RWMutex
 

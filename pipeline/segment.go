@@ -180,7 +180,9 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 		for _, a := range s.accesses[i] {
 			regions = append(regions, s.regionOf(a, e))
 		}
-		switch step := p.steps[i]; {
+		switch step, last := p.steps[i], len(regions)-1; {
+		case step.indirect:
+			e.commands.DispatchIndirect(step.kernel.compiled, regions[:last], step.push, regions[last])
 		case step.kernel != nil:
 			e.commands.Dispatch(step.kernel.compiled, regions, step.push, step.groups)
 		case len(regions) == 2:

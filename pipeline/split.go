@@ -9,9 +9,14 @@ import (
 	"github.com/scoria-gpu/scoria/internal/units"
 )
 
-// Limit is how many bytes one step should bind: in any one view, and in all together.
-// A step that cannot be made so small may exceed it, and runs if the budget and the device allow.
-type Limit struct{ View, Step int64 }
+// Limit is how large one step should be. A step that cannot be made so small may
+// exceed it, and runs if the budget and the device allow.
+type Limit struct {
+	// View bounds the bytes of any one view, and Step those of all together.
+	View, Step int64
+	// Work bounds the operations declared with [Grid.WithWork], so that no watchdog takes the step for a hang.
+	Work int64
+}
 
 func (l Limit) admits(s step) bool {
 	var total int64
@@ -20,18 +25,19 @@ func (l Limit) admits(s step) bool {
 			return false
 		}
 	}
-	return total <= l.Step
+	return total <= l.Step && s.work <= l.Work
 }
 
 // deviceLimit is what applies whatever the budget.
 func (rt *Runtime) deviceLimit() Limit {
 	view := min(rt.info.Limits.StorageBindingBytes, rt.info.Limits.AllocationBytes)
-	return Limit{View: units.RoundDown(view, paging.Granule), Step: math.MaxInt64}
+	return Limit{View: units.RoundDown(view, paging.Granule), Step: math.MaxInt64, Work: submissionWork(rt.info.Type)}
 }
 
 // divisible is the steps from first up to end of a recording, and how to record them again.
 type divisible struct {
 	first, end int
+	label      string
 	body       func(*Recorder, Limit)
 }
 
@@ -44,11 +50,11 @@ func (r *Recorder) Split(body func(*Recorder, Limit)) {
 	if r.err != nil || body == nil {
 		return
 	}
-	first, nested := len(r.steps), r.splitting
+	first, nested, label := len(r.steps), r.splitting, r.label
 	r.splitting = true
 	body(r, r.limit)
 	if r.splitting = nested; !nested {
-		r.divisibles = append(r.divisibles, divisible{first, len(r.steps), body})
+		r.divisibles = append(r.divisibles, divisible{first, len(r.steps), label, body})
 	}
 }
 
@@ -88,6 +94,7 @@ func (r *Recorder) stepsWithin(limit Limit) ([]step, error) {
 	for _, d := range r.divisibles {
 		if slices.ContainsFunc(recorded[d.first:d.end], func(s step) bool { return !limit.admits(s) }) {
 			r.steps, next = append(r.steps, recorded[next:d.first]...), d.end
+			r.label = d.label
 			d.body(r, limit)
 		}
 	}
@@ -108,7 +115,7 @@ func cutTransfers(steps []step, limit Limit) []step {
 			for i, o := range part {
 				part[i].Range = o.Slice(at, min(piece, size-at))
 			}
-			cut = append(cut, step{operands: part})
+			cut = append(cut, step{operands: part, label: s.label})
 		}
 	}
 	return cut

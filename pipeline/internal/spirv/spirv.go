@@ -60,6 +60,8 @@ type Module struct {
 	Bindings     []Binding // by number
 	Push         []Scalar  // by offset
 	PushBytes    int
+	// FoldsGrid says that the module numbers its workgroups with scoria_index.glsl.
+	FoldsGrid bool
 }
 
 // Binding is a buffer in descriptor set 0.
@@ -118,6 +120,7 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 	if err := p.readVariables(m); err != nil {
 		return nil, err
 	}
+	m.FoldsGrid = m.LocalSize[1]*m.LocalSize[2] == 1 && slices.ContainsFunc(p.instructions, p.testsFolding)
 	return m, nil
 }
 
@@ -193,6 +196,19 @@ func (p *parser) index(m *Module) {
 // callsNothing is how a module shows that it was cut between two functions.
 func (p *parser) callsNothing(in instruction) bool {
 	return in.op == opFunctionCall && p.definitions[in.operands[2]].op != opFunction
+}
+
+// testsFolding finds a use of the index header's constant, which a module that only includes the header lacks.
+func (p *parser) testsFolding(in instruction) bool {
+	const foldsID, opBranchConditional = 23552, 250
+	var condition uint32
+	if in.op == opBranchConditional {
+		condition = firstOr0(in.operands)
+	} else if in.op == opSelect && len(in.operands) > 2 {
+		condition = in.operands[2]
+	}
+	id, _ := p.decoration(condition, specID)
+	return id == foldsID
 }
 
 func (p *parser) decoration(id, kind uint32) (uint32, bool) {
