@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory/internal/hostmem"
 )
 
 // Write copies data into the buffer at a byte offset. It is ordered after the
@@ -22,6 +23,9 @@ func (b *Buffer) Write(ctx context.Context, offset int64, data []byte) error {
 func (b *Buffer) WriteFrom(ctx context.Context, offset int64, src io.ReaderAt, size int64) error {
 	if err := (Range{b, offset, size}).check(); err != nil {
 		return err
+	}
+	if src == nil {
+		return fmt.Errorf("memory: the write to %v has no source", b)
 	}
 	// The mutex is taken piece by piece, so that other goroutines get their turn.
 	for done := int64(0); ; {
@@ -48,7 +52,7 @@ func (b *Buffer) checkWritable() error {
 }
 
 func (m *Manager) write(ctx context.Context, b *Buffer, offset, size int64, src io.ReaderAt, srcOffset int64) error {
-	if m.placesOnWrite(b) {
+	if b.resident == nil && m.placesOnWrite(b) {
 		if err := m.load(ctx, b, false); err != nil && !isOutOfMemory(err) {
 			return err
 		}
@@ -68,16 +72,18 @@ func (m *Manager) write(ctx context.Context, b *Buffer, offset, size int64, src 
 			return err
 		}
 	}
+	b.dirty = true // even a failed upload may have changed bytes
 	if err := m.upload(ctx, b, offset, size, src, srcOffset); err != nil {
 		return err
 	}
-	b.dirty, b.zeroFrom = true, max(b.zeroFrom, end)
+	b.zeroFrom = max(b.zeroFrom, end)
 	return nil
 }
 
 // placesOnWrite is true if the first write to a buffer should go to the device.
 // Weights start on the host, so that spilling them will cost no download.
 func (m *Manager) placesOnWrite(b *Buffer) bool {
+	m.followBudget()
 	passesThrough := m.policy.stepAtATime || m.strategy.preset == streaming && b.size > m.strategy.bytes
 	isNew := !b.backing.exists() && len(b.windows) == 0
 	return isNew && !passesThrough && b.usage != Weights && m.device.live+footprint(b.size) <= m.comfortable()
@@ -131,6 +137,9 @@ const (
 // is valid only during the call, and meanwhile the device cannot use the buffer.
 // Where the host can read the buffer in place, as under Unified, nothing is copied.
 func (b *Buffer) View(ctx context.Context, access Access, use func([]byte) error) error {
+	if use == nil {
+		return fmt.Errorf("memory: the view of %v has no function to call", b)
+	}
 	inPlace, err := b.beginView(ctx, access)
 	if err != nil {
 		return err
@@ -146,7 +155,12 @@ func (b *Buffer) View(ctx context.Context, access Access, use func([]byte) error
 		}
 		return err
 	}
-	contents := units.Cast[byte](make([]uint64, units.DivideUp(b.size, 8)))[:b.size] // aligned for any element type
+	pages, err := ordinaryFor(b, units.RoundUp(b.size, 8)) // aligned for any element type
+	if err != nil {
+		return err
+	}
+	defer hostmem.Free(pages)
+	contents := pages[:b.size:b.size]
 	if err := b.Read(ctx, 0, contents); err != nil {
 		return err
 	}

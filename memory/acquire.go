@@ -3,7 +3,6 @@ package memory
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
@@ -132,7 +131,7 @@ func (m *Manager) loadSpilling(ctx context.Context, buffers []*Buffer) error {
 	if err := m.evacuate(ctx, m.onDevice()); err != nil {
 		return err
 	}
-	err = m.loadPacked(ctx, slices.Clone(buffers))
+	err = m.loadPacked(ctx, m.pack(buffers, nil))
 	m.learnFrom(err)
 	return err
 }

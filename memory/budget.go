@@ -50,6 +50,14 @@ func (m *Manager) learnFrom(err error) {
 	}
 }
 
+// forgetRefusal is for work that fails for a lowered limit: the refusal may have passed, and there is nothing to lose by asking again.
+func (m *Manager) forgetRefusal() {
+	if m.ceiling > 0 && !m.closed {
+		m.ceiling = 0
+		m.refreshBudget()
+	}
+}
+
 // comfortable is how much may be live before spilling starts.
 func (m *Manager) comfortable() int64 {
 	if !m.policy.follows {
@@ -123,6 +131,7 @@ func (m *Manager) SetStrategy(ctx context.Context, s Strategy) error {
 		return err
 	}
 	defer m.mu.Unlock()
+	m.followBudget()
 	next := s.policy()
 	switch {
 	case s == m.strategy:

@@ -51,7 +51,7 @@ type Buffer struct {
 	stamp        hal.Stamp // the device's last use of the buffer or its backing
 	older, newer *Buffer
 	backing      backing
-	original     []byte // the caller's memory, where Import had to copy
+	loan         *loan // from Import
 
 	windows []*Buffer
 	parent  *Buffer // of a window
@@ -128,9 +128,13 @@ func (m *Manager) unregister(b *Buffer) error {
 	if b.views > 0 {
 		return fmt.Errorf("memory: cannot close %v inside View", b)
 	}
+	var err error
+	if b.usage == Transfer && !m.closed {
+		err = m.closePinned(b)
+	}
 	m.unplace(b)
 	m.forget(b)
-	b.closed, b.original = true, nil
+	b.closed, b.loan = true, nil
 	last := len(m.open) - 1
 	m.open[last].index = b.index
 	m.open[b.index] = m.open[last]
@@ -138,7 +142,7 @@ func (m *Manager) unregister(b *Buffer) error {
 	m.open = m.open[:last]
 	m.committed -= b.deviceBytes()
 	m.sizeByUsage[b.usage] -= b.size
-	return nil
+	return err
 }
 
 // Placeholder returns a buffer without memory, for use inside a recording. The

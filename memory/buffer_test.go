@@ -161,7 +161,7 @@ func TestUseAfterClose(t *testing.T) {
 	b, open := r.New(4, memory.BufferOptions{}), r.New(4, memory.BufferOptions{})
 	require.NoError(t, b.Close())
 	for i, err := range []error{
-		b.Write(ctx, 0, nil), b.Read(ctx, 0, nil), b.Wait(ctx), b.View(ctx, memory.ReadOnly, nil),
+		b.Write(ctx, 0, nil), b.Read(ctx, 0, nil), b.Wait(ctx), b.View(ctx, memory.ReadOnly, func([]byte) error { return nil }),
 		memory.Copy(ctx, b, open), memory.Copy(ctx, open, b), r.Mix(mix, b, open),
 	} {
 		assert.ErrorIs(t, err, memory.ErrClosed, i)

@@ -32,7 +32,7 @@ func (m *Manager) compact(ctx context.Context, newcomer *Buffer) (bool, error) {
 	if newcomer != nil {
 		arriving, need = []*Buffer{newcomer}, footprint(newcomer.size)
 	}
-	moving, enough := m.chooseMoves(need)
+	moving, bins, enough := m.chooseMoves(arriving, need)
 	if !enough {
 		return false, nil
 	}
@@ -41,7 +41,7 @@ func (m *Manager) compact(ctx context.Context, newcomer *Buffer) (bool, error) {
 	err := m.evacuate(ctx, moving)
 	m.counters.Spills = spills
 	if err == nil {
-		err = m.loadPacked(ctx, append(arriving, moving...))
+		err = m.loadPacked(ctx, bins)
 	}
 	for _, b := range moving {
 		if b.resident != nil && b.parent == nil && b.backing.source == nil && b.backing.exists() {
@@ -52,8 +52,9 @@ func (m *Manager) compact(ctx context.Context, newcomer *Buffer) (bool, error) {
 	return true, err
 }
 
-// chooseMoves returns the buffers of the blocks whose free bytes make up what the limit lacks of a need.
-func (m *Manager) chooseMoves(need int64) (moving []*Buffer, enough bool) {
+// chooseMoves returns the buffers of the blocks whose free bytes make up what the limit lacks of a need,
+// and how they pack with those that arrive.
+func (m *Manager) chooseMoves(arriving []*Buffer, need int64) (moving []*Buffer, bins []bin, enough bool) {
 	tenants, free := map[*block][]*Buffer{}, map[*block]int64{}
 	for block := range m.blocks {
 		if block.pool.account == &m.device {
@@ -64,37 +65,74 @@ func (m *Manager) chooseMoves(need int64) (moving []*Buffer, enough bool) {
 		block := b.resident.Block
 		tenants[block], free[block] = append(tenants[block], b), free[block]-footprint(b.size)
 	}
+	var emptied []*block
 	room := m.device.limit - m.device.reserved
 	for _, block := range slices.SortedFunc(maps.Keys(free), func(a, b *block) int {
 		return cmp.Or(cmp.Compare(free[b], free[a]), cmp.Compare(a.serial, b.serial))
 	}) {
-		if room >= need {
-			break
-		}
-		if !slices.ContainsFunc(tenants[block], (*Buffer).heldInPlace) {
-			moving, room = append(moving, tenants[block]...), room+free[block]
-		}
-	}
-	return moving, room >= need
-}
-
-// loadPacked loads buffers, the largest first, into new blocks that have no slack.
-func (m *Manager) loadPacked(ctx context.Context, buffers []*Buffer) error {
-	slices.SortStableFunc(buffers, func(a, b *Buffer) int { return cmp.Compare(b.size, a.size) })
-	defer func() { m.local.packing, m.shared.packing = 0, 0 }()
-	for _, b := range buffers {
-		if b.resident == nil {
-			m.homeOf(b).packing += footprint(b.size)
-		}
-	}
-	for _, b := range buffers {
-		if b.resident != nil {
+		if slices.ContainsFunc(tenants[block], (*Buffer).heldInPlace) {
 			continue
 		}
-		if err := m.load(ctx, b, false); err != nil {
-			return err
+		if moving, room = append(moving, tenants[block]...), room+free[block]; block.pool.fixed {
+			emptied = append(emptied, block)
 		}
-		m.homeOf(b).packing -= footprint(b.size)
+		if room < need {
+			continue
+		}
+		// A pool's blocks are all that it has, so buffers leave only if they are sure to fit again.
+		if bins = m.pack(slices.Concat(arriving, moving), emptied); !block.pool.fixed || len(bins) == len(emptied) {
+			return moving, bins, true
+		}
 	}
-	return nil
+	return nil, nil, false
+}
+
+// bin is buffers that fit one block: an empty one of a fixed pool, or else a new one.
+type bin struct {
+	pool       *pool
+	block      *block
+	size, used int64
+	buffers    []*Buffer
+}
+
+// pack puts each buffer, the largest first, in the first bin with room. Those of the given blocks come first.
+func (m *Manager) pack(buffers []*Buffer, blocks []*block) (bins []bin) {
+	for _, b := range blocks {
+		bins = append(bins, bin{pool: b.pool, block: b, size: b.size})
+	}
+	for _, b := range slices.SortedStableFunc(slices.Values(buffers), func(a, b *Buffer) int { return cmp.Compare(b.size, a.size) }) {
+		if b.usage.onHost() {
+			continue
+		}
+		home, size := m.homeOf(b), footprint(b.size)
+		i := slices.IndexFunc(bins, func(c bin) bool { return c.pool == home && c.used+size <= c.size })
+		if i < 0 {
+			i, bins = len(bins), append(bins, bin{pool: home, size: m.limits.AllocationBytes})
+		}
+		bins[i].used, bins[i].buffers = bins[i].used+size, append(bins[i].buffers, b)
+	}
+	return bins
+}
+
+// loadPacked loads bins of buffers that have left the device. New blocks get no slack.
+func (m *Manager) loadPacked(ctx context.Context, bins []bin) (err error) {
+	// Each block is withheld until its turn, or an earlier bin's buffers might take its room.
+	for _, c := range bins {
+		if c.block != nil {
+			c.pool.spans.RemoveBlock(c.block.whole)
+		}
+	}
+	for _, c := range bins {
+		if c.block != nil {
+			c.block.offer()
+		}
+		c.pool.packing = c.used
+		for _, b := range c.buffers {
+			if err == nil {
+				err = m.load(ctx, b, false)
+			}
+			c.pool.packing -= footprint(b.size)
+		}
+	}
+	return err
 }

@@ -33,13 +33,17 @@ func Copy(ctx context.Context, dst, src View) error {
 	if err := cmp.Or(m.checkUse(use{Buffer: to.Buffer, Writes: true}), m.checkUse(use{Buffer: from.Buffer})); err != nil {
 		return err
 	}
-	piece, inParts := to.Size, m.mustCopyInParts(to.Buffer, from.Buffer)
-	if inParts {
-		piece = max(units.RoundDown(min(m.device.limit/8, m.limits.AllocationBytes), paging.Granule), paging.Granule)
-	}
-	for done := int64(0); done < to.Size; done += piece {
-		n := min(piece, to.Size-done)
-		if err := m.copyPart(ctx, to.Slice(done, n), from.Slice(done, n), inParts); err != nil {
+	m.followBudget()
+	for done := int64(0); done < to.Size; {
+		limit, n, inParts := m.device.limit, to.Size-done, m.mustCopyInParts(to.Buffer, from.Buffer)
+		if inParts {
+			n = min(n, max(units.RoundDown(min(limit/8, m.limits.AllocationBytes), paging.Granule), paging.Granule))
+		}
+		// If the driver has refused and so lowered the limit, the next try takes a smaller part.
+		if err := m.copyPart(ctx, to.Slice(done, n), from.Slice(done, n), inParts); err == nil {
+			done += n
+		} else if !isOutOfMemory(err) || m.device.limit >= limit {
+			m.forgetRefusal()
 			return err
 		}
 	}

@@ -23,6 +23,8 @@ const (
 	defaultSpillThreshold = 0.85
 	minPinnedLimit        = units.MiB
 	maxStaging            = 128 * units.MiB
+	// stagingToControl is how much larger staging is than the room for Bindings.
+	stagingToControl = 4
 	// stagingPieces is how many pieces of a transfer fit in staging: enough to fill one while others move.
 	stagingPieces = 8
 )
@@ -72,7 +74,7 @@ type Manager struct {
 	ceiling int64
 	refused time.Time
 
-	device, staging, pinned account
+	device, staging, control, pinned account
 	// local holds buffers that the host does not read in place, and shared those that it does.
 	local, shared      *pool
 	uploads, downloads *pool
@@ -121,14 +123,20 @@ func Open(driver hal.Device, info vk.Info, config Config) (*Manager, paging.Owne
 }
 
 func (m *Manager) createHostPools(pinnedLimit int64) {
-	// Staging has a share of its own, so that spilled data can never block a transfer.
-	m.staging = account{name: "the staging area", limit: min(pinnedLimit/2, maxStaging)}
-	m.pinned = account{name: "the limit on pinned memory", limit: pinnedLimit - m.staging.limit}
+	// Staging has a share of its own, so that neither spilled data nor Bindings can block a transfer.
+	m.staging.name, m.control.name = "the staging area", "the room for bindings"
+	m.shareOutStaging(min(pinnedLimit/2, maxStaging+maxStaging/stagingToControl))
+	m.pinned = account{name: "the limit on pinned memory", limit: pinnedLimit - m.staging.limit - m.control.limit}
 	hostPool := func(a *account, kind hal.Kind) *pool {
 		return &pool{account: a, kind: kind, firstBlock: 256 * units.KiB, largestBlock: 64 * units.MiB}
 	}
 	m.uploads, m.downloads = hostPool(&m.staging, hal.HostUpload), hostPool(&m.staging, hal.HostCached)
-	m.backings, m.controls = hostPool(&m.pinned, hal.HostCached), hostPool(&m.staging, hal.DeviceMapped)
+	m.backings, m.controls = hostPool(&m.pinned, hal.HostCached), hostPool(&m.control, hal.DeviceMapped)
+}
+
+func (m *Manager) shareOutStaging(bytes int64) {
+	m.control.limit = units.RoundDown(bytes/(stagingToControl+1), paging.Granule)
+	m.staging.limit = bytes - m.control.limit
 }
 
 // adoptStrategy needs an empty device if it changes where buffers live.
@@ -146,7 +154,9 @@ func (m *Manager) adoptStrategy(s Strategy) {
 	m.refreshBudget()
 }
 
-func (m *Manager) accounts() [3]*account { return [3]*account{&m.device, &m.staging, &m.pinned} }
+func (m *Manager) accounts() [4]*account {
+	return [4]*account{&m.device, &m.staging, &m.control, &m.pinned}
+}
 
 // reservePool takes all the memory that the Pool strategy will ever use.
 func (m *Manager) reservePool() error {
@@ -155,12 +165,12 @@ func (m *Manager) reservePool() error {
 		return m.outOfMemory(&m.device, "the pool", size, nil)
 	}
 	m.device.name, m.device.limit = "the pool", size
-	m.uploads, m.controls = m.downloads, m.downloads
-	for _, p := range []*pool{m.local, m.downloads, m.backings} {
+	beside := max(size/8, minPinnedLimit)
+	m.shareOutStaging(min(m.staging.limit+m.control.limit, beside))
+	m.pinned.limit = min(m.pinned.limit, beside)
+	m.uploads, m.controls.kind = m.downloads, hal.HostCached
+	for _, p := range []*pool{m.local, m.downloads, m.controls, m.backings} {
 		a := p.account
-		if a != &m.device {
-			a.limit = min(a.limit, max(size/8, minPinnedLimit))
-		}
 		p.fixed = true
 		for a.limit-a.reserved >= paging.Granule {
 			err := m.addBlock(p, units.RoundDown(min(a.limit-a.reserved, m.limits.AllocationBytes), paging.Granule))

@@ -87,13 +87,8 @@ func (p pager) OutOfMemory(what string, bytes int64) error {
 	if !m.policy.spills {
 		return m.explain(m.outOfMemory(&m.device, what, bytes, nil))
 	}
-	err := m.cannotFit(what, bytes)
-	// The refusal that lowered the limit may have passed, and there is nothing to lose by asking again.
-	if m.ceiling > 0 && !m.closed {
-		m.ceiling = 0
-		m.refreshBudget()
-	}
-	return err
+	defer m.forgetRefusal()
+	return m.cannotFit(what, bytes)
 }
 
 func (p pager) Leaks() error {

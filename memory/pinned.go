@@ -18,7 +18,13 @@ import (
 // run. What they return must not be used after Close, unless it was imported.
 type Pinned struct {
 	buffer   *Buffer
-	imported *block
+	imported bool
+}
+
+// loan is the caller's memory: a block that the device uses in place, or else an original that is copied.
+type loan struct {
+	block    *block
+	original []byte
 }
 
 // NewPinned returns size zeroed bytes from a pool, aligned to at least 16 bytes.
@@ -44,7 +50,7 @@ func (m *Manager) Import(bytes []byte) (*Pinned, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	b.original, b.lent = bytes, true
+	b.loan, b.lent = &loan{original: bytes}, true
 	return &Pinned{buffer: b}, nil
 }
 
@@ -54,10 +60,19 @@ func (m *Manager) importInPlace(bytes []byte) *Pinned {
 	}
 	defer m.mu.Unlock()
 	size := int64(len(bytes))
-	if m.pinned.reserved+size > m.pinned.limit {
-		m.dropEmpty(&m.pinned)
+	if size == 0 || size%paging.Granule != 0 || size > m.pinned.limit || m.local.fixed {
+		return nil
 	}
-	if size == 0 || size%paging.Granule != 0 || m.pinned.reserved+size > m.pinned.limit {
+	ctx := context.Background()
+	makeRoom := func() error {
+		for m.pinned.reserved+size > m.pinned.limit {
+			if progress, err := m.reclaim(ctx, &m.pinned, false); err != nil || !progress {
+				return cmp.Or(err, m.outOfMemory(&m.pinned, "", size, nil))
+			}
+		}
+		return nil
+	}
+	if m.unpinBackings(ctx, makeRoom) != nil {
 		return nil
 	}
 	imported, err := m.driver.Import(bytes)
@@ -65,15 +80,15 @@ func (m *Manager) importInPlace(bytes []byte) *Pinned {
 		return nil
 	}
 	own := &pool{account: &m.pinned, fixed: true}
-	block := m.adopt(own, imported, size)
-	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", zeroFrom: size, resident: m.take(own, size, Transfer)}
+	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", zeroFrom: size, loan: &loan{block: m.adopt(own, imported, size)}}
+	b.resident = m.take(own, size, Transfer)
 	m.residents[Transfer].add(b)
 	m.register(b)
-	return &Pinned{b, block}
+	return &Pinned{b, true}
 }
 
 // Imported reports whether the device uses memory given to Import in place.
-func (p *Pinned) Imported() bool { return p.imported != nil }
+func (p *Pinned) Imported() bool { return p.imported }
 
 // Size returns the length in bytes.
 func (p *Pinned) Size() int64 { return p.buffer.size }
@@ -126,13 +141,23 @@ func (m *Manager) lend(ctx context.Context, b *Buffer) ([]byte, error) {
 		if err := whole.Invalidate(); err != nil {
 			return nil, err
 		}
-		copy(b.original, whole.Bytes())
-		b.lent = true
+		// Only what may have changed, because the original may be read-only.
+		if b.dirty {
+			copy(b.original(), whole.Bytes())
+		}
+		b.lent, b.dirty = true, false
 	}
-	if b.original != nil {
-		return b.original, nil
+	if original := b.original(); original != nil {
+		return original, nil
 	}
 	return whole.Bytes(), nil
+}
+
+func (b *Buffer) original() []byte {
+	if b.loan == nil {
+		return nil
+	}
+	return b.loan.original
 }
 
 // handToDevice ends the host's turn, and publishes what it wrote.
@@ -140,7 +165,7 @@ func (b *Buffer) handToDevice() error {
 	if !b.lent {
 		return nil
 	}
-	copy(b.region().Bytes(), b.original)
+	copy(b.region().Bytes(), b.original())
 	err := b.region().Flush()
 	b.lent = err != nil
 	return err
@@ -148,21 +173,17 @@ func (b *Buffer) handToDevice() error {
 
 // Close returns pooled memory at once; it is not reused while a copy is in flight.
 // For memory from Import it waits for the device, whose writes the memory then holds.
-func (p *Pinned) Close() error {
-	b := p.buffer
-	if b.lock() != nil {
-		return b.Close()
+func (p *Pinned) Close() error { return p.buffer.Close() }
+
+// closePinned is what pinned memory needs before it is closed like any buffer.
+func (m *Manager) closePinned(b *Buffer) error {
+	if b.loan == nil {
+		return b.handToDevice() // or bytes left in the cache could later land on the next owner's
 	}
-	defer b.unlock()
-	m := b.manager
-	var waitErr error
-	if p.imported != nil || b.original != nil {
-		_, waitErr = m.lend(context.Background(), b)
-	}
-	err := cmp.Or(m.unregister(b), waitErr)
-	if p.imported != nil && err == nil { // after a failed wait, closing the device frees it
-		m.reap(&m.pinned)
-		m.release(p.imported)
+	_, err := m.lend(context.Background(), b)
+	if b.loan.block != nil && err == nil { // after a failed wait, closing the device frees it
+		m.unplace(b)
+		m.release(b.loan.block)
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package memory_test
 
 import (
+	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"unsafe"
@@ -12,6 +14,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/simulate"
 	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -122,4 +125,50 @@ func TestSmallWritesShareASubmission(t *testing.T) {
 	}
 	r.Holds(b, want)
 	assert.Equal(t, 1, r.Layer.Counts().ComputeSubmits+r.Layer.Counts().TransferSubmits)
+}
+
+func TestAnImportEndsHoweverItIsClosed(t *testing.T) {
+	for _, past := range []int{0, 16} {
+		r := testrig.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
+		own, want := pages(link, past), testrig.Words(link, 1)
+		p, err := r.Memory().Import(own)
+		require.NoError(t, err)
+		b := r.From(want, memory.State)
+		require.NoError(t, memory.Copy(t.Context(), p, b))
+		require.NoError(t, errors.Join(p.Range().Buffer.Close(), p.Close(), b.Close()))
+		assert.True(t, slices.Equal(want, units.Cast[uint32](own)))
+		require.NoError(t, r.Memory().Trim(t.Context()))
+		assert.Zero(t, r.Layer.Counts().LiveAllocations)
+	}
+}
+
+func TestSpilledDataMakesWayForAnImport(t *testing.T) {
+	r := testrig.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA), scoria.WithPinnedLimit(8*link))
+	var weights []*memory.Buffer
+	for i := range 4 {
+		weights = append(weights, r.From(testrig.Words(link, i), memory.Weights))
+	}
+	p, err := r.Memory().Import(pages(2*link, 0))
+	require.NoError(t, err)
+	assert.Equal(t, r.Info().Limits.ImportAlignment > 0, p.Imported())
+	require.NoError(t, p.Close())
+	for i, b := range weights {
+		r.Holds(b, testrig.Words(link, i))
+	}
+}
+
+// Bytes left in the host's cache could land on what the device writes for the memory's next owner.
+func TestClosingPinnedMemoryFlushesWhatTheHostWrote(t *testing.T) {
+	r := testrig.Open(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	p, err := r.Memory().NewPinned(link)
+	require.NoError(t, err)
+	_, err = p.Bytes(t.Context())
+	require.NoError(t, err)
+	var calls []string
+	r.Layer.FailCalls(func(call string) vulkan.Result {
+		calls = append(calls, call)
+		return vulkan.Success
+	})
+	require.NoError(t, p.Close())
+	assert.Contains(t, calls, "vkFlushMappedMemoryRanges")
 }

@@ -29,7 +29,7 @@ type pool struct {
 	kind                     hal.Kind
 	firstBlock, largestBlock int64
 	reserved                 int64
-	packing                  int64 // while buffers are being packed, the bytes still to come
+	packing                  int64 // while buffers are being packed, the bytes still to come to this block
 	fixed                    bool  // its blocks are neither added to nor given back
 	spans                    tlsf.Allocator[*block]
 }
@@ -81,7 +81,7 @@ func (m *Manager) take(p *pool, size int64, usage Usage) *span {
 func (m *Manager) blockSize(p *pool, request int64) int64 {
 	a := p.account
 	if p.packing > 0 {
-		return max(request, units.RoundDown(min(p.packing, a.limit-a.reserved, m.limits.AllocationBytes), paging.Granule))
+		return max(request, units.RoundDown(min(p.packing, a.limit-a.reserved), paging.Granule))
 	}
 	size := min(max(p.firstBlock, p.reserved/2), p.largestBlock, a.limit/8, a.limit-a.reserved, m.limits.AllocationBytes)
 	if request > size/4 {
@@ -107,9 +107,12 @@ func (m *Manager) adopt(p *pool, allocated hal.Block, size int64) *block {
 	p.account.reserved += size
 	p.account.peak = max(p.account.peak, p.account.reserved)
 	m.byHeap[b.heap].reserve(size)
-	b.markEmpty(p.spans.AddBlock(b, size/paging.Granule))
+	b.offer()
 	return b
 }
+
+// offer lets the pool allocate from all of a block.
+func (b *block) offer() { b.markEmpty(b.pool.spans.AddBlock(b, b.size/paging.Granule)) }
 
 // release gives a block back to the driver.
 func (m *Manager) release(b *block) {
@@ -121,8 +124,7 @@ func (m *Manager) release(b *block) {
 }
 
 func (b *block) markEmpty(whole *span) {
-	if !b.pool.fixed {
-		b.whole = whole
+	if b.whole = whole; !b.pool.fixed {
 		b.pool.account.empty = append(b.pool.account.empty, b)
 	}
 }
@@ -176,7 +178,7 @@ func (m *Manager) allocate(ctx context.Context, p *pool, size int64, usage Usage
 			return nil, refusal
 		}
 		// Accounts may share a heap, so any empty block may be what the driver lacks.
-		if grew || refusal != nil && (m.dropEmpty(&m.staging) || m.dropEmpty(&m.pinned) || m.dropEmpty(&m.device)) {
+		if grew || refusal != nil && (m.dropEmpty(&m.staging) || m.dropEmpty(&m.control) || m.dropEmpty(&m.pinned) || m.dropEmpty(&m.device)) {
 			continue
 		}
 		if size > a.limit {

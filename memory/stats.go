@@ -75,7 +75,7 @@ func (m *Manager) stats() Stats {
 	}
 	s := m.counters
 	s.Budget, s.LiveBytes, s.ReservedBytes, s.PeakDeviceBytes = m.device.limit, m.device.live, m.device.reserved, m.device.peak
-	s.PinnedBytes, s.Buffers, s.ByHeap = m.staging.reserved+m.pinned.reserved, len(m.open), slices.Clone(m.byHeap)
+	s.PinnedBytes, s.Buffers, s.ByHeap = m.staging.reserved+m.control.reserved+m.pinned.reserved, len(m.open), slices.Clone(m.byHeap)
 	s.ByUsage, s.SizeByUsage = map[Usage]Bytes{}, map[Usage]int64{}
 	free := m.device.reserved
 	for i, bytes := range m.byUsage {
