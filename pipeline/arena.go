@@ -16,7 +16,7 @@ func (p *Program) packTemporaries(buffers []plan.Buffer, places []place) []int64
 	limit := p.runtime.largestAllocation()
 	var lifetimes []plan.Lifetime
 	lifetimeOf := map[int]int{}
-	for i, level := range plan.Levels(p.accesses) {
+	for i, level := range p.levels(p.accesses) {
 		for _, a := range p.accesses[i] {
 			if b := buffers[a.Buffer]; b.Temporary && b.Size <= limit {
 				if _, seen := lifetimeOf[a.Buffer]; !seen {

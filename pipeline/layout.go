@@ -10,12 +10,13 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
-// layout is a program's plan for one amount of room. A program that fits is one
-// segment with its temporaries in the shared arenas. One that does not is paged:
-// it is several, and its large buffers come to the device in windows.
+// layout is a program's plan for one amount of room. A program that fits has its
+// temporaries in the shared arenas, and is one segment unless it is long. One that does
+// not is paged: it is several, and its large buffers come to the device in windows.
 type layout struct {
 	segments []*segment
 	room     paging.Room
+	outdated bool
 	// whole is what the program takes as one segment, and arguments the sizes of its parameters' buffers.
 	whole      int64
 	arguments  map[*memory.Buffer]int64
@@ -59,7 +60,7 @@ func deviceBytes(b *memory.Buffer) int64 {
 func (p *Program) wholeBuffers() []plan.Buffer {
 	buffers := make([]plan.Buffer, len(p.resources))
 	for i, res := range p.resources {
-		buffers[i] = plan.Buffer{Size: deviceBytes(cmp.Or(res.bound.Buffer, res.buffer)), Temporary: res.role == temporary}
+		buffers[i] = plan.Buffer{Size: deviceBytes(res.actual()), Temporary: res.role == temporary}
 	}
 	return buffers
 }
@@ -116,23 +117,32 @@ func (l *layout) suits(room paging.Room) bool {
 func (p *Program) argumentsGrew() bool {
 	return slices.ContainsFunc(p.inputs, func(i int) bool {
 		res := &p.resources[i]
-		return res.role == parameter && deviceBytes(res.bound.Buffer) > p.layout.arguments[res.buffer]
+		return res.role == parameter && deviceBytes(res.actual()) > p.layout.arguments[res.buffer]
 	})
 }
 
 // prepare plans the program for the room that there is now, and gives it its arenas.
 func (p *Program) prepare(room paging.Room) error {
-	rt := p.runtime
-	if p.layout == nil || !p.layout.suits(room) || p.argumentsGrew() {
-		p.dropLayout()
-		rt.freeRetired()
-		p.layout, rt.programs[p] = &layout{room: room, arguments: map[*memory.Buffer]int64{}}, struct{}{}
-		if err := p.plan(room); err != nil {
-			p.dropLayout()
-			return err
-		}
+	if err := p.replan(room); err != nil {
+		return err
 	}
-	return rt.provideArenas(p.layout.arenaSizes, room.Budget-p.layout.whole)
+	return p.runtime.provideArenas(p.layout.arenaSizes, room.Budget-p.layout.whole)
+}
+
+// replan does nothing if the last plan still holds.
+func (p *Program) replan(room paging.Room) error {
+	if l := p.layout; l != nil && !l.outdated && l.suits(room) && !p.argumentsGrew() {
+		return nil
+	}
+	rt := p.runtime
+	p.dropLayout()
+	rt.freeRetired()
+	p.layout, rt.programs[p] = &layout{room: room, arguments: map[*memory.Buffer]int64{}}, struct{}{}
+	err := p.plan(room)
+	if err != nil {
+		p.dropLayout()
+	}
+	return err
 }
 
 func (p *Program) plan(room paging.Room) error {
@@ -142,7 +152,7 @@ func (p *Program) plan(room paging.Room) error {
 	}
 	for _, i := range p.inputs {
 		if res := p.resources[i]; res.role == parameter {
-			l.arguments[res.buffer] = deviceBytes(res.bound.Buffer)
+			l.arguments[res.buffer] = deviceBytes(res.actual())
 		}
 	}
 	d := p.demand()
@@ -161,12 +171,12 @@ func (p *Program) plan(room paging.Room) error {
 		}
 		d = p.demand()
 	}
-	if l.arenaSizes = d.arenaSizes; len(p.steps) > 0 {
-		s := p.newSegment(p.accesses, 0, len(p.steps), d.places)
+	l.arenaSizes, l.segments = d.arenaSizes, p.schedule(p.accesses, 0, len(p.steps), d.places)
+	usedLater := map[home]bool{}
+	for _, s := range slices.Backward(l.segments) {
 		for i, h := range s.homes {
-			s.uses[i].Dies = h.arena > 0
+			s.uses[i].Dies, usedLater[h] = h.arena > 0 && !usedLater[h], true
 		}
-		l.segments = []*segment{s}
 	}
 	return nil
 }

@@ -125,7 +125,7 @@ func (p *Program) planPaged(c pieces, room paging.Room) error {
 	var largest int64
 	for _, cut := range cuts {
 		largest = max(largest, cut.Bytes)
-		l.segments = append(l.segments, p.newSegment(c.accesses, cut.First, cut.End, places))
+		l.segments = append(l.segments, p.schedule(c.accesses, cut.First, cut.End, places)...)
 	}
 	// The segment that is on its way out no longer counts toward the spill threshold.
 	keep := plan.Keep(c.accesses, c.buffers, cuts, min(room.Comfortable-2*largest, room.Budget-segmentsInFlight*largest))

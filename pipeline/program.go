@@ -35,6 +35,9 @@ type resource struct {
 	bound   memory.Range // a parameter's argument, in the run being submitted
 }
 
+// actual is a parameter's argument, if it has one, and otherwise the buffer that was recorded.
+func (r *resource) actual() *memory.Buffer { return cmp.Or(r.bound.Buffer, r.buffer) }
+
 // Program is a recording that can be run any number of times. It follows its
 // buffers when they move, and returns an error once one of them is closed.
 type Program struct {
@@ -48,6 +51,10 @@ type Program struct {
 	resources []resource
 	numbers   map[*memory.Buffer]int
 	inputs    []int // the parameters and values
+
+	// serial puts a barrier after every step, and slowness is by how much its steps outlast their estimates.
+	serial   bool
+	slowness float64
 
 	values []byte
 	layout *layout
@@ -175,13 +182,8 @@ func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err er
 	rt := p.runtime
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	switch {
-	case rt.closed:
-		return done, errDeviceClosed
-	case p.closed:
-		return done, fmt.Errorf("pipeline: the program is %w", memory.ErrClosed)
-	case ctx.Err() != nil:
-		return done, ctx.Err()
+	if err := cmp.Or(p.checkOpen(), ctx.Err()); err != nil {
+		return done, err
 	}
 	if err := p.applyArgs(args); err != nil {
 		return done, err
@@ -196,6 +198,16 @@ func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err er
 			return done, err
 		}
 	}
+}
+
+func (p *Program) checkOpen() error {
+	switch {
+	case p.runtime.closed:
+		return errDeviceClosed
+	case p.closed:
+		return fmt.Errorf("pipeline: the program is %w", memory.ErrClosed)
+	}
+	return nil
 }
 
 // submit also reports whether any of the program has gone to the device.
@@ -218,7 +230,7 @@ func (p *Program) submit(ctx context.Context) (done hal.Stamp, started bool, err
 
 func (p *Program) checkBuffers() error {
 	for _, res := range p.resources {
-		if b := cmp.Or(res.bound.Buffer, res.buffer); !b.IsPlaceholder() {
+		if b := res.actual(); !b.IsPlaceholder() {
 			if err := p.runtime.pager.Check(b); err != nil {
 				return err
 			}

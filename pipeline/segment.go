@@ -21,8 +21,7 @@ const (
 type segment struct {
 	program  *Program
 	accesses []plan.Step // of all the program's steps
-	order    []int       // of steps, level by level
-	levels   []int       // of the steps in order
+	turns    []turn
 	homes    []home
 	uses     []paging.Use[*memory.Buffer] // one for each home
 	// locations says where the bytes of each access's buffer are.
@@ -47,13 +46,11 @@ type encoding struct {
 	done     hal.Stamp
 }
 
-func (p *Program) newSegment(accesses []plan.Step, first, end int, places []place) *segment {
-	s := &segment{program: p, accesses: accesses, locations: map[int]location{}}
-	levels := plan.Levels(accesses[first:end])
+func (p *Program) newSegment(accesses []plan.Step, turns []turn, places []place) *segment {
+	s := &segment{program: p, accesses: accesses, turns: turns, locations: map[int]location{}}
 	useOf := map[home]int{}
-	for i := first; i < end; i++ {
-		s.order = append(s.order, i)
-		for j, a := range accesses[i] {
+	for _, t := range turns {
+		for j, a := range accesses[t.step] {
 			at := places[a.Buffer]
 			if at.isValue {
 				s.hasValues, s.locations[a.Buffer] = true, location{-1, at.offset}
@@ -66,14 +63,16 @@ func (p *Program) newSegment(accesses []plan.Step, first, end int, places []plac
 				s.uses = append(s.uses, paging.Use[*memory.Buffer]{Buffer: at.buffer, Offset: at.start, Size: at.size})
 			}
 			u := &s.uses[use]
-			u.Writes, u.Once = u.Writes || a.Writes, !repeated && p.steps[i].operands[j].once
+			u.Writes, u.Once = u.Writes || a.Writes, !repeated && p.steps[t.step].operands[j].once
 			s.locations[a.Buffer] = location{use, at.offset}
 		}
 	}
-	slices.SortStableFunc(s.order, func(a, b int) int { return levels[a-first] - levels[b-first] })
-	slices.Sort(levels)
-	s.levels, s.regions = levels, make([]hal.Region, len(s.uses))
+	s.regions = make([]hal.Region, len(s.uses))
 	return s
+}
+
+func (s *segment) hasBarrierBefore(turn int) bool {
+	return turn > 0 && s.turns[turn].level != s.turns[turn-1].level
 }
 
 // resolve names the buffers that differ from run to run.
@@ -165,22 +164,24 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 		}
 	}
 	operands := 0
-	for _, i := range s.order {
-		operands += len(s.accesses[i])
+	for _, t := range s.turns {
+		operands += len(s.accesses[t.step])
 	}
-	if err := e.commands.Begin(len(s.order), operands); err != nil {
+	if err := e.commands.Begin(len(s.turns), operands); err != nil {
 		return err
 	}
 	var regions []hal.Region
-	for n, i := range s.order {
-		if n > 0 && s.levels[n] != s.levels[n-1] {
+	for n, t := range s.turns {
+		if s.hasBarrierBefore(n) {
 			e.commands.Barrier()
 		}
 		regions = regions[:0]
-		for _, a := range s.accesses[i] {
+		for _, a := range s.accesses[t.step] {
 			regions = append(regions, s.regionOf(a, e))
 		}
-		switch step, last := p.steps[i], len(regions)-1; {
+		step := &p.steps[t.step]
+		e.commands.Label(step.String())
+		switch last := len(regions) - 1; {
 		case step.indirect:
 			e.commands.DispatchIndirect(step.kernel.compiled, regions[:last], step.push, regions[last])
 		case step.kernel != nil:
