@@ -2,6 +2,7 @@ package ops_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -32,7 +33,7 @@ func ExampleMatMul() {
 
 	gram := make([]float32, 4)
 	check(out.Read(ctx, gram))
-	check(dev.Close())
+	check(errors.Join(values.Close(), out.Close(), dev.Close()))
 	fmt.Println(gram)
 	// Output: [14 32 32 77]
 }

@@ -143,9 +143,3 @@ func requireMatMul(t testing.TB, d *scoria.Device, a, b matrix) output {
 	c.requireProduct(t, a, b)
 	return c
 }
-
-// placeholder is a tensor that can be recorded but has no memory.
-func placeholder(dtype DType, shape ...int) Tensor {
-	size, _ := byteSize(dtype, shape)
-	return NewTensor(memory.Placeholder(size, memory.State, "x"), dtype, shape...)
-}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -14,21 +13,16 @@ import (
 //
 // Each operand, and the result, must fit in one storage binding of the device.
 func MatMul(r *pipeline.Recorder, a, b Tensor) Tensor {
-	c, err := matMul(r, a, b)
-	if err != nil {
-		c = Tensor{dtype: F32, recorder: r, err: fmt.Errorf("ops: MatMul of %v and %v: %w", a, b, err)}
-		r.Fail(c.err)
-	}
-	return c
+	return operation(r, "MatMul", []Tensor{a, b}, func() (Tensor, error) { return matMul(r, a, b) })
 }
 
 func matMul(r *pipeline.Recorder, a, b Tensor) (Tensor, error) {
-	if err := cmp.Or(a.check(r), b.check(r), checkFactors(a, b)); err != nil {
+	if err := checkFactors(a, b); err != nil {
 		return Tensor{}, err
 	}
-	c := newResult(r, "MatMul", F32, a.shape[0], b.shape[1])
-	if c.err != nil {
-		return Tensor{}, c.err
+	c, err := newResult(r, "MatMul", F32, a.shape[0], b.shape[1])
+	if err != nil {
+		return Tensor{}, err
 	}
 	if a.isEmpty() || b.isEmpty() {
 		r.Zero(c)

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"flag"
 	"fmt"
 	"math"
 	"testing"
@@ -13,8 +12,6 @@ import (
 	"github.com/scoria-gpu/scoria/scoriatest"
 	"github.com/scoria-gpu/scoria/vk"
 )
-
-var exhaustive = flag.Bool("exhaustive", false, "run every case on every tile on a software driver too, which takes minutes")
 
 // kernelCase needs one pipeline, whatever the sizes, or two if it accumulates.
 type kernelCase struct {

@@ -51,22 +51,10 @@ func chooseMatMulKernel(device vk.Info, dtype DType, m, n int) (matMulKernel, er
 	if len(candidates) == 0 {
 		return matMulKernel{}, fmt.Errorf("no kernel fits the limits of %s", device.Name)
 	}
-	busy := workgroupsToFill(device.Type)
+	busy := workgroupsToFill(device)
 	return slices.MinFunc(candidates, func(a, b matMulKernel) int {
 		return cmp.Or(oneIf(b.cooperative)-oneIf(a.cooperative), cmp.Compare(a.cost(m, n, busy), b.cost(m, n, busy)))
 	}), nil
-}
-
-// workgroupsToFill stands in for the number of cores, which Vulkan does not tell.
-func workgroupsToFill(device vk.DeviceType) int64 {
-	switch device {
-	case vk.Discrete:
-		return 128
-	case vk.Software:
-		return 1
-	default:
-		return 16
-	}
 }
 
 // cost estimates the time for one value of k. Large tiles load less for each sum;
@@ -79,13 +67,4 @@ func (t matMulTile) cost(m, n int, busy int64) int64 {
 // count is the number of tiles that cover an m×n result.
 func (t matMulTile) count(m, n int) int64 {
 	return ceilDiv(int64(m), int64(t.rows)) * ceilDiv(int64(n), int64(t.columns))
-}
-
-func ceilDiv(n, by int64) int64 { return (n + by - 1) / by }
-
-func oneIf(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
 }

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/memory"
@@ -47,35 +46,39 @@ func NewTensor(view memory.View, dtype DType, shape ...int) Tensor {
 	if source, ok := view.(Tensor); ok {
 		t.recorder = source.recorder
 	}
-	stride := int64(1)
-	for axis, n := range slices.Backward(shape) {
-		t.strides[axis] = stride
-		stride *= int64(n)
-	}
+	t.strides = rowMajor(shape)
 	return t
 }
 
-// newResult returns a tensor whose memory the program plans.
-func newResult(r *pipeline.Recorder, label string, dtype DType, shape ...int) Tensor {
-	// NewTensor finds the same error.
-	size, _ := byteSize(dtype, shape)
-	t := NewTensor(memory.Placeholder(size, memory.Activations, label), dtype, shape...)
-	t.recorder = r
-	return t
+func rowMajor(shape []int) []int64 {
+	strides, stride := make([]int64, len(shape)), int64(1)
+	for axis, n := range slices.Backward(shape) {
+		strides[axis] = stride
+		stride *= int64(n)
+	}
+	return strides
+}
+
+// maxElements is far above any memory, and keeps sizes in bytes from overflowing.
+const maxElements = 1 << 56
+
+func countElements(shape []int) (int64, error) {
+	count := int64(1)
+	for _, n := range shape {
+		if n < 0 || n > 0 && count > maxElements/int64(n) {
+			return 0, errors.New("the shape is negative or too large")
+		}
+		count *= int64(n)
+	}
+	return count, nil
 }
 
 func byteSize(dtype DType, shape []int) (int64, error) {
-	size := dtype.bytes()
-	if size == 0 {
+	if dtype.bytes() == 0 {
 		return 0, errors.New("the element type is unknown")
 	}
-	for _, n := range shape {
-		if n < 0 || n > 0 && size > math.MaxInt64/int64(n) {
-			return 0, errors.New("the shape is negative or too large")
-		}
-		size *= int64(n)
-	}
-	return size, nil
+	count, err := countElements(shape)
+	return count * dtype.bytes(), err
 }
 
 // contiguousRange refuses a tensor whose range is not simply its elements in order.
@@ -144,29 +147,6 @@ func (t Tensor) isContiguous() bool {
 		stride *= int64(n)
 	}
 	return true
-}
-
-// T returns the transpose: the last two axes swapped.
-func (t Tensor) T() Tensor {
-	first := len(t.shape) - 2
-	if first < 0 {
-		return t.failed("a transpose needs two axes")
-	}
-	t.shape, t.strides = slices.Clone(t.shape), slices.Clone(t.strides)
-	slices.Reverse(t.shape[first:])
-	slices.Reverse(t.strides[first:])
-	return t
-}
-
-// Slice returns the part from start up to end along an axis.
-func (t Tensor) Slice(axis, start, end int) Tensor {
-	if axis < 0 || axis >= len(t.shape) || start < 0 || end < start || end > t.shape[axis] {
-		return t.failed("it has no slice [%d:%d] along axis %d", start, end, axis)
-	}
-	t.shape = slices.Clone(t.shape)
-	t.shape[axis] = end - start
-	t.offset += int64(start) * t.strides[axis] * t.dtype.bytes()
-	return t
 }
 
 // Into keeps the result of an operation in a view of its size, which usually

@@ -1,0 +1,3 @@
+package ops
+
+var attentionVariants = []variant{}

@@ -1,0 +1,51 @@
+package ops
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// operation runs record if the operands can be used, and fails the recording with an error that shows them all.
+func operation(r *pipeline.Recorder, name string, operands []Tensor, record func() (Tensor, error)) Tensor {
+	var result Tensor
+	var err error
+	for _, t := range operands {
+		if err == nil {
+			err = t.check(r)
+		}
+	}
+	if err == nil && r.Err() == nil {
+		result, err = record()
+	}
+	if err != nil {
+		r.Fail(fmt.Errorf("ops: %s of %s: %w", name, list(operands), err))
+	}
+	if r.Err() != nil {
+		return Tensor{dtype: F32, recorder: r, err: r.Err()}
+	}
+	return result
+}
+
+func list(tensors []Tensor) string {
+	names := make([]string, len(tensors))
+	for i, t := range tensors {
+		names[i] = t.String()
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}
+
+// newResult returns a contiguous tensor whose memory, in whole words, the program plans.
+func newResult(r *pipeline.Recorder, label string, dtype DType, shape ...int) (Tensor, error) {
+	size, _ := byteSize(dtype, shape) // NewTensor finds the same error
+	words := memory.Placeholder(units.RoundUp(size, wordBytes), memory.Activations, label)
+	t := NewTensor(words.Range().Slice(0, size), dtype, shape...)
+	t.recorder = r
+	return t, t.err
+}

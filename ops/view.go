@@ -1,0 +1,159 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+)
+
+// axis resolves a negative axis, which counts from the end.
+func (t Tensor) axis(axis int) (int, error) {
+	rank := len(t.shape)
+	if axis < -rank || axis >= rank {
+		return 0, fmt.Errorf("it has no axis %d", axis)
+	}
+	return (axis + rank) % rank, nil
+}
+
+// T returns the transpose: the last two axes swapped.
+func (t Tensor) T() Tensor {
+	if len(t.shape) < 2 {
+		return t.failed("a transpose needs two axes")
+	}
+	return t.Transpose(-2, -1)
+}
+
+// Transpose swaps two axes. Here and elsewhere, a negative axis counts from the end.
+func (t Tensor) Transpose(first, second int) Tensor {
+	a, err := t.axis(first)
+	if err != nil {
+		return t.failed("%w", err)
+	}
+	b, err := t.axis(second)
+	if err != nil {
+		return t.failed("%w", err)
+	}
+	t.shape, t.strides = slices.Clone(t.shape), slices.Clone(t.strides)
+	t.shape[a], t.shape[b] = t.shape[b], t.shape[a]
+	t.strides[a], t.strides[b] = t.strides[b], t.strides[a]
+	return t
+}
+
+// Slice returns the part from start up to end along an axis.
+func (t Tensor) Slice(axis, start, end int) Tensor {
+	a, err := t.axis(axis)
+	if err != nil || start < 0 || end < start || end > t.shape[a] {
+		return t.failed("it has no slice [%d:%d] along axis %d", start, end, axis)
+	}
+	t.shape = slices.Clone(t.shape)
+	t.shape[a] = end - start
+	t.offset += int64(start) * t.strides[a] * t.dtype.bytes()
+	return t
+}
+
+// Broadcast repeats the tensor to a shape, by NumPy's rule: axes are matched
+// from the end, and one that is missing or of length 1 takes any length.
+func (t Tensor) Broadcast(shape ...int) Tensor {
+	added := len(shape) - len(t.shape)
+	if _, err := countElements(shape); err != nil || added < 0 {
+		return t.failed("it cannot be broadcast to %v", shape)
+	}
+	strides := make([]int64, len(shape))
+	for axis, n := range t.shape {
+		if n == shape[added+axis] {
+			strides[added+axis] = t.strides[axis]
+		} else if n != 1 {
+			return t.failed("it cannot be broadcast to %v", shape)
+		}
+	}
+	t.shape, t.strides = slices.Clone(shape), strides
+	return t
+}
+
+// Reshape gives the same elements in the same order another shape, in which one length may be -1
+// for whatever is left. It never copies, so the axes that it merges must lie evenly in memory.
+func (t Tensor) Reshape(shape ...int) Tensor {
+	asked, shape := shape, slices.Clone(shape)
+	have, _ := countElements(t.shape)
+	if free := slices.Index(shape, -1); free >= 0 {
+		shape[free] = 1
+		if rest, _ := countElements(shape); rest > 0 {
+			shape[free] = int(have / rest)
+		}
+	}
+	if want, err := countElements(shape); err != nil || want != have {
+		return t.failed("its %d elements cannot have the shape %v", have, asked)
+	}
+	strides, even := t.stridesFor(shape)
+	if !even {
+		return t.failed("with strides %v it cannot be viewed as %v; make it Contiguous first", t.strides, shape)
+	}
+	t.shape, t.strides = shape, strides
+	return t
+}
+
+// stridesFor deals the new axes out among the tensor's runs, which are stretches of axes with one even stride.
+func (t Tensor) stridesFor(shape []int) ([]int64, bool) {
+	if t.isContiguous() {
+		return rowMajor(shape), true
+	}
+	runs := mergeAxes(len(t.shape), t)[0]
+	strides, run := make([]int64, len(shape)), len(runs.shape)-1
+	left, stride := runs.shape[run], runs.strides[run]
+	for axis, n := range slices.Backward(shape) {
+		if left == 1 && run > 0 {
+			run--
+			left, stride = runs.shape[run], runs.strides[run]
+		}
+		if left%n != 0 {
+			return nil, false
+		}
+		strides[axis], left, stride = stride, left/n, stride*int64(n)
+	}
+	return strides, true
+}
+
+// mergeAxes rewrites the first axes of some tensors, which have the same lengths there, as
+// few as they all allow, and at least one. The order of the elements stays as it is.
+func mergeAxes(axes int, tensors ...Tensor) []Tensor {
+	merged := slices.Clone(tensors)
+	for i := range merged {
+		merged[i].shape, merged[i].strides = []int{1}, []int64{0}
+	}
+	for axis, n := range tensors[0].shape[:axes] {
+		if n == 1 {
+			continue
+		}
+		last := len(merged[0].shape) - 1
+		continues := true
+		for i, t := range tensors {
+			continues = continues && (merged[i].shape[last] == 1 || merged[i].strides[last] == t.strides[axis]*int64(n))
+		}
+		for i, t := range tensors {
+			if m := &merged[i]; continues {
+				m.shape[last], m.strides[last] = m.shape[last]*n, t.strides[axis]
+			} else {
+				m.shape, m.strides = append(m.shape, n), append(m.strides, t.strides[axis])
+			}
+		}
+	}
+	for i, t := range tensors {
+		merged[i].shape, merged[i].strides = append(merged[i].shape, t.shape[axes:]...), append(merged[i].strides, t.strides[axes:]...)
+	}
+	return merged
+}
+
+// commonShape is the shape that all the given ones broadcast to.
+func commonShape(shapes ...[]int) (common []int, err error) {
+	for _, shape := range shapes {
+		common = append(slices.Repeat([]int{1}, max(len(shape)-len(common), 0)), common...)
+		tail := common[len(common)-len(shape):]
+		for axis, n := range shape {
+			if tail[axis] == 1 {
+				tail[axis] = n
+			} else if n != 1 && n != tail[axis] {
+				return nil, fmt.Errorf("the lengths %d and %d do not broadcast", tail[axis], n)
+			}
+		}
+	}
+	return common, nil
+}
