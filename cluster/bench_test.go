@@ -12,6 +12,13 @@ import (
 	"github.com/scoria-gpu/scoria/vk"
 )
 
+func warmUp(work func()) {
+	work() // compiles and uploads; an idle card then needs work to raise its clocks
+	for start := time.Now(); time.Since(start) < time.Second/2; {
+		work()
+	}
+}
+
 // BenchmarkPass times a whole Lloyd pass, from centroids on the host to sums on the host.
 func BenchmarkPass(b *testing.B) {
 	const columns, k = 64, 256
@@ -46,10 +53,7 @@ func BenchmarkPass(b *testing.B) {
 				}
 				require.EqualValues(b, rows, counted)
 			}
-			pass() // compiles and uploads; an idle card then needs work to raise its clocks
-			for start := time.Now(); time.Since(start) < time.Second/2; {
-				pass()
-			}
+			warmUp(pass)
 			for b.Loop() {
 				pass()
 			}

@@ -9,7 +9,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // Data is a matrix with one point in each row. It may be far larger than RAM.
@@ -38,30 +40,41 @@ func (d Data) check() error {
 	case d.Source == nil:
 		return errors.New("cluster: the data has no source")
 	case d.Rows <= 0 || d.Columns <= 0 || d.Rows > math.MaxInt64/4/int64(d.Columns):
-		return fmt.Errorf("cluster: cannot cluster %d rows of %d columns", d.Rows, d.Columns)
+		return fmt.Errorf("cluster: cannot work on %d rows of %d columns", d.Rows, d.Columns)
 	}
 	return nil
 }
 
 func (d Data) rowBytes() int64 { return 4 * int64(d.Columns) }
 
-// read returns whole rows, and refuses values that are not finite.
+func (d Data) stream(device *scoria.Device, chunkRows int64, progress func(rows int64)) (*pipeline.Stream, error) {
+	rows := pipeline.Rows{Source: d.Source, Count: d.Rows, Bytes: d.rowBytes()}
+	return device.Runtime().NewStream(rows, pipeline.StreamOptions{MaxChunkRows: chunkRows, Progress: progress})
+}
+
 func (d Data) read(first, rows int64) ([]float32, error) {
 	values := make([]float32, rows*int64(d.Columns))
+	return values, d.readInto(values, first)
+}
+
+// readInto reads whole rows, and refuses values that are not finite.
+func (d Data) readInto(values []float32, first int64) error {
 	if n, err := d.Source.ReadAt(units.Cast[byte](values), first*d.rowBytes()); n < 4*len(values) {
 		if err == nil || errors.Is(err, io.EOF) {
 			err = fmt.Errorf("cluster: the data is too short: row %d of %d (from 0) is missing or cut: %w",
 				first+int64(n)/d.rowBytes(), d.Rows, io.ErrUnexpectedEOF)
 		}
-		return nil, err
+		return err
 	}
 	if i := slices.IndexFunc(values, func(v float32) bool { return !isFinite(float64(v)) }); i >= 0 {
-		return nil, fmt.Errorf("cluster: row %d, column %d (from 0) is %v", first+int64(i/d.Columns), i%d.Columns, values[i])
+		return fmt.Errorf("cluster: row %d, column %d (from 0) is %v", first+int64(i/d.Columns), i%d.Columns, values[i])
 	}
-	return values, nil
+	return nil
 }
 
-func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+
+func overflowsFloat32(v float64) bool { return !isFinite(float64(float32(v))) }
 
 // explainNonFinite finds why a sum was not finite. Looking only then keeps the check out of every pass.
 func (d Data) explainNonFinite(ctx context.Context) error {
@@ -74,7 +87,7 @@ func (d Data) explainNonFinite(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.New("cluster: a distance overflows float32: some row or centroid is over 1e15 times further out than the rest")
+	return errors.New("cluster: a distance overflows float32: some point is vastly further out than the rest")
 }
 
 // frame is a point amid the data, and a power of two that brings the data's spread near 1.

@@ -1,5 +1,5 @@
-// Package cluster is k-means on the device, over data that may be far larger than
-// its budget and than RAM. It is written on the module's public API.
+// Package cluster is k-means, pairwise distances and exact nearest neighbours on the device, over
+// data that may be far larger than its budget and than RAM. It is written on the module's public API.
 package cluster
 
 import (

@@ -49,9 +49,7 @@ func newShard(device *scoria.Device, data Data, t tiling) (_ *Shard, err error) 
 	if s.frame, err = data.findFrame(); err != nil {
 		return nil, err
 	}
-	rows := pipeline.Rows{Source: data.Source, Count: data.Rows, Bytes: data.rowBytes()}
-	options := pipeline.StreamOptions{MaxChunkRows: t.chunkRows, Progress: func(rows int64) { s.progress(rows) }}
-	if s.stream, err = device.Runtime().NewStream(rows, options); err != nil {
+	if s.stream, err = data.stream(device, t.chunkRows, func(rows int64) { s.progress(rows) }); err != nil {
 		return nil, err
 	}
 	s.sums, s.report = s.stream.NewPass(0, s.recordSums), s.stream.NewPass(reportBytes, s.recordReport)
@@ -74,7 +72,7 @@ func (s *Shard) checkCentroids(centroids []float64) error {
 	if len(centroids) != t.k*t.columns {
 		return fmt.Errorf("cluster: %d centroids of %d columns are %d values, and %d were given", t.k, t.columns, t.k*t.columns, len(centroids))
 	}
-	if i := slices.IndexFunc(centroids, func(v float64) bool { return !isFinite(float64(float32(v))) }); i >= 0 {
+	if i := slices.IndexFunc(centroids, overflowsFloat32); i >= 0 {
 		return fmt.Errorf("cluster: centroid %d, column %d (from 0) is %v, which is no finite float32", i/t.columns, i%t.columns, centroids[i])
 	}
 	return nil
@@ -161,7 +159,3 @@ func (s *Shard) nearest(ctx context.Context, centroids []float64, receive func(f
 		return receive(first-int64(len(labels)), labels, distances)
 	}))
 }
-
-type writerFunc func([]byte) error
-
-func (f writerFunc) Write(p []byte) (int, error) { return len(p), f(p) }

@@ -4,7 +4,6 @@ import (
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
-	"github.com/scoria-gpu/scoria/shaders"
 )
 
 type searchParams struct {
@@ -14,15 +13,7 @@ type searchParams struct {
 
 // kernel specializes a shader that includes kmeans.glsl, whose own constants follow the shared ones.
 func (t tiling) kernel(r *pipeline.Recorder, name string, own ...uint32) *pipeline.Kernel {
-	constants := map[uint32]uint32{}
-	for id, value := range append([]uint32{uint32(t.columns), uint32(t.paddedColumns), uint32(t.paddedK)}, own...) {
-		constants[uint32(id)] = value
-	}
-	return r.Load(pipeline.Shader{Name: name, SPIRV: shaders.SPIRV(name), Constants: constants})
-}
-
-func words(n int, usage memory.Usage, label string) *memory.Buffer {
-	return memory.Placeholder(4*int64(n), usage, label)
+	return load(r, name, append([]uint32{uint32(t.columns), uint32(t.paddedColumns), uint32(t.paddedK)}, own...)...)
 }
 
 // recordSearch returns the labels of a chunk's rows.
@@ -55,7 +46,7 @@ func (s *Shard) recordSums(r *pipeline.Recorder, c pipeline.Chunk) {
 
 	groups := units.DivideUp(size, foldThreads)
 	across := min(groups, r.Device().Limits.WorkgroupCount[0])
-	r.Dispatch(r.Load(pipeline.Shader{Name: "kmeans_fold", SPIRV: shaders.SPIRV("kmeans_fold")}),
+	r.Dispatch(load(r, "kmeans_fold"),
 		pipeline.Groups(across, units.DivideUp(groups, across), 1),
 		struct{ Size, Slabs uint32 }{uint32(size), uint32(slabs)}, partials, s.totals)
 }

@@ -117,12 +117,7 @@ func tilingFor(device vk.Info, s search, k, columns int) (tiling, error) {
 		}
 		t.dispatchCentroids = tiles * s.tileCentroids
 	}
-	// A chunk stays well inside the watchdog of a slow GPU, and lets a software driver be interrupted.
-	products := int64(1 << 35)
-	if device.Type == vk.Software {
-		products = 1 << 31
-	}
-	t.chunkRows = min(max(products/(int64(t.paddedK)*int64(t.paddedColumns)), 1024), maxChunkRows)
+	t.chunkRows = min(max(chunkProducts(device)/(int64(t.paddedK)*int64(t.paddedColumns)), 1024), maxChunkRows)
 	return t, nil
 }
 

@@ -1,0 +1,191 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/scoria-gpu/scoria"
+)
+
+// IndexOptions set up an index. The zero value measures Euclidean distances.
+type IndexOptions struct {
+	Metric Metric
+	// Origin, if set, is a point that was subtracted from both the data and the queries,
+	// to keep their digits in float32. Only Cosine depends on it.
+	Origin []float64
+	// Progress, if set, is called after each chunk, with the fraction of the call's work that is done.
+	Progress func(done float64)
+}
+
+// Index is data on one device, ready to be compared with queries, every row with every query.
+// What fits the budget stays on the device while calls have the same k and number of queries.
+// An index is for one goroutine at a time.
+type Index struct {
+	device     *scoria.Device
+	data       Data // under Cosine, its directions
+	scoring    scoring
+	directions *directions
+	progress   func(done float64)
+
+	sweep  *sweep
+	closed bool
+}
+
+// NewIndex reads only a small sample of the data. The rest is read by each call that needs it.
+func NewIndex(device *scoria.Device, data Data, o IndexOptions) (*Index, error) {
+	if err := cmp.Or(data.check(), o.Metric.check()); err != nil {
+		return nil, err
+	}
+	if o.Origin != nil && (len(o.Origin) != data.Columns || slices.ContainsFunc(o.Origin, overflowsFloat32)) {
+		return nil, fmt.Errorf("cluster: the origin must be %d finite float32 values, one for each column", data.Columns)
+	}
+	f, err := data.findFrame()
+	if err != nil {
+		return nil, err
+	}
+	x := &Index{device: device, data: data, scoring: o.Metric.scoring(f), progress: o.Progress}
+	if o.Metric == Cosine {
+		x.directions = new(newDirections(o.Origin, f))
+		x.data = x.directions.of(data, zeroMark)
+	}
+	return x, nil
+}
+
+// Close frees the index's memory on the device. Closing twice is harmless.
+func (x *Index) Close() error {
+	x.closed = true
+	return x.dropSweep()
+}
+
+func (x *Index) dropSweep() (err error) {
+	if x.sweep != nil {
+		err, x.sweep = x.sweep.close(), nil
+	}
+	return err
+}
+
+// eachBatch puts the queries on the device a batch at a time, and calls run for each.
+// K is zero if run wants all the scores.
+func (x *Index) eachBatch(ctx context.Context, queries Data, k int, run func(s *sweep, first int64, count int) error) error {
+	switch {
+	case x.closed:
+		return errors.New("cluster: the index is closed")
+	case queries.err == nil && queries.Columns != x.data.Columns:
+		return fmt.Errorf("cluster: the data has %d columns, and the queries have %d", x.data.Columns, queries.Columns)
+	case queries.err == nil && queries.Rows == 0:
+		return nil
+	}
+	if err := queries.check(); err != nil {
+		return inQueries(err)
+	}
+	if x.directions != nil {
+		queries = x.directions.of(queries, -zeroMark)
+	}
+	if err := x.prepare(queries.Rows, k); err != nil {
+		return err
+	}
+	s := x.sweep
+	for first := int64(0); first < queries.Rows; first += int64(s.batch) {
+		count := min(int64(s.batch), queries.Rows-first)
+		values, err := queries.read(first, count)
+		if err != nil {
+			return inQueries(err)
+		}
+		s.progress = func(rows int64) {
+			if x.progress != nil {
+				x.progress((float64(first) + float64(count)*float64(rows)/float64(x.data.Rows)) / float64(queries.Rows))
+			}
+		}
+		if err := s.upload(ctx, values); err != nil {
+			return err
+		}
+		if err := run(s, first, int(count)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inQueries(err error) error { return fmt.Errorf("%w (in the queries)", err) }
+
+// prepare keeps the last sweep, and with it the data on the device, if it was made for the same call.
+func (x *Index) prepare(queries int64, k int) (err error) {
+	want := demand{rows: x.data.Rows, queries: queries, columns: x.data.Columns, k: k, budget: x.device.Memory().Stats().Budget}
+	if x.sweep != nil && x.sweep.demand.suits(want) {
+		return nil
+	}
+	if err := x.dropSweep(); err != nil {
+		return err
+	}
+	x.sweep, err = newSweep(x.device, x.data, x.scoring, planSweep(x.device.Info(), want, room(x.device.Memory(), x.data)))
+	return err
+}
+
+// distance turns a score of the device into the metric's distance.
+func (x *Index) distance(ctx context.Context, score float32) (float64, error) {
+	if d := x.scoring.distance(float64(score)); score >= 0 && d <= math.MaxFloat64 {
+		return d, nil
+	}
+	return 0, x.data.explainNonFinite(ctx)
+}
+
+// Block is a rectangle of the matrix of distances, which has a row for each query.
+type Block struct {
+	FirstQuery, FirstRow int64
+	Queries, Rows        int
+	// Distances[q*Rows+r] is from query FirstQuery+q to row FirstRow+r of the data.
+	Distances []float64
+}
+
+// Distances calls receive with blocks that together hold the distance from every query to every
+// row, in order of FirstQuery and then of FirstRow. A block is valid only during the call.
+func (x *Index) Distances(ctx context.Context, queries Data, receive func(Block) error) error {
+	var distances []float64
+	return x.eachBatch(ctx, queries, 0, func(s *sweep, first int64, count int) error {
+		return s.allScores(ctx, func(firstRow int64, rows int, scores []float32) (err error) {
+			distances = slices.Grow(distances[:0], count*rows)[:count*rows]
+			for i := range distances {
+				if distances[i], err = x.distance(ctx, scores[i]); err != nil {
+					return err
+				}
+			}
+			return receive(Block{first, firstRow, count, rows, distances})
+		})
+	})
+}
+
+// Pairwise returns the whole matrix that [Index.Distances] gives in blocks, query after query.
+func Pairwise(ctx context.Context, device *scoria.Device, data, queries Data, metric Metric) (all []float64, err error) {
+	x, err := NewIndex(device, data, IndexOptions{Metric: metric})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, x.Close()) }()
+	if err := checkHeld(queries.Rows, data.Rows, "Distances"); err != nil {
+		return nil, err
+	}
+	all = make([]float64, max(queries.Rows, 0)*data.Rows)
+	err = x.Distances(ctx, queries, func(b Block) error {
+		for q := range b.Queries {
+			copy(all[(b.FirstQuery+int64(q))*data.Rows+b.FirstRow:], b.Distances[q*b.Rows:][:b.Rows])
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// checkHeld keeps a result that is returned whole from exhausting memory by mistake.
+func checkHeld(queries, each int64, instead string) error {
+	const most = min(1<<31, math.MaxInt/16)
+	if float64(queries)*float64(each) > most {
+		return fmt.Errorf("cluster: %d × %d distances are too many to return at once; Index.%s gives them in parts", queries, each, instead)
+	}
+	return nil
+}

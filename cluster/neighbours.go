@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/scoria-gpu/scoria"
+)
+
+// Neighbours are the K nearest rows of consecutive queries.
+type Neighbours struct {
+	FirstQuery int64
+	K          int
+	// Indices and Distances have K values for each query, nearest first. Of equally near rows, the lower comes first.
+	Indices   []int64
+	Distances []float64
+}
+
+// Nearest finds the k nearest rows of the data for each query, exactly.
+// For repeated searches, or results too large to hold, use an [Index].
+func Nearest(ctx context.Context, device *scoria.Device, data, queries Data, k int, metric Metric) (_ *Neighbours, err error) {
+	x, err := NewIndex(device, data, IndexOptions{Metric: metric})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, x.Close()) }()
+	if err := checkHeld(queries.Rows, min(int64(k), data.Rows), "Search"); err != nil {
+		return nil, err
+	}
+	all := &Neighbours{K: k}
+	err = x.Search(ctx, queries, k, func(n Neighbours) error {
+		all.Indices, all.Distances = append(all.Indices, n.Indices...), append(all.Distances, n.Distances...)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// Search calls receive with the k nearest rows of consecutive runs of queries, from
+// the first to the last. The slices are valid only during the call.
+func (x *Index) Search(ctx context.Context, queries Data, k int, receive func(Neighbours) error) error {
+	if k < 1 || int64(k) > x.data.Rows {
+		return fmt.Errorf("cluster: k is %d, and must be from 1 to the data's %d rows", k, x.data.Rows)
+	}
+	n := Neighbours{K: k}
+	return x.eachBatch(ctx, queries, k, func(s *sweep, first int64, count int) error {
+		n.FirstQuery, n.Indices, n.Distances = first, n.Indices[:0], n.Distances[:0]
+		err := s.best(ctx, count, func(best []candidate) error {
+			for _, c := range best {
+				distance, err := x.distance(ctx, c.score)
+				if err != nil {
+					return err
+				}
+				n.Indices, n.Distances = append(n.Indices, c.row), append(n.Distances, distance)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return receive(n)
+	})
+}

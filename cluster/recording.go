@@ -1,0 +1,34 @@
+package cluster
+
+import (
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/shaders"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// load specializes a built-in shader with constants from id 0 on.
+func load(r *pipeline.Recorder, name string, values ...uint32) *pipeline.Kernel {
+	constants := map[uint32]uint32{}
+	for id, value := range values {
+		constants[uint32(id)] = value
+	}
+	return r.Load(pipeline.Shader{Name: name, SPIRV: shaders.SPIRV(name), Constants: constants})
+}
+
+func words(n int, usage memory.Usage, label string) *memory.Buffer {
+	return memory.Placeholder(4*int64(n), usage, label)
+}
+
+// chunkProducts bounds the arithmetic on one chunk. That stays well inside the
+// watchdog of a slow GPU, and lets a software driver be interrupted.
+func chunkProducts(device vk.Info) int64 {
+	if device.Type == vk.Software {
+		return 1 << 31
+	}
+	return 1 << 35
+}
+
+type writerFunc func([]byte) error
+
+func (f writerFunc) Write(p []byte) (int, error) { return len(p), f(p) }

@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"math"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// These mirror constants of the shaders.
+const (
+	measureThreads  = 128
+	measureTileRows = 128
+	entryBytes      = 8
+)
+
+const (
+	// dispatchColumns keeps neighbours_measure within any driver's bound on loops, and sums short.
+	// It is the same everywhere, because it decides the rounding.
+	dispatchColumns = 1024
+	// mostLaneRows and mostListK do the same for the loops of neighbours_select, whose worst
+	// case is about 2,000 iterations for each 1,024 rows.
+	mostLaneRows = 1 << 14
+	mostListK    = 1 << 13
+
+	mostBatch = 1 << 12
+	// mostBytes bounds the queries, the lists and the scores, each. Every device can bind that much.
+	mostBytes = 64 * units.MiB
+	// mostHostBytes bounds the shortlists of a batch.
+	mostHostBytes = 256 * units.MiB
+)
+
+// demand is what a call asks for. K is zero for all the scores.
+type demand struct {
+	rows, queries, budget int64
+	columns, k            int
+}
+
+// suits allows for a budget that follows the driver's, and so wavers.
+func (d demand) suits(other demand) bool {
+	return d.queries == other.queries && d.k == other.k && other.budget >= d.budget/4*3 && other.budget/2 < d.budget
+}
+
+// sweepPlan is how one call is cut. The data passes once for each batch of queries, in chunks, and a chunk in tiles.
+type sweepPlan struct {
+	demand
+	batch int
+	// lanes is how many lists each query has on the device, so that a few queries still occupy it.
+	// With none, all the scores go to the host.
+	lanes     int
+	tileRows  int
+	chunkRows int64
+}
+
+// room is the device memory that a sweep shares with its stream.
+func room(m *memory.Manager, data Data) int64 {
+	stats, strategy := m.Stats(), m.Strategy()
+	if strategy == memory.Aggressive || strategy == memory.Unified || strategy == memory.Pool(strategy.Size()) {
+		return max(stats.Budget-stats.LiveBytes-data.Rows*data.rowBytes(), 0) // these keep everything
+	}
+	return stats.Budget
+}
+
+func planSweep(device vk.Info, d demand, room int64) sweepPlan {
+	p := sweepPlan{demand: d}
+	share, scoreBytes := min(room/4, mostBytes), min(room/8, mostBytes)
+	queryBytes, listBytes := 4*int64(units.RoundUp(d.columns, 4)), entryBytes*int64(d.k)
+	batch := min(d.queries, mostBatch, scoreBytes/(4*measureTileRows))
+	// Lists that would leave room for only a few of the queries are not worth the passes.
+	hasLists := d.k > 0 && d.k <= mostListK && d.rows <= math.MaxUint32 && listBytes*min(d.queries, 4) <= share
+	if hasLists {
+		batch = min(batch, share/(queryBytes+listBytes))
+	} else {
+		batch = min(batch, share/queryBytes, mostHostBytes/(2*candidateBytes*int64(max(d.k, 1))))
+	}
+	// Batches are made even, because the last one costs as much as the others.
+	batch = units.DivideUp(d.queries, units.DivideUp(d.queries, max(batch, 1)))
+	tileRows := max(units.RoundDown(scoreBytes/(4*batch), measureTileRows), measureTileRows)
+	tileRows = min(tileRows, int64(device.Limits.WorkgroupCount[0])*measureTileRows)
+
+	p.batch, p.chunkRows = int(batch), max(chunkProducts(device)/(batch*queryBytes/4), measureTileRows)
+	if !hasLists {
+		p.chunkRows = min(p.chunkRows, tileRows)
+		return p
+	}
+	workgroups := int64(512)
+	if device.Type == vk.Software {
+		workgroups = 32
+	}
+	// A lane that saw few more rows than k would only hand its sorting to the host.
+	lanes := max(min(workgroups/batch, d.rows/max(16*int64(d.k), 4096), share/(batch*(queryBytes+listBytes))), 1)
+	p.lanes, p.tileRows = int(lanes), int(min(tileRows, lanes*mostLaneRows))
+	const mostTiles = 64 // in one recording
+	p.chunkRows = min(p.chunkRows, mostTiles*int64(p.tileRows))
+	return p
+}
+
+// threadTile is how many rows and queries each invocation of neighbours_measure takes.
+func (p sweepPlan) threadTile(f formula) (rows, queries int) {
+	switch {
+	case p.batch == 1:
+		return 1, 1
+	case p.batch <= 8:
+		return 1, 4
+	case p.batch <= 48 || f == sumPowers || f == runningNorm: // a power costs far more than a load
+		return 4, 4
+	default:
+		return 8, 8
+	}
+}

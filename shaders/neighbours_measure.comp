@@ -1,0 +1,123 @@
+#version 450
+// Measures a tile of rows against a tile of queries, from differences, which lose nothing far from
+// the origin. Every tile shape adds a pair's columns in the same order, and so gives the same bits.
+#extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_control_flow_attributes : require
+
+const uint THREADS = 128, TILE_ROWS = 128;
+const uint DEPTH = 4; // quads in a slab; a quad is four columns
+layout(local_size_x = THREADS) in;
+
+layout(constant_id = 0) const uint FORMULA = 0;
+layout(constant_id = 1) const bool WHOLE_QUADS = true; // the columns are a multiple of four
+layout(constant_id = 2) const uint MY_ROWS = 8;
+layout(constant_id = 3) const uint MY_QUERIES = 8;
+
+layout(push_constant) uniform Params {
+    uint firstRow, rows, queries, columns;
+    // One dispatch takes these quads, and carries on from the one before it.
+    uint firstQuad, endQuad;
+    uint stride; // between the scores of two queries
+    float scale, power;
+};
+
+layout(binding = 0) readonly buffer Data { float data[]; };
+layout(binding = 0) readonly buffer DataQuads { vec4 dataQuads[]; };
+layout(binding = 1) readonly buffer Queries { vec4 queryQuads[]; }; // padded with zeroes to whole quads
+layout(binding = 2) buffer Scores { float scores[]; };
+
+#include "neighbours_formula.glsl"
+
+const uint ACROSS = TILE_ROWS / MY_ROWS, DOWN = THREADS / ACROSS;
+const uint TILE_QUERIES = DOWN * MY_QUERIES;
+const uint ROW_FETCHES = TILE_ROWS * DEPTH / THREADS;
+const uint QUERY_FETCHES = (TILE_QUERIES * DEPTH + THREADS - 1) / THREADS;
+
+// Slabs are stored quad by quad. The padding spreads the stores over the banks.
+const uint ROW_STRIDE = TILE_ROWS + 2, QUERY_STRIDE = TILE_QUERIES + 2;
+shared vec4 rowSlab[DEPTH * ROW_STRIDE];
+shared vec4 querySlab[DEPTH * QUERY_STRIDE];
+shared bool tileIsFinite;
+
+vec4 nextRows[ROW_FETCHES];
+vec4 nextQueries[QUERY_FETCHES];
+uvec4 largestExponents = uvec4(0);
+
+vec4 rowQuad(uint row, uint quad) {
+    if (WHOLE_QUADS) return dataQuads[row * (columns / 4) + quad];
+    vec4 x;
+    [[unroll]] for (uint i = 0; i < 4; i++) x[i] = data[row * columns + min(4 * quad + i, columns - 1)];
+    return mix(vec4(0), x, lessThan(4 * quad + uvec4(0, 1, 2, 3), uvec4(columns)));
+}
+
+// fetch repeats the last row, query and quad past their ends, which is cheaper than skipping.
+void fetch(uint slabStart) {
+    uint quad = min(slabStart + gl_LocalInvocationIndex % DEPTH, endQuad - 1);
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
+        uint row = gl_WorkGroupID.x * TILE_ROWS + (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
+        nextRows[i] = rowQuad(firstRow + min(row, rows - 1), quad);
+    }
+    [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) {
+        uint query = (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
+        if (query < TILE_QUERIES) {
+            nextQueries[i] = queryQuads[min(gl_WorkGroupID.y * TILE_QUERIES + query, queries - 1) * ((columns + 3) / 4) + quad];
+        }
+    }
+}
+
+void stage() {
+    uint quad = gl_LocalInvocationIndex % DEPTH;
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
+        largestExponents = max(largestExponents, floatBitsToUint(nextRows[i]) & INFINITY_BITS);
+        rowSlab[quad * ROW_STRIDE + (i * THREADS + gl_LocalInvocationIndex) / DEPTH] = nextRows[i] * scale;
+    }
+    [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) {
+        uint query = (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
+        if (query < TILE_QUERIES) querySlab[quad * QUERY_STRIDE + query] = nextQueries[i] * scale;
+    }
+}
+
+void main() {
+    uint across = gl_LocalInvocationIndex % ACROSS, down = gl_LocalInvocationIndex / ACROSS;
+    Sum sums[MY_QUERIES * MY_ROWS];
+    [[unroll]] for (uint q = 0; q < MY_QUERIES; q++) {
+        [[unroll]] for (uint r = 0; r < MY_ROWS; r++) sums[q * MY_ROWS + r] = Sum(0, 0);
+    }
+    if (gl_LocalInvocationIndex == 0) tileIsFinite = true;
+
+    fetch(firstQuad);
+    [[dont_unroll]] for (uint slabStart = firstQuad; slabStart < endQuad; slabStart += DEPTH) {
+        stage();
+        barrier();
+        // The next slab travels while this one is measured.
+        if (slabStart + DEPTH < endQuad) fetch(slabStart + DEPTH);
+        for (uint quad = 0; quad < min(DEPTH, endQuad - slabStart); quad++) {
+            vec4 x[MY_ROWS];
+            [[unroll]] for (uint r = 0; r < MY_ROWS; r++) x[r] = rowSlab[quad * ROW_STRIDE + r * ACROSS + across];
+            [[unroll]] for (uint q = 0; q < MY_QUERIES; q++) {
+                vec4 y = querySlab[quad * QUERY_STRIDE + q * DOWN + down];
+                [[unroll]] for (uint r = 0; r < MY_ROWS; r++) {
+                    [[unroll]] for (uint i = 0; i < 4; i++) add(sums[q * MY_ROWS + r], x[r][i], y[i]);
+                }
+            }
+        }
+        barrier();
+    }
+    if (any(equal(largestExponents, uvec4(INFINITY_BITS)))) tileIsFinite = false;
+    barrier();
+
+    // A store is much code for a software driver, so one is compiled for each row, and the queries move down to it.
+    bool isFinite = tileIsFinite;
+    [[dont_unroll]] for (uint query = gl_WorkGroupID.y * TILE_QUERIES + down; query < min((gl_WorkGroupID.y + 1) * TILE_QUERIES, queries); query += DOWN) {
+        [[unroll]] for (uint r = 0; r < MY_ROWS; r++) {
+            uint row = gl_WorkGroupID.x * TILE_ROWS + r * ACROSS + across;
+            if (row < rows) {
+                float earlier = firstQuad > 0 ? scores[query * stride + row] : 0;
+                scores[query * stride + row] = isFinite && earlier != NOT_FINITE ? score(sums[r], earlier, 4 * endQuad >= columns) : NOT_FINITE;
+            }
+        }
+        [[unroll]] for (uint q = 1; q < MY_QUERIES; q++) {
+            [[unroll]] for (uint r = 0; r < MY_ROWS; r++) sums[(q - 1) * MY_ROWS + r] = sums[q * MY_ROWS + r];
+        }
+    }
+}
