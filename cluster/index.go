@@ -61,6 +61,14 @@ func (x *Index) Close() error {
 	return x.dropSweep()
 }
 
+// ChunkRows returns the rows that went to the device at a time in the last call, or zero.
+func (x *Index) ChunkRows() int64 {
+	if x.sweep == nil {
+		return 0
+	}
+	return x.sweep.stream.ChunkRows()
+}
+
 func (x *Index) dropSweep() (err error) {
 	if x.sweep != nil {
 		err, x.sweep = x.sweep.close(), nil

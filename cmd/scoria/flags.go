@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/matrixfile"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -27,14 +26,6 @@ func (f *deviceFlags) addTo(command *cobra.Command) {
 	flags.BoolVar(&f.noSoftware, "no-software", false, "fail rather than run on a software driver")
 	flags.Var(&f.strategy, "strategy", "adaptive, conservative, aggressive, unified, streaming:SIZE, pool:SIZE, or all to compare them")
 	flags.Var(&f.budget, "budget", "most device memory to use, such as 512MiB (default: what the driver allows)")
-}
-
-func (f *deviceFlags) open(strategy memory.Strategy) (*scoria.Device, error) {
-	options := []scoria.Option{scoria.WithDevice(f.device), scoria.WithStrategy(strategy), scoria.WithBudget(int64(f.budget))}
-	if f.noSoftware {
-		options = append(options, scoria.WithoutSoftware())
-	}
-	return scoria.Open(options...)
 }
 
 // allStrategies sizes the chunk and the pool for work that takes about the given bytes when all of it is resident.

@@ -106,6 +106,13 @@ func TestAChunkAboveTheBudgetShrinksAndSaysSo(t *testing.T) {
 func TestErrorsAreOneLine(t *testing.T) {
 	small := file(t, "small.csv", "1.5,2\n3,4\n")
 	for want, args := range map[string][]string{
+		"and a file of queries":          {"knn", small, "-k", "1"},
+		"neighbours, at least 1":         {"knn", small, small},
+		"k is 3, and must be from 1":     {"knn", small, small, "-k", "3"},
+		"is not a metric":                {"knn", small, small, "-k", "1", "--metric", "taxi"},
+		"small.csv: it has 2 columns":    {"knn", digits, small, "-k", "1"},
+		"name the same file":             {"knn", small, small, "-k", "1", "--indices", "a.npy", "--distances", "a.npy"},
+		"q.fvecs: row 0, column 1":       {"knn", small, file(t, "q.fvecs", "\x02\x00\x00\x00\x00\x00\x00\x00\x00\x00\xc0\x7f"), "-k", "1"},
 		"unknown command":                {"kmean"},
 		"one data file":                  {"kmeans", "-k", "2"},
 		"with -k":                        {"kmeans", small},
@@ -153,13 +160,14 @@ func (c interruptOnceWriting) Err() error {
 }
 
 func TestAnInterruptKeepsTheOldOutput(t *testing.T) {
-	labels := file(t, "labels.csv", "old")
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	args := []string{"kmeans", digits, "-k", "10", "--labels", labels}
-	assert.Equal(t, interruptedStatus, run(interruptOnceWriting{ctx, filepath.Dir(labels), cancel}, args, io.Discard, io.Discard))
-	assert.Equal(t, "old", contents(t, labels))
-	entries, err := os.ReadDir(filepath.Dir(labels))
-	require.NoError(t, err)
-	assert.Len(t, entries, 1, "no temporary file is left")
+	for _, args := range [][]string{{"kmeans", digits, "-k", "10", "--labels"}, {"knn", digits, digits, "-k", "10", "--indices"}} {
+		output := file(t, "output.csv", "old")
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		assert.Equal(t, interruptedStatus, run(interruptOnceWriting{ctx, filepath.Dir(output), cancel}, append(args, output), io.Discard, io.Discard))
+		assert.Equal(t, "old", contents(t, output))
+		entries, err := os.ReadDir(filepath.Dir(output))
+		require.NoError(t, err)
+		assert.Len(t, entries, 1, "no temporary file is left")
+	}
 }

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/scoria-gpu/scoria/internal/matrixfile"
 )
 
-// outputPaths are empty for what is not wanted.
-type outputPaths struct{ labels, centroids string }
+// outputFlag is the path of an output file, and is empty if that is not wanted.
+type outputFlag struct{ name, path string }
 
 func sameFile(a, b string) bool {
 	if a == "" || b == "" {
@@ -20,58 +18,41 @@ func sameFile(a, b string) bool {
 	return filepath.Clean(a) == filepath.Clean(b) || firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-func (p outputPaths) check(input string) error {
-	switch {
-	case sameFile(p.labels, input), sameFile(p.centroids, input):
-		return fmt.Errorf("%s: the output would replace the data; name another file", input)
-	case sameFile(p.labels, p.centroids):
-		return fmt.Errorf("%s: --labels and --centroids name the same file", p.labels)
+func checkOutputs(inputs []string, outputs ...outputFlag) error {
+	for i, output := range outputs {
+		for _, input := range inputs {
+			if sameFile(output.path, input) {
+				return fmt.Errorf("%s: the output would replace the data; name another file", input)
+			}
+		}
+		for _, other := range outputs[:i] {
+			if sameFile(other.path, output.path) {
+				return fmt.Errorf("%s: --%s and --%s name the same file", other.path, other.name, output.name)
+			}
+		}
 	}
 	return nil
 }
 
-// outputFiles replace nothing until they are committed.
+// outputFiles replace nothing until each is committed. They are created before the work, so that a bad path costs nothing.
 type outputFiles struct {
-	labels    *matrixfile.Labels
-	centroids *matrixfile.Floats
+	created []interface{ Abort() }
+	err     error
 }
 
-// create comes before the work, so that a bad path costs nothing.
-func (p outputPaths) create(rows int64) (files outputFiles, err error) {
-	if p.labels != "" {
-		files.labels, err = matrixfile.CreateLabels(p.labels, rows)
+// addOutput returns nil for an empty path, and after an error, which it keeps.
+func addOutput[F interface{ Abort() }](files *outputFiles, path string, create func(path string) (F, error)) (file F) {
+	if path != "" && files.err == nil {
+		if file, files.err = create(path); files.err == nil {
+			files.created = append(files.created, file)
+		}
 	}
-	if p.centroids != "" && err == nil {
-		files.centroids, err = matrixfile.CreateFloats(p.centroids)
-	}
-	if err != nil {
-		files.abort()
-	}
-	return files, err
+	return file
 }
 
-func (f outputFiles) labelWriter() func([]uint32) error {
-	if f.labels == nil {
-		return nil
-	}
-	return f.labels.Append
-}
-
-func (f outputFiles) commit(centroids []float64, columns int) (err error) {
-	if f.centroids != nil {
-		err = f.centroids.Commit(centroids, columns)
-	}
-	if f.labels != nil && err == nil {
-		err = f.labels.Commit()
-	}
-	return err
-}
-
-func (f outputFiles) abort() {
-	if f.labels != nil {
-		f.labels.Abort()
-	}
-	if f.centroids != nil {
-		f.centroids.Abort()
+// abort discards the files that were not committed.
+func (f *outputFiles) abort() {
+	for _, file := range f.created {
+		file.Abort()
 	}
 }
