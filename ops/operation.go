@@ -2,12 +2,16 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
+
+// takeQuantised names the operations that see for themselves which of their operands may be quantised.
+var takeQuantised = []string{"MatMul", "Gather", "Dequantize"}
 
 // operation runs record if the operands can be used, and fails the recording with an error that shows them all.
 func operation(r *pipeline.Recorder, name string, operands []Tensor, record func() (Tensor, error)) Tensor {
@@ -16,6 +20,9 @@ func operation(r *pipeline.Recorder, name string, operands []Tensor, record func
 	for _, t := range operands {
 		if err == nil {
 			err = t.check(r)
+		}
+		if err == nil && t.dtype.isQuantised() && !slices.Contains(takeQuantised, name) {
+			err = fmt.Errorf("it does not take the quantised type %v; only %s do", t.dtype, strings.Join(takeQuantised, ", "))
 		}
 	}
 	if err == nil && r.Err() == nil {

@@ -1,7 +1,7 @@
 // Package ops has tensors and the built-in operations on them. An operation adds
 // steps to a recorder, with the kernel and tile that suit the device.
 //
-// Nothing here returns an error. A mistake in making a tensor stays in it, and
+// No operation or view returns an error. A mistake in making a tensor stays in it, and
 // fails the recording that uses it.
 package ops
 
@@ -18,11 +18,12 @@ import (
 // Tensor is a view of a buffer as an array with a type, a shape and strides. It
 // owns no memory, and its methods return new views of the same bytes.
 type Tensor struct {
-	buffer  *memory.Buffer
-	offset  int64 // of the first element, in bytes
-	dtype   DType
-	shape   []int
-	strides []int64 // in elements
+	buffer *memory.Buffer
+	offset int64 // of the first element, in bytes
+	dtype  DType
+	shape  []int
+	// strides count elements. A quantised matrix has 1 along its rows, and from row to row their bytes.
+	strides []int64
 	// recorder is set in the result of an operation, which exists only in that recording.
 	recorder *pipeline.Recorder
 	err      error
@@ -74,6 +75,9 @@ func countElements(shape []int) (int64, error) {
 }
 
 func byteSize(dtype DType, shape []int) (int64, error) {
+	if dtype.isQuantised() {
+		return 0, fmt.Errorf("%v is only for weights, which NewWeights makes", dtype)
+	}
 	if dtype.bytes() == 0 {
 		return 0, errors.New("the element type is unknown")
 	}
@@ -129,6 +133,10 @@ func (t Tensor) Range() memory.Range {
 	if t.isEmpty() {
 		return memory.Range{Buffer: t.buffer}
 	}
+	if t.dtype.isQuantised() {
+		rows := t.rowAxis()
+		return memory.Range{Buffer: t.buffer, Offset: t.offset, Size: int64(t.shape[rows]) * t.strides[rows]}
+	}
 	elements := int64(1)
 	for axis, n := range t.shape {
 		elements += int64(n-1) * t.strides[axis]
@@ -138,7 +146,13 @@ func (t Tensor) Range() memory.Range {
 
 func (t Tensor) isEmpty() bool { return slices.Contains(t.shape, 0) }
 
+// rowAxis is the axis that counts the stored rows of a quantised matrix: 0, or in its transpose 1.
+func (t Tensor) rowAxis() int { return oneIf(t.strides[0] == 1) }
+
 func (t Tensor) isContiguous() bool {
+	if t.dtype.isQuantised() {
+		return false
+	}
 	stride := int64(1)
 	for axis, n := range slices.Backward(t.shape) {
 		if n > 1 && t.strides[axis] != stride {

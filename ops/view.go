@@ -44,15 +44,21 @@ func (t Tensor) Slice(axis, start, end int) Tensor {
 	if err != nil || start < 0 || end < start || end > t.shape[a] {
 		return t.failed("it has no slice [%d:%d] along axis %d", start, end, axis)
 	}
+	if t.dtype.isQuantised() && t.err == nil && a != t.rowAxis() && end-start < t.shape[a] {
+		return t.failed("a quantised matrix can be sliced only into whole rows, along axis %d", t.rowAxis())
+	}
 	t.shape = slices.Clone(t.shape)
 	t.shape[a] = end - start
-	t.offset += int64(start) * t.strides[a] * t.dtype.bytes()
+	t.offset += int64(start) * t.strides[a] * t.dtype.strideBytes()
 	return t
 }
 
 // Broadcast repeats the tensor to a shape, by NumPy's rule: axes are matched
 // from the end, and one that is missing or of length 1 takes any length.
 func (t Tensor) Broadcast(shape ...int) Tensor {
+	if t.dtype.isQuantised() {
+		return t.keepingShape(shape)
+	}
 	added := len(shape) - len(t.shape)
 	if _, err := countElements(shape); err != nil || added < 0 {
 		return t.failed("it cannot be broadcast to %v", shape)
@@ -83,11 +89,21 @@ func (t Tensor) Reshape(shape ...int) Tensor {
 	if want, err := countElements(shape); err != nil || want != have {
 		return t.failed("its %d elements cannot have the shape %v", have, asked)
 	}
+	if t.dtype.isQuantised() {
+		return t.keepingShape(shape)
+	}
 	strides, even := t.stridesFor(shape)
 	if !even {
 		return t.failed("with strides %v it cannot be viewed as %v; make it Contiguous first", t.strides, shape)
 	}
 	t.shape, t.strides = shape, strides
+	return t
+}
+
+func (t Tensor) keepingShape(shape []int) Tensor {
+	if !slices.Equal(shape, t.shape) {
+		return t.failed("a quantised matrix cannot be viewed as %v", shape)
+	}
 	return t
 }
 

@@ -1,0 +1,97 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// Weights is a constant tensor that owns its buffer.
+type Weights struct{ Tensor }
+
+// NewWeights makes a tensor of any type from a row-major array as a GGUF or safetensors file holds it,
+// at the start of source. A quantised one is a matrix: [rows, columns]. The label names it in errors.
+//
+// Source is read, by several goroutines, whenever a part comes to the device, so the weights are
+// never whole in RAM. It must stay open and unchanged until Close, and must not call the device.
+func NewWeights(m *memory.Manager, label string, source io.ReaderAt, dtype DType, shape ...int) (*Weights, error) {
+	t, err := newWeights(m, label, source, dtype, slices.Clone(shape))
+	if err != nil {
+		return nil, fmt.Errorf("ops: weights %q of %v%v: %w", label, dtype, shape, err)
+	}
+	return &Weights{t}, nil
+}
+
+func newWeights(m *memory.Manager, label string, source io.ReaderAt, dtype DType, shape []int) (Tensor, error) {
+	if m == nil || source == nil {
+		return Tensor{}, errors.New("the memory manager or the source is nil")
+	}
+	size, err := dtype.FileBytes(shape...)
+	if err == nil && size > 0 {
+		err = readFull(source, make([]byte, 1), size-1)
+	}
+	if err != nil {
+		return Tensor{}, err
+	}
+	t := Tensor{dtype: dtype, shape: shape, strides: rowMajor(shape)}
+	if dtype.isQuantised() {
+		repacked := newRepacker(source, dtype, shape[0], shape[1])
+		source, size, t.strides[0] = repacked, repacked.size(), repacked.rowBytes
+	} else {
+		source, size = zeroPadded{source, size}, units.RoundUp(size, wordBytes)
+	}
+	t.buffer, err = m.NewBuffer(size, memory.BufferOptions{Usage: memory.Weights, Label: label, Source: source})
+	return t, err
+}
+
+// Close frees the buffer once the runs that use it have finished. It leaves the source open.
+func (w *Weights) Close() error {
+	if w == nil || w.buffer == nil {
+		return nil
+	}
+	return w.buffer.Close()
+}
+
+func readFull(source io.ReaderAt, dst []byte, offset int64) error {
+	n, err := source.ReadAt(dst, offset)
+	switch {
+	case n == len(dst):
+		return nil
+	case err == nil || errors.Is(err, io.EOF):
+		return fmt.Errorf("the source is too short: it has no byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
+	}
+	return err
+}
+
+// zeroPadded follows the first bytes of a source with zeros, because kernels read whole words.
+type zeroPadded struct {
+	source io.ReaderAt
+	size   int64
+}
+
+func (z zeroPadded) ReadAt(dst []byte, offset int64) (int, error) {
+	stored := min(max(z.size-offset, 0), int64(len(dst)))
+	clear(dst[stored:])
+	if err := readFull(z.source, dst[:stored], offset); err != nil {
+		return 0, err
+	}
+	return len(dst), nil
+}
+
+// boundRows is a matrix as shaders/weights.glsl reads it.
+type boundRows struct {
+	bytes memory.Range
+	// first leads to the first row and stride from row to row, both in packs.
+	first, stride uint32
+}
+
+// bindRows binds a quantised matrix that is not transposed, or a plain one whose rows are aligned packs.
+func bindRows(r *pipeline.Recorder, t Tensor) (boundRows, error) {
+	bytes, skipped, err := bindSpan(r, t)
+	return boundRows{bytes, uint32(skipped / packBytes), uint32(t.strides[0] * t.dtype.strideBytes() / packBytes)}, err
+}

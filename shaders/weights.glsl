@@ -1,0 +1,74 @@
+// Rows of weights of any type. A row starts at a pack of 16 bytes, and a quantised one has these areas in turn:
+//
+//	Q8_0  a signed byte for each value; an f16 scale for each 32
+//	Q4_0  nibbles; an f16 scale for each 32
+//	Q4_K  nibbles; for each 256, the 16 bytes that start GGUF's block
+//	Q6_K  nibbles; the two top bits of each value; a signed byte of scale for each 16; an f16 scale for each 256
+//
+// A word of nibbles has 8 consecutive values: four in the low halves of its bytes, then four in the high.
+// A word of top bits has 16 in the same way. So one mask gives four neighbours, as an integer dot product wants them.
+#ifndef WEIGHTS_GLSL
+#define WEIGHTS_GLSL
+#include "elements.glsl"
+
+// The values of ops.DType.
+const uint Q8_0 = 6, Q4_0 = 7, Q4_K = 8, Q6_K = 9;
+
+bool isQuantised(uint type) { return type >= Q8_0; }
+
+// The field at one place in each of four bytes, less a bias. It becomes the mantissa
+// of a power of two, because GPUs convert integers at a fraction of their speed.
+vec4 byteFields(uint word, uint mask, uint place, float bias) {
+	uvec4 shift = uvec4(0, 8, 0, 8) + place, power = 150u - shift << 23;
+	precise vec4 values = uintBitsToFloat(uvec2(word, word >> 16).xxyy & mask << shift | power) - (uintBitsToFloat(power) + bias);
+	return values;
+}
+
+// Q6_K's values from k to k+3, plus 32, as bytes.
+uint sixBitQuad(uint word, uvec4 side, uint k) {
+	uint tops = (k & 16u) == 0 ? side.x : side.y;
+	return word >> (k & 4u) & 0x0f0f0f0fu | (tops >> (k >> 1 & 6u) & 0x03030303u) << 4;
+}
+
+// The whole numbers from k to k+3. Word holds them, and side is what nameSide gave.
+vec4 quantQuad(uint type, uint word, uvec4 side, uint k) {
+	if (type == Q8_0) return byteFields(word ^ 0x80808080u, 0xffu, 0, 128);
+	if (type == Q6_K) return byteFields(sixBitQuad(word, side, k), 0x3fu, 0, 32);
+	return byteFields(word, 0xfu, k & 4u, type == Q4_0 ? 8 : 0);
+}
+
+float halfOf(uint word, uint index) { return unpackHalf2x16(word >> (index & 1u) * 16u).x; }
+
+// The value at k is x times its whole number, plus y.
+vec2 scaleAndOffset(uint type, uvec4 side, uint k) {
+	if (type == Q6_K) return vec2(halfOf(side.w, k >> 8) * float(bitfieldExtract(int(side.z), int(k >> 1 & 24u), 8)), 0);
+	if (type != Q4_K) return vec2(halfOf(side.x, k >> 5), 0);
+	uvec3 bytes = side.yzw >> (k >> 2 & 24u);
+	uvec2 sixBits = (k & 128u) == 0 ? bytes.xy & 63u : uvec2(bytes.z, bytes.z >> 4) & 15u | bytes.xy >> 2 & 48u;
+	return unpackHalf2x16(side.x) * vec2(sixBits) * vec2(1, -1);
+}
+
+// After INPUT(b, 1, B_TYPE), WEIGHTS(b, B_TYPE) gives bEight(row, columns, k): the values from k to k+7 as two vec4.
+// Row is the index of the row's first pack, columns is its whole length, and k is a multiple of 8.
+// bSide is all but the quants that the 32 values around k need.
+#define WEIGHTS(name, type) \
+	uvec4 name##Side(uint row, uint columns, uint k) { \
+		if (type == Q4_K) return name##Packs[row + columns / 32 + k / 256]; \
+		if (type != Q6_K) return uvec4(name##Words[row * 4 + columns / (type == Q8_0 ? 4 : 8) + k / 64]); \
+		return uvec4(name##Pairs[row * 2 + columns / 16 + k / 32], \
+			name##Words[row * 4 + columns / 16 * 3 + k / 64], name##Words[row * 4 + columns / 64 * 13 + k / 512]); \
+	} \
+	mat2x4 name##Eight(uint row, uint columns, uint k) { \
+		if (isNarrow(type)) { \
+			uvec4 pack = name##Packs[row + k / 8]; \
+			return mat2x4(toFloat(type, spreadHalves(pack.xy)), toFloat(type, spreadHalves(pack.zw))); \
+		} \
+		if (!isQuantised(type)) return mat2x4(toFloat(type, name##Packs[row + k / 4]), toFloat(type, name##Packs[row + k / 4 + 1])); \
+		uvec2 words = type == Q8_0 ? name##Pairs[row * 2 + k / 8] : uvec2(name##Words[row * 4 + k / 8]); \
+		uvec4 side = name##Side(row, columns, k); \
+		vec2 line = scaleAndOffset(type, side, k); \
+		k &= ~7u; \
+		return mat2x4(quantQuad(type, words.x, side, k), quantQuad(type, words.y, side, k | 4u)) * line.x + line.y; \
+	}
+
+#endif
