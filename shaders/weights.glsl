@@ -19,8 +19,8 @@ bool isQuantised(uint type) { return type >= Q8_0; }
 // The field at one place in each of four bytes, less a bias. It becomes the mantissa
 // of a power of two, because GPUs convert integers at a fraction of their speed.
 vec4 byteFields(uint word, uint mask, uint place, float bias) {
-	uvec4 shift = uvec4(0, 8, 0, 8) + place, power = 150u - shift << 23;
-	precise vec4 values = uintBitsToFloat(uvec2(word, word >> 16).xxyy & mask << shift | power) - (uintBitsToFloat(power) + bias);
+	uvec4 shift = uvec4(0, 8, 0, 8) + place, power = (150u - shift) << 23;
+	precise vec4 values = uintBitsToFloat(uvec2(word, word >> 16).xxyy & uvec4(mask) << shift | power) - (uintBitsToFloat(power) + bias);
 	return values;
 }
 
