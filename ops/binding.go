@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -41,20 +42,34 @@ func bindMatrix(r *pipeline.Recorder, t Tensor, linesAreRows bool) (boundMatrix,
 }
 
 // bindSpan returns a range of whole words that the device can bind and that holds
-// the tensor, and the bytes in it before the first element.
+// the tensor, and the bytes in it before the first element. A tensor that [endsInsideWord]
+// is copied, so a kernel must not write it.
 func bindSpan(r *pipeline.Recorder, t Tensor) (bytes memory.Range, skipped int64, err error) {
 	limits, span := r.Device().Limits, t.Range()
 	skipped = span.Offset % max(limits.StorageAlignment, packBytes)
 	bytes = memory.Range{Buffer: span.Buffer, Offset: span.Offset - skipped, Size: units.RoundUp(skipped+span.Size, wordBytes)}
 	if bytes.Size > limits.StorageBindingBytes {
-		return bytes, 0, fmt.Errorf("a matrix in %v spans %d bytes (%s), and the device binds at most %d",
+		return bytes, 0, fmt.Errorf("an operand in %v spans %d bytes (%s), and the device binds at most %d",
 			span.Buffer, bytes.Size, units.Format(bytes.Size), limits.StorageBindingBytes)
 	}
-	if bytes.Offset+bytes.Size <= span.Buffer.Size() {
+	if !endsInsideWord(t) {
 		return bytes, skipped, nil
 	}
-	// The buffer ends in the middle of a word, which a kernel may not read.
 	padded := memory.Placeholder(units.RoundUp(span.Size, wordBytes), memory.Scratch, "an operand padded to whole words").Range()
 	r.Copy(padded.Slice(0, span.Size), span)
 	return padded, 0, nil
+}
+
+// endsInsideWord is true if the tensor reaches a last word of its buffer that is not whole, which no kernel may touch.
+func endsInsideWord(t Tensor) bool {
+	span := t.Range()
+	return units.RoundUp(span.Offset+span.Size, wordBytes) > span.Buffer.Size()
+}
+
+// spareBinding fills a binding that a kernel's constants leave unused, and adds no dependency to a step that has the view.
+func spareBinding(bound memory.View) memory.View { return bound.Range().Slice(0, wordBytes) }
+
+// isAlignedTo tells whether an offset and some strides are all multiples of a number of elements.
+func isAlignedTo(elements int, offset uint32, strides ...int64) bool {
+	return offset%uint32(elements) == 0 && !slices.ContainsFunc(strides, func(stride int64) bool { return stride%int64(elements) != 0 })
 }

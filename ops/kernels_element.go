@@ -1,3 +1,15 @@
 package ops
 
-var elementVariants = []variant{}
+const (
+	elementFamily   family = "element"
+	transposeFamily family = "transpose"
+)
+
+var elementVariants = []variant{
+	{family: elementFamily, shader: "element", only: gpu, tile: tile{invocations: 256, depth: 1}},
+	{family: elementFamily, shader: "element", only: gpu, tile: tile{invocations: 128, depth: 1}},
+	{family: elementFamily, shader: "element", only: cpu, tile: tile{invocations: 64, depth: 16}},
+
+	{family: transposeFamily, shader: "transpose", tile: tile{invocations: 128, rows: 64, columns: 32}},
+	{family: transposeFamily, shader: "transpose", tile: tile{invocations: 64, rows: 32, columns: 32}},
+}

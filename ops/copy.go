@@ -1,0 +1,155 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// Copy writes src to dst, broadcast to its shape and cast to its type as by [Cast]. The destination
+// may have any strides that repeat no element, and may overlap the source, which is read first.
+func Copy(r *pipeline.Recorder, dst, src Tensor) {
+	operation(r, "Copy", []Tensor{dst, src}, func() (Tensor, error) {
+		if err := errors.Join(checkDestination(dst), checkPlain(src)); err != nil {
+			return Tensor{}, err
+		}
+		if src.Broadcast(dst.shape...).err != nil {
+			return Tensor{}, errors.New("the source cannot be broadcast to the destination")
+		}
+		if dst.Range().Overlaps(src.Range()) {
+			var err error
+			if src, err = duplicate(r, "Copy", src, dst.dtype); err != nil {
+				return Tensor{}, err
+			}
+		}
+		copyApart(r, dst, src.Broadcast(dst.shape...))
+		return dst, nil
+	})
+}
+
+// copyApart copies between tensors of one shape that do not overlap.
+func copyApart(r *pipeline.Recorder, dst, src Tensor) {
+	if dst.dtype == src.dtype && dst.isContiguous() && src.isContiguous() {
+		r.Copy(dst, src) // which is free if the source's producer can write there
+	} else {
+		elementJob{function: copyElements}.record(r, dst, src)
+	}
+}
+
+// duplicate always gives new memory.
+func duplicate(r *pipeline.Recorder, label string, t Tensor, dtype DType) (Tensor, error) {
+	result, err := newResult(r, label, dtype, t.shape...)
+	if err == nil {
+		err = checkPlain(t, result)
+	}
+	if err == nil {
+		elementJob{function: copyElements}.record(r, result, t)
+	}
+	return result, err
+}
+
+// Contiguous returns t in row-major order. If it is so already, the result shares its memory.
+func Contiguous(r *pipeline.Recorder, t Tensor) Tensor {
+	return contiguousAs(r, "Contiguous", t, t.dtype)
+}
+
+// Cast returns t in row-major order with another type, or like [Contiguous] with its own. Floats round to the
+// nearest, ties to even, and overflow to infinity. A float becomes an integer by rounding toward zero: beyond
+// the type's range it gives the nearer end, and NaN gives zero. I32 and U32 become each other by wrapping round.
+func Cast(r *pipeline.Recorder, t Tensor, dtype DType) Tensor {
+	return contiguousAs(r, "Cast", t, dtype)
+}
+
+func contiguousAs(r *pipeline.Recorder, name string, t Tensor, dtype DType) Tensor {
+	return operation(r, name, []Tensor{t}, func() (Tensor, error) {
+		if t.dtype != dtype || !t.isContiguous() {
+			return duplicate(r, name, t, dtype)
+		}
+		t.recorder = r // so that Into works whatever the layout was
+		return t, nil
+	})
+}
+
+// Concat joins tensors of one type along an axis. Their other axes must be equal.
+func Concat(r *pipeline.Recorder, axis int, tensors ...Tensor) Tensor {
+	if len(tensors) == 0 {
+		r.Fail(errors.New("ops: Concat needs at least one tensor"))
+	}
+	return operation(r, "Concat", tensors, func() (Tensor, error) {
+		first := tensors[0]
+		axis, err := first.axis(axis)
+		if err = errors.Join(err, checkPlain(first)); err != nil {
+			return Tensor{}, err
+		}
+		shape := first.Shape()
+		for _, t := range tensors[1:] {
+			if t.dtype != first.dtype {
+				return Tensor{}, errors.New("their types differ")
+			}
+			if len(t.shape) != len(shape) || !slices.Equal(t.Slice(axis, 0, 0).shape, first.Slice(axis, 0, 0).shape) {
+				return Tensor{}, fmt.Errorf("their shapes may differ only along axis %d", axis)
+			}
+			shape[axis] += t.shape[axis]
+		}
+		result, err := newResult(r, "Concat", first.dtype, shape...)
+		if err != nil {
+			return Tensor{}, err
+		}
+		start := 0
+		for _, t := range tensors {
+			copyApart(r, result.Slice(axis, start, start+t.shape[axis]), t)
+			start += t.shape[axis]
+		}
+		return result, nil
+	})
+}
+
+// Fill sets each element of dst to a value, which for an integer type must be one of its own.
+func Fill(r *pipeline.Recorder, dst Tensor, value float64) {
+	operation(r, "Fill", []Tensor{dst}, func() (Tensor, error) { return dst, fill(r, dst, value) })
+}
+
+// Full returns a tensor that [Fill] has set. With no shape it is a scalar, which broadcasts to anything.
+func Full(r *pipeline.Recorder, dtype DType, value float64, shape ...int) Tensor {
+	result, _ := newResult(r, "Full", dtype, shape...) // the error stays in the tensor
+	return operation(r, "Full", []Tensor{result}, func() (Tensor, error) { return result, fill(r, result, value) })
+}
+
+func fill(r *pipeline.Recorder, dst Tensor, value float64) error {
+	if err := checkDestination(dst); err != nil {
+		return err
+	}
+	bits := math.Float32bits(float32(value))
+	if dst.dtype.isInteger() {
+		least := -float64(oneIf(dst.dtype == I32)) * (1 << 31)
+		if value != math.Trunc(value) || value < least || value >= least+(1<<32) {
+			return fmt.Errorf("%v is no value of %v", value, dst.dtype)
+		}
+		bits = uint32(int64(value))
+	}
+	elementJob{function: fillElements, scalars: [2]uint32{bits}}.record(r, dst)
+	return nil
+}
+
+// checkPlain refuses the types whose elements have no bytes of their own.
+func checkPlain(tensors ...Tensor) error {
+	for _, t := range tensors {
+		if !t.dtype.isFloat() && !t.dtype.isInteger() {
+			return fmt.Errorf("it does not take the type %v", t.dtype)
+		}
+	}
+	return nil
+}
+
+// checkDestination relies on broadcasting being the only view that repeats elements.
+func checkDestination(dst Tensor) error {
+	for axis, n := range dst.shape {
+		if n > 1 && dst.strides[axis] == 0 && !dst.isEmpty() {
+			return fmt.Errorf("the destination repeats its elements along axis %d", axis)
+		}
+	}
+	return checkPlain(dst)
+}

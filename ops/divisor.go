@@ -1,0 +1,11 @@
+package ops
+
+import "math/bits"
+
+// divisor lets a kernel divide with a multiplication and a shift: see shaders/divisor.glsl.
+type divisor struct{ Value, Multiplier uint32 }
+
+func newDivisor(n int) divisor {
+	power := uint64(1) << bits.Len32(uint32(n-1))
+	return divisor{uint32(n), uint32((power-uint64(n))<<32/uint64(n) + 1)}
+}

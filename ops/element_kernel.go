@@ -1,0 +1,200 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// elementFunction is what the element-wise kernel computes.
+type elementFunction int
+
+const (
+	fillElements elementFunction = iota
+	copyElements
+	selectElements
+	activateElements
+	affineElements
+	negElements
+	absElements
+	sqrtElements
+	rsqrtElements
+	expElements
+	logElements
+	sinElements
+	cosElements
+	tanhElements
+	sigmoidElements
+	floorElements
+	ceilElements
+	roundElements
+	addElements
+	subElements
+	mulElements
+	divElements
+	powElements
+	minimumElements
+	maximumElements
+	equalElements
+	notEqualElements
+	lessElements
+	lessEqualElements
+)
+
+// elementJob is a function with its arguments from the host.
+type elementJob struct {
+	function   elementFunction
+	activation Activation
+	scalars    [2]uint32
+}
+
+// One dispatch walks so many axes of so many operands, of which the destination is the first.
+const walkedAxes, walkedOperands = 4, 4
+
+// elementParams has its axes from the innermost out.
+type elementParams struct {
+	Offsets [walkedOperands]uint32
+	Strides [walkedAxes][walkedOperands]uint32
+	Lengths [walkedAxes - 1]divisor
+	Count   uint32
+	Scalars [2]uint32
+}
+
+// quadAccess says how elements that follow each other lie in an operand.
+type quadAccess int
+
+const (
+	scatteredAccess quadAccess = iota
+	packedAccess
+	repeatedAccess
+)
+
+// record computes dst from inputs that have its shape and do not overlap it.
+func (job elementJob) record(r *pipeline.Recorder, dst Tensor, inputs ...Tensor) {
+	if dst.isEmpty() {
+		return
+	}
+	operands := inMemoryOrder(append([]Tensor{dst}, inputs...))
+	splitAxes(r, len(operands[0].shape), operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) { job.recordPart(r, parts) })
+}
+
+// inMemoryOrder gives operands the fewest axes with which the first is walked from its start to its end.
+func inMemoryOrder(operands []Tensor) []Tensor {
+	rank := len(operands[0].shape)
+	for axis := range rank {
+		rest := operands[0].strides[axis:]
+		operands = transposeAll(operands, axis, axis+slices.Index(rest, slices.Max(rest)))
+	}
+	return mergeAxes(rank, operands...)
+}
+
+func transposeAll(tensors []Tensor, first, second int) []Tensor {
+	turned := make([]Tensor, len(tensors))
+	for i, t := range tensors {
+		turned[i] = t.Transpose(first, second)
+	}
+	return turned
+}
+
+// recordPart takes apart what one dispatch cannot do.
+func (job elementJob) recordPart(r *pipeline.Recorder, operands []Tensor) {
+	operands = mergeAxes(len(operands[0].shape), operands...)
+	switch dst := operands[0]; {
+	case r.Err() != nil:
+	case endsInsideWord(dst) && dst.shape[0] > 1:
+		last := dst.shape[0] - 1
+		job.recordPart(r, sliceAll(operands, 0, 0, last))
+		job.recordPart(r, sliceAll(operands, 0, last, last+1))
+	case endsInsideWord(dst):
+		last, err := newResult(r, "the last element of a buffer", dst.dtype, 1)
+		r.Fail(err)
+		job.recordPart(r, append([]Tensor{last}, operands[1:]...))
+		r.Copy(dst, last)
+	case len(dst.shape) > walkedAxes:
+		shortest := slices.Index(dst.shape, slices.Min(dst.shape[:len(dst.shape)-1]))
+		for i := range dst.shape[shortest] {
+			job.recordPart(r, sliceAll(operands, shortest, i, i+1))
+		}
+	case job.function == copyElements && crossingAxis(dst, operands[1]) >= 0:
+		r.Fail(dispatchTranspose(r, dst, operands[1]))
+	default:
+		r.Fail(job.dispatch(r, operands))
+	}
+}
+
+// bindWalk fills in the offsets and strides of the operands, and binds them.
+func bindWalk(r *pipeline.Recorder, operands []Tensor) (p elementParams, views []memory.View, err error) {
+	for i, t := range operands {
+		bytes, skipped, err := bindSpan(r, t)
+		if err != nil {
+			return p, nil, err
+		}
+		p.Offsets[i] = uint32(skipped / t.dtype.bytes())
+		for axis, stride := range t.strides {
+			p.Strides[len(t.strides)-1-axis][i] = uint32(stride)
+		}
+		if views = append(views, bytes); i > 0 && t.isContiguous() {
+			views[i] = pipeline.ReadOnce(bytes)
+		}
+	}
+	shape := operands[0].shape
+	for axis, n := range shape[1:] {
+		p.Lengths[len(shape)-2-axis] = newDivisor(n)
+	}
+	return p, views, nil
+}
+
+// accessTo classifies an operand for items of a width, where offset is that in its binding.
+func accessTo(t Tensor, offset uint32, width int) quadAccess {
+	t = mergeAxes(len(t.shape), t)[0]
+	inner := len(t.shape) - 1
+	switch {
+	case inner > 0 && t.shape[inner]%width != 0:
+		return scatteredAccess
+	case t.strides[inner] == 0:
+		return repeatedAccess
+	case t.strides[inner] == 1 && isAlignedTo(width, offset, t.strides[:inner]...):
+		return packedAccess
+	}
+	return scatteredAccess
+}
+
+func accessesTo(operands []Tensor, p elementParams, width int) (all [walkedOperands]quadAccess, wide bool) {
+	for i, t := range operands {
+		all[i] = accessTo(t, p.Offsets[i], width)
+	}
+	return all, !slices.Contains(all[:len(operands)], scatteredAccess)
+}
+
+// anyVariant is the cost in a family whose rows are in order of preference.
+func anyVariant(variant) (int64, bool) { return 0, true }
+
+func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) error {
+	p, views, bindErr := bindWalk(r, operands)
+	count, _ := countElements(operands[0].shape)
+	v, err := elementFamily.choose(r, operands[0].dtype.String(), anyVariant)
+	if err = cmp.Or(bindErr, err); err != nil {
+		return err
+	}
+	var types [walkedOperands]int
+	narrow := false
+	for i, t := range operands {
+		types[i], narrow = int(t.dtype), narrow || t.dtype.bytes() < wordBytes
+	}
+	width := 8
+	access, wide := accessesTo(operands, p, width)
+	if !narrow || !wide || count%8 != 0 {
+		width = 4
+		access, _ = accessesTo(operands, p, width)
+	}
+	for len(views) < walkedOperands {
+		views = append(views, spareBinding(views[0]))
+	}
+	p.Count, p.Scalars = uint32(count), job.scalars
+	kernel := v.load(r, v.invocations, types[0], types[1], int(access[0]), int(access[1]), len(operands[0].shape), oneIf(count%4 != 0),
+		types[2], int(access[2]), types[3], int(access[3]), int(job.function), int(job.activation), width/4, v.depth)
+	r.Dispatch(kernel, pipeline.Groups(int(ceilDiv(count, int64(v.invocations*v.depth*width))), 1, 1), p, views...)
+	return nil
+}

@@ -1,0 +1,48 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// shortestTiledSide keeps a good part of each tile's invocations at work.
+const shortestTiledSide = 16
+
+// crossingAxis returns the axis along which src is adjacent, if a copy is worth doing in tiles, or else -1.
+func crossingAxis(dst, src Tensor) int {
+	inner, axis := len(dst.shape)-1, slices.Index(src.strides, 1)
+	if axis < 0 || dst.strides[inner] != 1 || src.strides[inner] <= 1 || min(dst.shape[axis], dst.shape[inner]) < shortestTiledSide {
+		return -1
+	}
+	return axis
+}
+
+func dispatchTranspose(r *pipeline.Recorder, dst, src Tensor) error {
+	operands := transposeAll([]Tensor{dst, src}, crossingAxis(dst, src), -2)
+	dst, src = operands[0], operands[1]
+	p, views, bindErr := bindWalk(r, operands)
+	v, err := transposeFamily.choose(r, dst.dtype.String(), anyVariant)
+	if err = cmp.Or(bindErr, err); err != nil {
+		return err
+	}
+	outer := len(dst.shape) - 2
+	rows, columns := dst.shape[outer], dst.shape[outer+1]
+	down, across := ceilDiv(rows, v.rows), ceilDiv(columns, v.columns)
+	matrices, _ := countElements(dst.shape[:outer])
+	tiles := int(matrices) * down * across
+	p.Lengths[0], p.Lengths[1] = newDivisor(across), newDivisor(down)
+	p.Count, p.Scalars = uint32(tiles), [2]uint32{uint32(columns), uint32(rows)}
+
+	lineAccess := func(t Tensor, offset uint32) int {
+		if t.shape[outer+1]%4 == 0 && isAlignedTo(4, offset, t.strides[:outer+1]...) {
+			return int(packedAccess)
+		}
+		return int(scatteredAccess)
+	}
+	kernel := v.load(r, v.invocations, int(dst.dtype), int(src.dtype), lineAccess(dst, p.Offsets[0]), lineAccess(src.T(), p.Offsets[1]),
+		len(dst.shape), oneIf(rows%4 != 0 || columns%4 != 0), v.columns/4)
+	r.Dispatch(kernel, pipeline.Groups(tiles, 1, 1), p, views...)
+	return nil
+}
