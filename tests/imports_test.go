@@ -35,6 +35,9 @@ var importLayers = [][]string{
 	{"internal"},
 }
 
+// sharedWithApplications lists the internal packages that know nothing of devices, so that an application may use them.
+var sharedWithApplications = []string{"internal/units", "internal/safetensors"}
+
 func isWithin(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 
 // layerOf returns a package's depth and the entry of importLayers that it belongs to.
@@ -98,7 +101,7 @@ func TestApplicationsUseOnlyThePublicAPI(t *testing.T) {
 		if _, home := layerOf(t, path.Dir(file)); slices.Contains([]string{"cluster", "models", "examples"}, home) {
 			for _, imported := range imports {
 				isPublic := !slices.Contains(strings.Split(imported, "/"), "internal")
-				assert.True(t, isPublic || imported == "internal/units" || isWithin(imported, home), "%s imports %s", file, imported)
+				assert.True(t, isPublic || slices.Contains(sharedWithApplications, imported) || isWithin(imported, home), "%s imports %s", file, imported)
 			}
 		}
 	}
