@@ -1,0 +1,52 @@
+package tokenizer
+
+import (
+	"fmt"
+	"unicode/utf8"
+)
+
+// wordPiece covers a word with the longest tokens, from the left.
+type wordPiece struct {
+	ids          map[string]int32
+	continuation string // starts every token but a word's first
+	unknown      int32
+	maxRunes     int
+}
+
+func newWordPiece(ids map[string]int32, continuation, unknown string, maxRunes int) (wordPiece, error) {
+	id, err := unknownID(ids, unknown)
+	return wordPiece{ids, continuation, id, maxRunes}, err
+}
+
+func unknownID(ids map[string]int32, unknown string) (int32, error) {
+	id, ok := ids[unknown]
+	if !ok {
+		return 0, fmt.Errorf("the unknown token %.40q is not in the vocabulary", unknown)
+	}
+	return id, nil
+}
+
+func (w wordPiece) appendWord(ids []int32, word string) []int32 {
+	if utf8.RuneCountInString(word) > w.maxRunes {
+		return append(ids, w.unknown)
+	}
+	before := len(ids)
+	for prefix := ""; word != ""; prefix = w.continuation {
+		id, size := w.longestToken(prefix, word)
+		if size == 0 {
+			return append(ids[:before], w.unknown)
+		}
+		ids, word = append(ids, id), word[size:]
+	}
+	return ids
+}
+
+func (w wordPiece) longestToken(prefix, word string) (id int32, size int) {
+	text := prefix + word
+	for size := len(word); size > 0; size-- {
+		if id, ok := w.ids[text[:len(prefix)+size]]; ok && (size == len(word) || utf8.RuneStart(word[size])) {
+			return id, size
+		}
+	}
+	return 0, 0
+}
