@@ -1,0 +1,176 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// Operations along one axis see each operand as lines: three axes that count the lines, and then the
+// axis along them. Partial results have a fifth axis, for the words of each.
+const lineAxis = 3
+
+// withFewAxes returns x, or a copy if its other axes lie too unevenly to be viewed as lines beside a contiguous result.
+func withFewAxes(r *pipeline.Recorder, x Tensor, axis int) Tensor {
+	if len(x.shape) <= lineAxis+1 {
+		return x
+	}
+	result := x
+	result.strides = rowMajor(x.shape)
+	if len(asLines(axis, x, result)[0].shape) > lineAxis+1 {
+		return Contiguous(r, x)
+	}
+	return x
+}
+
+// asLines views tensors, whose shapes start with that of the first, as lines along an axis.
+// The lines are counted in the order in which those of the first lie in memory.
+func asLines(axis int, tensors ...Tensor) []Tensor {
+	x := tensors[0]
+	var order []int
+	for a := range x.shape {
+		if a != axis {
+			order = append(order, a)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(x.strides[b], x.strides[a]) })
+	lines := slices.Clone(tensors)
+	for i, t := range tensors {
+		lines[i].shape, lines[i].strides = slices.Clone(t.shape), slices.Clone(t.strides)
+		for to, from := range append(order, axis) {
+			lines[i].shape[to], lines[i].strides[to] = t.shape[from], t.strides[from]
+		}
+	}
+	lines = mergeAxes(len(order), lines...)
+	for len(lines[0].shape) <= lineAxis {
+		for i, t := range lines {
+			lines[i] = t.repeatedAlong(0, 1)
+		}
+	}
+	return lines
+}
+
+// repeatedAlong inserts an axis of length n along which nothing changes.
+func (t Tensor) repeatedAlong(axis, n int) Tensor {
+	t.shape, t.strides = slices.Insert(slices.Clone(t.shape), axis, n), slices.Insert(slices.Clone(t.strides), axis, 0)
+	return t
+}
+
+func (t Tensor) lineCount() int  { return t.shape[0] * t.shape[1] * t.shape[2] }
+func (t Tensor) lineLength() int { return t.shape[lineAxis] }
+func (t Tensor) isPartial() bool { return len(t.shape) > lineAxis+1 }
+func (t Tensor) isAbsent() bool  { return t.buffer == nil && t.err == nil }
+
+// elementType is zero for a tensor that is absent or holds partial results.
+func (t Tensor) elementType() int {
+	if t.isPartial() {
+		return 0
+	}
+	return int(t.dtype)
+}
+
+// newLines returns a temporary with the lines of another tensor, each of the given shape.
+func newLines(r *pipeline.Recorder, like Tensor, dtype DType, line ...int) Tensor {
+	t, err := newResult(r, "partial results", dtype, slices.Concat(like.shape[:lineAxis], line)...)
+	r.Fail(err)
+	return t
+}
+
+// newCarry returns room for one partial result a line, which all sections of the line share.
+// It takes memory only if a step uses it.
+func newCarry(r *pipeline.Recorder, x Tensor, words int) Tensor {
+	return newLines(r, x, U32, words).repeatedAlong(lineAxis, x.lineLength())
+}
+
+// section says which stretch of their lines some parts of operands are.
+type section struct {
+	first  int
+	isLast bool
+}
+
+func (s section) isWhole() bool { return s.first == 0 && s.isLast }
+
+// splitLines is splitAxes for lines, and cuts them into sections where that
+// is needed. Those of each line come in order. Absent operands stay absent.
+func splitLines(r *pipeline.Recorder, operands []Tensor, body func(r *pipeline.Recorder, parts []Tensor, s section)) {
+	present := slices.DeleteFunc(slices.Clone(operands), Tensor.isAbsent)
+	splitAxes(r, lineAxis+1, present, func(r *pipeline.Recorder, parts []Tensor, start []int) {
+		for i, t := range operands {
+			if t.isAbsent() {
+				parts = slices.Insert(slices.Clone(parts), i, t)
+			}
+		}
+		body(r, parts, section{start[lineAxis], start[lineAxis]+parts[0].lineLength() == operands[0].lineLength()})
+	})
+}
+
+// lineParams are the push constants of shaders/lines.glsl.
+type lineParams struct {
+	Lines, Inners, Middles uint32
+	Size, Span, Pieces     uint32
+	First, Resumes, Count  uint32
+	Scalar                 float32
+	Operands               [4]struct{ Offset, Step, Inner, Middle, Outer uint32 }
+}
+
+// lineStep is one dispatch of a kernel that includes shaders/lines.glsl.
+type lineStep struct {
+	sharing
+	operands [4]Tensor // by binding
+	// inFours is how many of the first operands are accessed four elements at a time, unless they are partial results.
+	inFours      int
+	first, count int
+	resumes      bool
+	scalar       float32
+	constants    []int // the kernel's own
+}
+
+func (s lineStep) record(r *pipeline.Recorder) {
+	x := s.operands[0]
+	if r.Err() != nil {
+		return
+	}
+	if x.lineLength() > math.MaxInt32 {
+		r.Fail(fmt.Errorf("ops: an axis repeats one element %d times, and one step takes at most %d", x.lineLength(), math.MaxInt32))
+		return
+	}
+	params := lineParams{
+		Lines: uint32(x.lineCount()), Inners: uint32(x.shape[2]), Middles: uint32(x.shape[1]),
+		Size: uint32(x.lineLength()), Span: uint32(s.span), Pieces: uint32(s.pieces),
+		First: uint32(s.first), Resumes: uint32(oneIf(s.resumes)), Count: uint32(s.count), Scalar: s.scalar,
+	}
+	views, quads, err := s.bind(r, &params)
+	if r.Fail(err) {
+		return
+	}
+	constants := []int{s.invocations, s.team, oneIf(quads), x.elementType(), s.operands[1].elementType(), s.depth}
+	groups := ceilDiv(x.lineCount()*s.pieces, s.invocations/s.team)
+	r.Dispatch(s.variant.load(r, append(constants, s.constants...)...), pipeline.Groups(groups, 1, 1), params, views...)
+}
+
+// bind fills in where the operands lie, and tells whether their lines are whole, aligned quads.
+func (s lineStep) bind(r *pipeline.Recorder, params *lineParams) (views []memory.View, quads bool, err error) {
+	quads = s.inFours > 0 && !s.operands[0].isPartial()
+	for slot, t := range s.operands {
+		if t.isAbsent() {
+			views = append(views, spareBinding(views[0]))
+			continue
+		}
+		bytes, skipped, err := bindSpan(r, t)
+		if err != nil {
+			return nil, false, err
+		}
+		stride := func(axis int) uint32 { return uint32(t.strides[axis]) * uint32(oneIf(t.shape[axis] > 1)) }
+		o := &params.Operands[slot]
+		o.Offset, o.Step, o.Inner, o.Middle, o.Outer = uint32(skipped/t.dtype.bytes()), stride(lineAxis), stride(2), stride(1), stride(0)
+		if slot < s.inFours && !t.isPartial() {
+			quads = quads && o.Step == 1 && (params.Size|o.Offset|o.Inner|o.Middle|o.Outer)%4 == 0
+		}
+		views = append(views, bytes)
+	}
+	return views, quads, nil
+}

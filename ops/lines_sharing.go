@@ -1,0 +1,79 @@
+package ops
+
+import (
+	"math/bits"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// sharing is how a kernel's invocations share lines: a team takes each piece of span elements.
+type sharing struct {
+	variant           variant
+	invocations, team int
+	span, pieces      int
+	depth             int // quads that an invocation has in registers
+}
+
+const (
+	// mostQuads for one invocation keeps its loops within any driver's bound, and its sums accurate.
+	mostQuads = 2048
+	// invocationsInCore keep a core's memory accesses in flight.
+	invocationsInCore = 1024
+	// A team below smallTeam shares a workgroup of sharedWorkgroup with others.
+	smallTeam, sharedWorkgroup = 32, 128
+	// sideBySide lines fill a memory transaction with one element of each.
+	sideBySide = 16
+)
+
+// liesAcross tells whether neighbours in memory are in different lines, so that each invocation should take its own.
+func liesAcross(x Tensor) bool {
+	return x.shape[2] >= sideBySide && x.strides[2] > 0 && x.strides[2] < x.strides[lineAxis]
+}
+
+func lineClass(x Tensor) string {
+	switch n := x.lineLength(); {
+	case liesAcross(x):
+		return "across"
+	case n <= 1024:
+		return "short"
+	case n <= 16384:
+		return "medium"
+	}
+	return "long"
+}
+
+// shareLines chooses a family's kernel for x, and cuts the lines if they are long or too few to fill the device.
+// A variant's invocations bound a team, which grows when a member would have more than partColumns quads.
+func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
+	v, err := f.choose(r, lineClass(x), func(variant) (int64, bool) { return 0, true })
+	if r.Fail(err) {
+		return sharing{}
+	}
+	quads := ceilDiv(x.lineLength(), 4)
+	s := sharing{variant: v, team: min(1<<bits.Len(uint(ceilDiv(quads, v.partColumns)-1)), v.invocations)}
+	if liesAcross(x) {
+		s.team = 1
+	} else if v.invocations < smallTeam && s.team > 1 {
+		s.team = v.invocations
+	}
+	if s.invocations = s.team; s.team < smallTeam {
+		s.invocations = min(v.invocations, sharedWorkgroup)
+	}
+	each := ceilDiv(quads, s.team)
+	// A second dispatch pays only where one would be slow.
+	if each > 8*v.partColumns {
+		wanted := ceilDiv(workgroupsToFill(r.Device())*invocationsInCore, int64(x.lineCount())*int64(s.team))
+		each = min(max(ceilDiv(each, int(wanted)), 2*v.partColumns), mostQuads)
+	}
+	if s.depth = min(v.depth, each); s.depth > 0 {
+		each = ceilDiv(each, s.depth) * s.depth
+	}
+	return s.withQuads(x, each)
+}
+
+// withQuads cuts the lines so that an invocation has at most so many quads.
+func (s sharing) withQuads(x Tensor, each int) sharing {
+	s.span = 4 * s.team * each
+	s.pieces = ceilDiv(x.lineLength(), s.span)
+	return s
+}

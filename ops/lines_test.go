@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// lineCase is an operand of an operation along one axis.
+type lineCase struct {
+	dtype DType
+	shape []int
+	axis  int
+	layout
+}
+
+// lineCases returns the given cases, and in a thorough run every awkward length in each of some types and layouts too.
+func (g rig) lineCases(dtypes []DType, cases ...lineCase) []lineCase {
+	if !g.isThorough() {
+		return cases
+	}
+	layouts := []layout{{}, {offset: 1, gap: 3}, {transposed: true}}
+	for i, n := range slices.Concat(awkwardSizes[1:], []int{4096, 20_001}) {
+		for j, l := range layouts {
+			cases = append(cases, lineCase{dtypes[(i+j)%len(dtypes)], []int{17, n}, 1, l})
+		}
+	}
+	return cases
+}
+
+// alongLines makes a reference from a function of whole lines, which it calls once for each.
+// The result has the axis if keepsAxis is set.
+func alongLines(x array, axis int, keepsAxis bool, of func(line []float64) (want, bounds []float64)) reference {
+	type result struct{ want, bounds []float64 }
+	known, at := map[int]result{}, make([]int, len(x.shape))
+	return func(index []int) (float64, float64) {
+		position, number := 0, 0
+		if keepsAxis {
+			position = index[axis]
+			copy(at, index)
+		} else {
+			copy(at, index[:axis])
+			copy(at[axis+1:], index[axis:])
+		}
+		for a, i := range at {
+			if a != axis {
+				number = number*x.shape[a] + i
+			}
+		}
+		r, ok := known[number]
+		if !ok {
+			line := make([]float64, x.shape[axis])
+			for at[axis] = range line {
+				line[at[axis]] = x.at(at...)
+			}
+			r.want, r.bounds = of(line)
+			known[number] = r
+		}
+		if r.bounds == nil {
+			return r.want[position], 0
+		}
+		return r.want[position], r.bounds[position]
+	}
+}
+
+// specialLines has ordinary values in its first line, and NaN or infinities in the others.
+func specialLines(g rig, dtype DType, n int) array {
+	ordinary, inf := random(5, 4), math.Inf(1)
+	return g.array(dtype, []int{7, n}, layout{}, func(index []int) float64 {
+		switch line, i := index[0], index[1]; {
+		case line == 1 && (i == n/2 || i == n-1):
+			return math.NaN()
+		case line == 2 && i == n-2, line == 3 && i == 1:
+			return inf
+		case line == 3 && i == n-1, line == 4 && i < n-3, line == 5:
+			return -inf
+		case line == 6:
+			return math.Copysign(0, float64(i%2)-0.5)
+		}
+		return ordinary(nil)
+	})
+}
+
+// smallBudget is a tenth of an operand of overBudget 32-bit elements.
+const smallBudget, overBudget = 128 << 10, 10 * smallBudget / 4
+
+func withSmallBudgets(t *testing.T, test func(g rig)) {
+	for name, strategy := range map[string]memory.Strategy{"adaptive": memory.Adaptive, "streaming": memory.Streaming(smallBudget / 8)} {
+		t.Run(name, func(t *testing.T) { test(newRig(t, scoria.WithStrategy(strategy), scoria.WithBudget(smallBudget))) })
+	}
+}

@@ -1,0 +1,155 @@
+package ops
+
+import (
+	"math"
+	"testing"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
+)
+
+const normEpsilon = 1e-5
+
+// normalizedRow is the reference, before any gain and bias, and how many roundings of f32 each element may be off by.
+func normalizedRow(kind int, row []float64) (want, bounds []float64) {
+	var center, spread float64
+	n := float64(len(row))
+	for i, x := range row {
+		if kind == byDeviation {
+			center += x / n
+		} else if kind == byExponentials && (i == 0 || x > center) {
+			center = max(x, -math.MaxFloat32)
+		}
+	}
+	for _, x := range row {
+		if want = append(want, x-center); kind == byExponentials {
+			want[len(want)-1] = math.Exp(x - center)
+			spread += math.Exp(x - center)
+		} else {
+			spread += (x - center) * (x - center)
+		}
+	}
+	divisor := map[int]float64{
+		byRMS: math.Sqrt(spread/n + normEpsilon), byDeviation: math.Sqrt(spread/n + normEpsilon),
+		byExponentials: spread, byLength: math.Sqrt(spread),
+	}[kind]
+	for i := range want {
+		if divisor != 0 {
+			want[i] /= divisor
+		}
+		bounds = append(bounds, map[int]float64{byRMS: 2e-6, byDeviation: 2e-6, byExponentials: 1e-5, byLength: 2e-6}[kind]*
+			(math.Abs(want[i])+float64(oneIf(kind == byDeviation))))
+	}
+	return want, bounds
+}
+
+// normalizes checks one kind. The norms get a gain and bias of the given type, if any.
+func (g rig) normalizes(kind int, x array, weights DType) {
+	g.t.Helper()
+	last := len(x.shape) - 1
+	var gain, bias array
+	if weights != 0 && kind <= byDeviation {
+		gain = g.array(weights, x.shape[last:], layout{}, random(2, 2))
+	}
+	if weights != 0 && kind == byDeviation {
+		bias = g.array(weights, x.shape[last:], layout{offset: 4}, random(3, 2))
+	}
+	plain := alongLines(x, last, true, func(row []float64) ([]float64, []float64) { return normalizedRow(kind, row) })
+	g.computes(x.dtype, x.shape, func(r *pipeline.Recorder) Tensor {
+		switch kind {
+		case byRMS:
+			return RMSNorm(r, x.Tensor, gain.Tensor, normEpsilon)
+		case byDeviation:
+			return LayerNorm(r, x.Tensor, gain.Tensor, bias.Tensor, normEpsilon)
+		case byExponentials:
+			return Softmax(r, x.Tensor)
+		}
+		return Normalize(r, x.Tensor)
+	}, func(index []int) (float64, float64) {
+		want, bound := plain(index)
+		if !gain.isAbsent() {
+			want, bound = want*gain.at(index[last]), bound*math.Abs(gain.at(index[last]))
+		}
+		if !bias.isAbsent() {
+			want += bias.at(index[last])
+		}
+		bound += roundoff(x.dtype) * (math.Abs(want) + bound)
+		if x.dtype == F16 {
+			bound += 0x1p-25 // half a subnormal
+		}
+		return want, bound
+	})
+}
+
+func TestNormalizations(t *testing.T) {
+	newRig(t).eachVariant(normalizeFamily, func(g rig, v variant) {
+		cases := g.lineCases([]DType{F32, F16, BF16},
+			lineCase{dtype: F32, shape: []int{3, 2, 200}},
+			lineCase{dtype: F16, shape: []int{2, 1025}, layout: layout{offset: 1, gap: 2}},
+			lineCase{dtype: F32, shape: []int{2, 17_000}},
+			lineCase{dtype: BF16, shape: []int{33, 7}, layout: layout{transposed: true}},
+		)
+		for i, c := range cases {
+			x := g.array(c.dtype, c.shape, c.layout, random(1, 8))
+			for kind := range byLength + 1 {
+				if g.isThorough() || kind == (i+len(v.String())+v.invocations/512)%4 {
+					g.normalizes(kind, x, []DType{F32, F16, F32, 0}[i%4])
+				}
+			}
+		}
+	})
+}
+
+func TestLayerNormOfRowsFarFromZero(t *testing.T) {
+	g, noise := newRig(t), random(1, 1)
+	for _, n := range []int{1000, 70_000} {
+		g.normalizes(byDeviation, g.array(F32, []int{2, n}, layout{}, func(index []int) float64 {
+			return []float64{1e4, -3e5}[index[0]] + noise(nil)
+		}), F32)
+	}
+}
+
+func TestNormalizationsOfSpecialValues(t *testing.T) {
+	g := newRig(t)
+	for _, n := range []int{1000, 70_000} {
+		x := specialLines(g, F32, n)
+		for kind := range byLength + 1 {
+			if g.isThorough() || n == 1000 || kind == byExponentials {
+				g.normalizes(kind, x, F32)
+			}
+		}
+	}
+	g.normalizes(byExponentials, g.array(F32, []int{1, 1000}, layout{}, func(index []int) float64 { return 1e6 + float64(index[1]%16) }), 0)
+}
+
+func TestNormalizationsOfEmptyAndUnevenTensors(t *testing.T) {
+	g := newRig(t)
+	g.normalizes(byRMS, g.array(F32, []int{0, 8}, layout{}, nil), F32)
+	g.normalizes(byExponentials, g.array(F32, []int{3, 0}, layout{}, nil), 0)
+	x := g.array(F32, []int{2, 3, 2, 3, 8}, layout{}, random(1, 1))
+	g.normalizes(byRMS, x.view(func(t Tensor) Tensor { return t.Transpose(0, 2).Transpose(1, 3).Transpose(0, 1) }), F32)
+	g.normalizes(byRMS, x.view(func(t Tensor) Tensor { return t.Slice(1, 1, 2).Broadcast(2, 5, 2, 3, 8) }), F32)
+}
+
+func TestNormalizationsOnAMinimalDevice(t *testing.T) {
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	g.normalizes(byDeviation, g.array(F32, []int{1, 257 * 4096}, layout{}, random(1, 8)), F16)
+}
+
+func TestNormalizationsBeyondTheBudget(t *testing.T) {
+	withSmallBudgets(t, func(g rig) {
+		g.normalizes(byRMS, g.array(F32, []int{overBudget / 256, 256}, layout{}, random(1, 8)), F32)
+		long := g.array(F32, []int{2, overBudget / 2}, layout{}, random(1, 8))
+		g.normalizes(byDeviation, long, F32)
+		g.normalizes(byExponentials, long, 0)
+	})
+}
+
+func TestNormalizationsRefuse(t *testing.T) {
+	g, x := newRig(t), placeholder(F32, 2, 8)
+	g.refuses("RMSNorm of f32[2 8] and f32[2]: a gain or bias must have the shape [8]", func(r *pipeline.Recorder) { RMSNorm(r, x, placeholder(F32, 2), 0) })
+	g.refuses("epsilon is -1", func(r *pipeline.Recorder) { LayerNorm(r, x, Tensor{}, Tensor{}, -1) })
+	g.refuses("Softmax of i32[8]: it takes only floats", func(r *pipeline.Recorder) { Softmax(r, placeholder(I32, 8)) })
+	g.refuses("Normalize of f32[]: it needs an axis", func(r *pipeline.Recorder) { Normalize(r, placeholder(F32)) })
+	g.refuses("the zero value", func(r *pipeline.Recorder) { Softmax(r, Tensor{}) })
+}
