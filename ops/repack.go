@@ -38,8 +38,9 @@ func (p repacker) ReadAt(dst []byte, offset int64) (n int, err error) {
 	for offset < end {
 		first := offset / p.rowBytes
 		count := min(ceilDiv(end, p.rowBytes)-first, ceilDiv(repackBatch, p.rowBytes))
-		*scratch = slices.Grow((*scratch)[:0], int(p.rowBytes+count*p.fileRowBytes))
-		spare, batch := (*scratch)[:p.rowBytes], (*scratch)[p.rowBytes:][:count*p.fileRowBytes]
+		size := int(p.rowBytes + count*p.fileRowBytes)
+		*scratch = slices.Grow((*scratch)[:0], size)
+		spare, batch := (*scratch)[:p.rowBytes], (*scratch)[p.rowBytes:size]
 		if err := readFull(p.source, batch, first*p.fileRowBytes); err != nil {
 			return n, err
 		}
