@@ -133,6 +133,9 @@ func (m *Manager) SetStrategy(ctx context.Context, s Strategy) error {
 	defer m.mu.Unlock()
 	m.followBudget()
 	next := s.policy()
+	if m.policy.spills && !next.spills {
+		m.excuseIdleTemporaries()
+	}
 	switch {
 	case s == m.strategy:
 		return nil
@@ -143,7 +146,7 @@ func (m *Manager) SetStrategy(ctx context.Context, s Strategy) error {
 	case !next.spills && m.committed > m.device.limit:
 		return &OutOfMemoryError{
 			What: "keeping all buffers resident", Requested: m.committed, Limit: m.device.name, LimitBytes: m.device.limit,
-			Strategy: s, Holders: m.holders(func(b *Buffer) bool { return !b.usage.onHost() }),
+			Strategy: s, Holders: m.holders(func(b *Buffer) bool { return !b.usage.onHost() && !b.excused }),
 		}
 	}
 	if next.inPlace != m.policy.inPlace || next.stepAtATime {
@@ -153,6 +156,17 @@ func (m *Manager) SetStrategy(ctx context.Context, s Strategy) error {
 	}
 	m.adoptStrategy(s)
 	return nil
+}
+
+// excuseIdleTemporaries stops counting the temporaries that hold nothing. A paged
+// program has a buffer for each, which it trades for one arena only at its next run.
+func (m *Manager) excuseIdleTemporaries() {
+	for _, b := range m.open {
+		temporary := b.uninitialized && (b.usage == Activations || b.usage == Scratch)
+		if temporary && !b.excused && b.residentBytes() == 0 && !b.backing.exists() {
+			m.committed, b.excused = m.committed-b.deviceBytes(), true
+		}
+	}
 }
 
 // Trim gives the memory that holds no data back to the driver. Under Pool it does nothing.

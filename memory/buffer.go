@@ -36,14 +36,15 @@ type Buffer struct {
 	hostWriteOnly bool
 
 	// The rest is guarded by manager.mu.
-	dirty  bool // the device has newer bytes than the backing
-	sealed bool // a kernel has used these Weights
-	needed bool // by the submission being prepared
-	leaves bool
-	lent   bool // it is the host's turn with this pinned memory
-	closed bool
-	views  int32
-	index  int // in manager.open
+	dirty   bool // the device has newer bytes than the backing
+	sealed  bool // a kernel has used these Weights
+	needed  bool // by the submission being prepared
+	leaves  bool
+	lent    bool // it is the host's turn with this pinned memory
+	excused bool // from manager.committed, until it is next placed
+	closed  bool
+	views   int32
+	index   int // in manager.open
 
 	resident *span
 	// zeroFrom is where the bytes of a resident buffer start that count as zero but are not yet.
@@ -140,7 +141,9 @@ func (m *Manager) unregister(b *Buffer) error {
 	m.open[b.index] = m.open[last]
 	m.open[last] = nil
 	m.open = m.open[:last]
-	m.committed -= b.deviceBytes()
+	if !b.excused {
+		m.committed -= b.deviceBytes()
+	}
 	m.sizeByUsage[b.usage] -= b.size
 	return err
 }

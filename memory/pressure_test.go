@@ -10,6 +10,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/simulate"
+	"github.com/scoria-gpu/scoria/internal/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -131,4 +132,27 @@ func TestMissingSourcesAndCallbacksAreRefused(t *testing.T) {
 func TestAViewLargerThanTheHostIsAnError(t *testing.T) {
 	b := testrig.Open(t).New(1<<48, memory.BufferOptions{})
 	assert.ErrorAs(t, b.View(t.Context(), memory.ReadOnly, func([]byte) error { return nil }), new(*memory.OutOfMemoryError))
+}
+
+func TestAPagedProgramsTemporariesDoNotBlockAResidentStrategy(t *testing.T) {
+	r := testrig.Open(t, scoria.WithStrategy(memory.Conservative), scoria.WithBudget(5*link))
+	want := testrig.Words(link, 1)
+	b, double := r.From(want, memory.State), testkernels.MixParams{Scale: 2}
+	p := r.Program(func(rec *pipeline.Recorder) {
+		last := b
+		for range 8 {
+			next := memory.Placeholder(link, memory.Activations, "")
+			testrig.Mix(rec, double, last, next)
+			last = next
+		}
+		testrig.Mix(rec, double, last, b)
+	})
+	require.NoError(t, p.Run(t.Context()))
+	require.NoError(t, r.Memory().SetStrategy(t.Context(), memory.Aggressive))
+	r.New(2*link, memory.BufferOptions{})
+	require.NoError(t, p.Run(t.Context()))
+	for range 2 * 9 {
+		double.Apply(want, want)
+	}
+	r.Holds(b, want)
 }

@@ -79,6 +79,8 @@ func (m *Manager) load(ctx context.Context, b *Buffer, maySpill bool) (err error
 	m.residents[b.usage].add(b)
 	if b.parent != nil {
 		b.parent.windows = append(b.parent.windows, b)
+	} else if b.excused {
+		m.committed, b.excused = m.committed+b.deviceBytes(), false
 	}
 	if err = m.fetch(ctx, b); err != nil {
 		m.unplace(b)
