@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,6 +27,7 @@ var modelOperations = map[string]func(*model, *rapid.T){
 	"allocate": (*model).allocate, "write": (*model).write, "read": (*model).read, "view": (*model).view,
 	"copy": (*model).copy, "dispatch": (*model).dispatch, "record": (*model).record, "replay": (*model).replay,
 	"trim": (*model).trim, "budget": (*model).changeBudget, "close": (*model).close, "strategy": (*model).changeStrategy,
+	"fail": (*model).fail,
 }
 
 const (
@@ -215,6 +217,12 @@ func (m *model) allocate(t *rapid.T) {
 		Usage:         rapid.SampledFrom([]memory.Usage{memory.State, memory.Weights, memory.Persistent, memory.Activations, memory.Transfer}).Draw(t, "usage"),
 		HostWriteOnly: rapid.Bool().Draw(t, "host write only"),
 	}
+	var contents []byte
+	if options.Usage == memory.Weights && rapid.Bool().Draw(t, "from a source") {
+		contents = make([]byte, size)
+		scribble(t, contents)
+		options.Source = bytes.NewReader(contents)
+	}
 	b, err := m.rig.Memory().NewBuffer(size, options)
 	if _, full := errors.AsType[*memory.OutOfMemoryError](err); full && options.Usage == memory.Transfer {
 		return // pinned memory has a limit of its own, and is never spilled
@@ -224,7 +232,9 @@ func (m *model) allocate(t *rapid.T) {
 		require.NoError(t, err)
 	}
 	if m.happened(t, err, 0) {
-		m.buffers = append(m.buffers, newModelBuffer(b))
+		twin := newModelBuffer(b)
+		twin.sealed = copy(twin.bytes, contents) > 0
+		m.buffers = append(m.buffers, twin)
 	}
 }
 
@@ -260,10 +270,15 @@ func (m *model) view(t *rapid.T) {
 	}))
 }
 
-func (m *model) copy(t *rapid.T) {
-	dst, src := drawView(t, m.pick(t, hostWritable), 1, 1), drawView(t, m.pick(t, anyBuffer), 1, 1)
+func (m *model) drawCopy(t *rapid.T) (dst, src modelView) {
+	dst, src = drawView(t, m.pick(t, hostWritable), 1, 1), drawView(t, m.pick(t, anyBuffer), 1, 1)
 	dst.size = min(dst.size, src.size)
 	src.size = dst.size
+	return dst, src
+}
+
+func (m *model) copy(t *rapid.T) {
+	dst, src := m.drawCopy(t)
 	err := memory.Copy(t.Context(), dst, src)
 	if dst.Range().Overlaps(src.Range()) {
 		require.ErrorContains(t, err, "overlapping")
@@ -300,8 +315,12 @@ func (m *model) changeStrategy(t *rapid.T) {
 
 func (m *model) trim(t *rapid.T) { require.NoError(t, m.rig.Memory().Trim(t.Context())) }
 
+func drawBudget(t *rapid.T) int64 {
+	return rapid.SampledFrom([]int64{modelBudget, 620_000, 410_000, 400_000, 130_000}).Draw(t, "budget")
+}
+
 func (m *model) changeBudget(t *rapid.T) {
-	budget := rapid.SampledFrom([]int64{modelBudget, 620_000, 410_000, 400_000, 130_000}).Draw(t, "budget")
+	budget := drawBudget(t)
 	if m.happened(t, m.rig.Memory().SetBudget(t.Context(), budget), 0) {
 		m.budget = budget
 	}
@@ -325,6 +344,24 @@ type modelProgram struct {
 	// value is the model's side of binding, which any step may read.
 	binding pipeline.Binding[uint32]
 	value   *modelBuffer
+	// argument, if set, is recorded as a placeholder of all its bytes and given to each run.
+	argument    *modelBuffer
+	placeholder *memory.Buffer
+}
+
+func (p *modelProgram) args(value uint32) []pipeline.Arg {
+	args := []pipeline.Arg{p.binding.With(value)}
+	if p.argument != nil {
+		args = append(args, pipeline.Bind(p.placeholder, p.argument))
+	}
+	return args
+}
+
+func (p *modelProgram) recorded(v modelView) memory.View {
+	if v.buffer == p.argument {
+		return p.placeholder.Range().Slice(v.offset, v.size)
+	}
+	return v
 }
 
 // modelStep is the Mix kernel, or without params, a copy.
@@ -336,13 +373,15 @@ type modelStep struct {
 
 func (p *modelProgram) body(r *pipeline.Recorder) {
 	for _, s := range p.steps {
-		switch {
+		switch dst, src := p.recorded(s.dst), p.recorded(s.src); {
 		case s.params == nil:
-			r.Copy(s.dst, s.src)
+			r.Copy(dst, src)
 		case s.split:
-			testrig.SplitMix(r, *s.params, s.src, s.dst)
+			testrig.SplitMix(r, *s.params, src, dst)
+		case s.src.size >= s.dst.size:
+			testrig.Mix(r, *s.params, pipeline.ReadOnce(src), dst)
 		default:
-			testrig.Mix(r, *s.params, s.src, s.dst)
+			testrig.Mix(r, *s.params, src, dst)
 		}
 	}
 }
@@ -350,6 +389,10 @@ func (p *modelProgram) body(r *pipeline.Recorder) {
 func (m *model) drawProgram(t *rapid.T, steps int) *modelProgram {
 	p := &modelProgram{binding: pipeline.NewBinding[uint32]("value")}
 	p.value = newModelBuffer(p.binding.Range().Buffer)
+	if rapid.Bool().Draw(t, "with an argument") {
+		p.argument = m.pick(t, anyBuffer)
+		p.placeholder = memory.Placeholder(p.argument.Size(), memory.State, "argument")
+	}
 	unnamed := []modelView{{p.value, 0, 4}} // and the temporaries so far
 	for range steps {
 		s := modelStep{params: &testkernels.MixParams{Keep: 3, Scale: 5, Add: rapid.Uint32().Draw(t, "add")}}
@@ -411,7 +454,7 @@ func (m *model) dispatch(t *rapid.T) {
 
 func (m *model) start(t *rapid.T, p *modelProgram) {
 	value := rapid.Uint32().Draw(t, "value")
-	err := p.Start(t.Context(), p.binding.With(value))
+	err := p.Start(t.Context(), p.args(value)...)
 	var largestStep int64
 	usesClosed := false
 	for _, s := range p.steps {
