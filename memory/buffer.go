@@ -35,28 +35,7 @@ type Buffer struct {
 	uninitialized bool
 	hostWriteOnly bool
 
-	// The rest is guarded by manager.mu.
-	dirty   bool // the device has newer bytes than the backing
-	sealed  bool // a kernel has used these Weights
-	needed  bool // by the submission being prepared
-	leaves  bool
-	lent    bool // it is the host's turn with this pinned memory
-	excused bool // from manager.committed, until it is next placed
-	closed  bool
-	views   int32
-	index   int // in manager.open
-
-	resident *span
-	// zeroFrom is where the bytes of a resident buffer start that count as zero but are not yet.
-	zeroFrom     int64
-	stamp        hal.Stamp // the device's last use of the buffer or its backing
-	older, newer *Buffer
-	backing      backing
-	loan         *loan // from Import
-
-	windows []*Buffer
-	parent  *Buffer // of a window
-	offset  int64   // in the parent
+	*state // nil for a placeholder; guarded by manager.mu
 }
 
 // maxBufferBytes is far above any machine's memory or disk, and keeps sums of sizes from overflowing.
@@ -80,12 +59,14 @@ func (m *Manager) NewBuffer(size int64, o BufferOptions) (*Buffer, error) {
 	case o.Source != nil && o.Usage != Weights:
 		return nil, fmt.Errorf("memory: %v has a source, which only weights can", b)
 	}
-	b.manager, b.backing.source = m, o.Source
+	b.manager = m
 	b.uninitialized, b.hostWriteOnly = o.Uninitialized || b.usage == Scratch, o.HostWriteOnly || o.Source != nil
 	if err := m.lock(); err != nil {
 		return nil, err
 	}
 	defer m.mu.Unlock()
+	b.state = m.newState()
+	b.backing.source = o.Source
 	if err := m.admit(context.Background(), b); err != nil {
 		m.unplace(b)
 		return nil, m.explain(err)
@@ -135,7 +116,6 @@ func (m *Manager) unregister(b *Buffer) error {
 	}
 	m.unplace(b)
 	m.forget(b)
-	b.closed, b.loan = true, nil
 	last := len(m.open) - 1
 	m.open[last].index = b.index
 	m.open[b.index] = m.open[last]
@@ -145,6 +125,7 @@ func (m *Manager) unregister(b *Buffer) error {
 		m.committed -= b.deviceBytes()
 	}
 	m.sizeByUsage[b.usage] -= b.size
+	m.recycleState(b)
 	return err
 }
 

@@ -87,6 +87,9 @@ type Manager struct {
 	leaving   []*Buffer
 	views     int
 
+	spareStates []*state
+	closedState state // shared by all closed buffers, and never written
+
 	// served and wanted are acquire's, kept here so that a replay allocates nothing.
 	served, wanted []*Buffer
 	batch          batch
@@ -108,6 +111,7 @@ func Open(driver hal.Device, info vk.Info, config Config) (*Manager, paging.Owne
 		driver: driver, limits: info.Limits, threshold: cmp.Or(config.SpillThreshold, defaultSpillThreshold),
 		budget: config.Budget, blocks: map[*block]struct{}{}, byHeap: make([]Bytes, len(info.Heaps)),
 	}
+	m.closedState.closed = true
 	m.limits.AllocationBytes = units.RoundDown(m.limits.AllocationBytes, paging.Granule)
 	m.observer.shared = !info.Features.TransferQueue
 	m.createHostPools(cmp.Or(config.PinnedLimit, max(driver.Allowance(hal.HostCached, 0)/4, minPinnedLimit)))

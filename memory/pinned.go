@@ -80,7 +80,8 @@ func (m *Manager) importInPlace(bytes []byte) *Pinned {
 		return nil
 	}
 	own := &pool{account: &m.pinned, fixed: true}
-	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", zeroFrom: size, loan: &loan{block: m.adopt(own, imported, size)}}
+	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", state: &state{zeroFrom: size}}
+	b.loan = &loan{block: m.adopt(own, imported, size)}
 	b.resident = m.take(own, size, Transfer)
 	m.residents[Transfer].add(b)
 	m.register(b)

@@ -45,7 +45,8 @@ func (m *Manager) serve(ctx context.Context, u use) (*Buffer, error) {
 	if i := slices.IndexFunc(b.windows, func(w *Buffer) bool { return w.offset == u.Offset && w.size == u.Size }); i >= 0 {
 		w = b.windows[i]
 	} else {
-		w = &Buffer{manager: m, parent: b, offset: u.Offset, size: u.Size, usage: b.usage, label: b.label, hostWriteOnly: true}
+		w = &Buffer{manager: m, size: u.Size, usage: b.usage, label: b.label, hostWriteOnly: true}
+		w.state = &state{parent: b, offset: u.Offset}
 	}
 	if u.Writes {
 		return w, m.eachWindow(ctx, Range{b, u.Offset, u.Size}, w, m.evict)
