@@ -78,6 +78,7 @@ func (m *Manager) shrink(ctx context.Context, limit int64) error {
 
 // SetBudget changes the budget; zero means all that the driver allows. It
 // returns once the new budget is met, or fails and leaves the old one in force.
+// What was learnt from the driver's refusals is forgotten.
 func (m *Manager) SetBudget(ctx context.Context, bytes int64) error {
 	if err := (Config{Budget: bytes}).check(); err != nil {
 		return err
@@ -91,7 +92,7 @@ func (m *Manager) SetBudget(ctx context.Context, bytes int64) error {
 			return m.explain(err)
 		}
 	}
-	if m.budget = bytes; !m.local.fixed {
+	if m.budget, m.ceiling = bytes, 0; !m.local.fixed {
 		m.refreshBudget()
 	}
 	return nil

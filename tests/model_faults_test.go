@@ -44,6 +44,9 @@ func (m *model) fail(t *rapid.T) {
 	})
 	_ = a.do(ctx) // any outcome is allowed
 	m.rig.Layer.FailCalls(nil)
+	if m.rig.Stats().Budget < m.budget { // a refusal has lowered it
+		require.NoError(t, m.rig.Memory().SetBudget(t.Context(), m.budget))
+	}
 	for _, v := range a.changes {
 		require.NoError(t, v.buffer.Read(t.Context(), v.offset, v.bytes()))
 	}
