@@ -16,6 +16,13 @@ func load(r *pipeline.Recorder, name string, values ...uint32) *pipeline.Kernel 
 	return r.Load(pipeline.Shader{Name: name, SPIRV: shaders.SPIRV(name), Constants: constants})
 }
 
+func truth(b bool) uint32 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
 func words(n int, usage memory.Usage, label string) *memory.Buffer {
 	return memory.Placeholder(4*int64(n), usage, label)
 }

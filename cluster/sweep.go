@@ -10,6 +10,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // sweep passes the data by a batch of queries that stays on the device.
@@ -73,11 +74,8 @@ type measureParams struct {
 // recordScores measures some rows of a chunk against the batch. Each query's scores start stride after the last one's.
 func (s *sweep) recordScores(r *pipeline.Recorder, chunk memory.View, first, rows int, scores memory.View, stride int) {
 	myRows, myQueries := s.threadTile(s.scoring.formula)
-	var wholeQuads uint32
-	if s.columns%4 == 0 {
-		wholeQuads = 1
-	}
-	kernel := load(r, "neighbours_measure", uint32(s.scoring.formula), wholeQuads, uint32(myRows), uint32(myQueries))
+	isStaged := r.Device().Type != vk.Software
+	kernel := load(r, "neighbours_measure", uint32(s.scoring.formula), truth(s.columns%4 == 0), uint32(myRows), uint32(myQueries), truth(isStaged))
 	tileQueries := measureThreads / (measureTileRows / myRows) * myQueries
 	grid := pipeline.Groups(units.DivideUp(rows, measureTileRows), units.DivideUp(s.batch, tileQueries), 1)
 	for column := 0; column < s.columns; column += dispatchColumns {

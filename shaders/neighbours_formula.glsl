@@ -4,7 +4,7 @@
 const uint SQUARES = 0, ABSOLUTES = 1, CUBES = 2, FOURTHS = 3, POWERS = 4, NORM = 5, LARGEST = 6, MISMATCHES = 7, CHORD = 8;
 
 const uint INFINITY_BITS = 0x7f800000u;
-// The score of every pair in a tile that holds NaN or infinity. It ranks first, so the host sees it.
+// The score of a row that holds NaN or infinity, and of others in its tile. It ranks first, so the host sees it.
 const float NOT_FINITE = -1;
 
 struct Sum {
@@ -22,20 +22,21 @@ void addToNorm(inout Sum s, float size) {
 }
 
 // Without precise, two tile shapes could round differently.
-void add(inout Sum s, float x, float y) {
-    precise float d = x - y, total = s.total;
-    if (FORMULA == NORM) {
-        addToNorm(s, abs(d));
-        return;
-    }
-    if (FORMULA == SQUARES || FORMULA == CHORD) total = fma(d, d, total);
-    if (FORMULA == ABSOLUTES) total += abs(d);
-    if (FORMULA == CUBES) total = fma(d * d, abs(d), total);
-    if (FORMULA == FOURTHS) total = fma(d * d, d * d, total);
-    if (FORMULA == POWERS) total += raise(abs(d), power);
-    if (FORMULA == LARGEST) total = max(total, abs(d));
-    if (FORMULA == MISMATCHES) total += x != y ? 1 : 0;
+void addProducts(inout Sum s, vec4 a, vec4 b) {
+    precise float total = fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, s.total))));
     s.total = total;
+}
+
+void add(inout Sum s, vec4 x, vec4 y) {
+    precise vec4 d = x - y;
+    if (FORMULA == SQUARES || FORMULA == CHORD) addProducts(s, d, d);
+    else if (FORMULA == ABSOLUTES) addProducts(s, abs(d), vec4(1));
+    else if (FORMULA == MISMATCHES) addProducts(s, vec4(notEqual(x, y)), vec4(1));
+    else if (FORMULA == LARGEST) s.total = max(s.total, max(max(abs(d.x), abs(d.y)), max(abs(d.z), abs(d.w))));
+    else if (FORMULA == CUBES) addProducts(s, d * d, abs(d));
+    else if (FORMULA == FOURTHS) addProducts(s, d * d, d * d);
+    else if (FORMULA == POWERS) addProducts(s, mix(vec4(0), pow(abs(d), vec4(power)), notEqual(d, vec4(0))), vec4(1));
+    else [[unroll]] for (uint i = 0; i < 4; i++) addToNorm(s, abs(d[i]));
 }
 
 // score joins a sum to the score of the columns before it.

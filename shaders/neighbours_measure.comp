@@ -12,6 +12,8 @@ layout(constant_id = 0) const uint FORMULA = 0;
 layout(constant_id = 1) const bool WHOLE_QUADS = true; // the columns are a multiple of four
 layout(constant_id = 2) const uint MY_ROWS = 8;
 layout(constant_id = 3) const uint MY_QUERIES = 8;
+// A software driver's shared memory is no faster than its buffers, and its barriers are slow.
+layout(constant_id = 4) const bool STAGED = true;
 
 layout(push_constant) uniform Params {
     uint firstRow, rows, queries, columns;
@@ -39,37 +41,43 @@ shared vec4 rowSlab[DEPTH * ROW_STRIDE];
 shared vec4 querySlab[DEPTH * QUERY_STRIDE];
 shared bool tileIsFinite;
 
+uint across, down;
+Sum sums[MY_QUERIES * MY_ROWS];
 vec4 nextRows[ROW_FETCHES];
 vec4 nextQueries[QUERY_FETCHES];
 uvec4 largestExponents = uvec4(0);
 
-vec4 rowQuad(uint row, uint quad) {
+// rowQuad and queryQuad count within the tile. They repeat the last of all past the end, which is cheaper than skipping.
+vec4 rowQuad(uint inTile, uint quad) {
+    uint row = firstRow + min(gl_WorkGroupID.x * TILE_ROWS + inTile, rows - 1);
     if (WHOLE_QUADS) return dataQuads[row * (columns / 4) + quad];
     vec4 x;
     [[unroll]] for (uint i = 0; i < 4; i++) x[i] = data[row * columns + min(4 * quad + i, columns - 1)];
     return mix(vec4(0), x, lessThan(4 * quad + uvec4(0, 1, 2, 3), uvec4(columns)));
 }
 
-// fetch repeats the last row, query and quad past their ends, which is cheaper than skipping.
+vec4 queryQuad(uint inTile, uint quad) {
+    return queryQuads[min(gl_WorkGroupID.y * TILE_QUERIES + inTile, queries - 1) * ((columns + 3) / 4) + quad];
+}
+
+vec4 admit(vec4 x) {
+    largestExponents = max(largestExponents, floatBitsToUint(x) & INFINITY_BITS);
+    return x * scale;
+}
+
 void fetch(uint slabStart) {
     uint quad = min(slabStart + gl_LocalInvocationIndex % DEPTH, endQuad - 1);
-    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
-        uint row = gl_WorkGroupID.x * TILE_ROWS + (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
-        nextRows[i] = rowQuad(firstRow + min(row, rows - 1), quad);
-    }
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) nextRows[i] = rowQuad((i * THREADS + gl_LocalInvocationIndex) / DEPTH, quad);
     [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) {
         uint query = (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
-        if (query < TILE_QUERIES) {
-            nextQueries[i] = queryQuads[min(gl_WorkGroupID.y * TILE_QUERIES + query, queries - 1) * ((columns + 3) / 4) + quad];
-        }
+        if (query < TILE_QUERIES) nextQueries[i] = queryQuad(query, quad);
     }
 }
 
 void stage() {
     uint quad = gl_LocalInvocationIndex % DEPTH;
     [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
-        largestExponents = max(largestExponents, floatBitsToUint(nextRows[i]) & INFINITY_BITS);
-        rowSlab[quad * ROW_STRIDE + (i * THREADS + gl_LocalInvocationIndex) / DEPTH] = nextRows[i] * scale;
+        rowSlab[quad * ROW_STRIDE + (i * THREADS + gl_LocalInvocationIndex) / DEPTH] = admit(nextRows[i]);
     }
     [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) {
         uint query = (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
@@ -77,37 +85,52 @@ void stage() {
     }
 }
 
-void main() {
-    uint across = gl_LocalInvocationIndex % ACROSS, down = gl_LocalInvocationIndex / ACROSS;
-    Sum sums[MY_QUERIES * MY_ROWS];
-    [[unroll]] for (uint q = 0; q < MY_QUERIES; q++) {
-        [[unroll]] for (uint r = 0; r < MY_ROWS; r++) sums[q * MY_ROWS + r] = Sum(0, 0);
+// addQuad counts quads within the slab if there is one.
+void addQuad(uint quad) {
+    vec4 x[MY_ROWS];
+    [[unroll]] for (uint r = 0; r < MY_ROWS; r++) {
+        x[r] = STAGED ? rowSlab[quad * ROW_STRIDE + r * ACROSS + across] : admit(rowQuad(r * ACROSS + across, quad));
     }
-    if (gl_LocalInvocationIndex == 0) tileIsFinite = true;
+    [[unroll]] for (uint q = 0; q < MY_QUERIES; q++) {
+        vec4 y = STAGED ? querySlab[quad * QUERY_STRIDE + q * DOWN + down] : queryQuad(q * DOWN + down, quad) * scale;
+        [[unroll]] for (uint r = 0; r < MY_ROWS; r++) add(sums[q * MY_ROWS + r], x[r], y);
+    }
+}
 
+bool sawOnlyFinite() { return all(notEqual(largestExponents, uvec4(INFINITY_BITS))); }
+
+// addSlabs and addDirectly report whether the rows were finite.
+bool addSlabs() {
+    if (gl_LocalInvocationIndex == 0) tileIsFinite = true;
     fetch(firstQuad);
     [[dont_unroll]] for (uint slabStart = firstQuad; slabStart < endQuad; slabStart += DEPTH) {
         stage();
         barrier();
         // The next slab travels while this one is measured.
         if (slabStart + DEPTH < endQuad) fetch(slabStart + DEPTH);
-        for (uint quad = 0; quad < min(DEPTH, endQuad - slabStart); quad++) {
-            vec4 x[MY_ROWS];
-            [[unroll]] for (uint r = 0; r < MY_ROWS; r++) x[r] = rowSlab[quad * ROW_STRIDE + r * ACROSS + across];
-            [[unroll]] for (uint q = 0; q < MY_QUERIES; q++) {
-                vec4 y = querySlab[quad * QUERY_STRIDE + q * DOWN + down];
-                [[unroll]] for (uint r = 0; r < MY_ROWS; r++) {
-                    [[unroll]] for (uint i = 0; i < 4; i++) add(sums[q * MY_ROWS + r], x[r][i], y[i]);
-                }
-            }
-        }
+        for (uint quad = 0; quad < min(DEPTH, endQuad - slabStart); quad++) addQuad(quad);
         barrier();
     }
-    if (any(equal(largestExponents, uvec4(INFINITY_BITS)))) tileIsFinite = false;
+    if (!sawOnlyFinite()) tileIsFinite = false;
     barrier();
+    return tileIsFinite;
+}
+
+bool addDirectly() {
+    if (gl_WorkGroupID.x * TILE_ROWS + across >= rows || gl_WorkGroupID.y * TILE_QUERIES + down >= queries) return true;
+    for (uint quad = firstQuad; quad < endQuad; quad++) addQuad(quad);
+    return sawOnlyFinite();
+}
+
+void main() {
+    across = gl_LocalInvocationIndex % ACROSS;
+    down = gl_LocalInvocationIndex / ACROSS;
+    [[unroll]] for (uint q = 0; q < MY_QUERIES; q++) {
+        [[unroll]] for (uint r = 0; r < MY_ROWS; r++) sums[q * MY_ROWS + r] = Sum(0, 0);
+    }
+    bool isFinite = STAGED ? addSlabs() : addDirectly();
 
     // A store is much code for a software driver, so one is compiled for each row, and the queries move down to it.
-    bool isFinite = tileIsFinite;
     [[dont_unroll]] for (uint query = gl_WorkGroupID.y * TILE_QUERIES + down; query < min((gl_WorkGroupID.y + 1) * TILE_QUERIES, queries); query += DOWN) {
         [[unroll]] for (uint r = 0; r < MY_ROWS; r++) {
             uint row = gl_WorkGroupID.x * TILE_ROWS + r * ACROSS + across;

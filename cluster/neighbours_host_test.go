@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+func TestPlansStayWithinTheGuaranteedLimits(t *testing.T) {
+	device := vk.Info{Limits: vk.Limits{WorkgroupCount: [3]int{65535, 65535, 65535}}}
+	for _, queries := range []int64{1, 33, 70_000, 1 << 40} {
+		for _, rows := range []int64{1 << 20, 1 << 31, 1 << 40} {
+			for _, k := range []int{0, 1, mostListK, 1 << 20} {
+				p := planSweep(device, demand{rows: rows, queries: queries, columns: 3, k: k}, 1<<40)
+				tileRows := int64(p.tileRows)
+				if p.lanes == 0 {
+					tileRows = p.chunkRows
+				}
+				assert.LessOrEqual(t, max(int64(p.batch), int64(p.lanes), units.DivideUp(tileRows, measureTileRows)), int64(65535), p)
+				assert.LessOrEqual(t, int64(p.batch)*max(4*tileRows, int64(entryBytes*p.lanes*k)), int64(128*units.MiB), p)
+				assert.True(t, p.lanes == 0 || rows < 1<<32, "a list holds 32 bits of a row")
+			}
+		}
+	}
+}
+
+func TestDirectionsCanBeReadFromAnyByte(t *testing.T) {
+	data := FromSlice(points(5000, 7, plain), 7)
+	f, err := data.findFrame()
+	require.NoError(t, err)
+	unit := newDirections(nil, f).of(data, zeroMark)
+	all, err := unit.read(0, unit.Rows)
+	require.NoError(t, err)
+	part := make([]byte, 100_001)
+	_, err = unit.Source.ReadAt(part, 33)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(units.Cast[byte](all)[33:][:len(part)], part))
+}
+
+func TestMetricsParse(t *testing.T) {
+	for text, want := range map[string]Metric{" Cosine": Cosine, "squared": SquaredEuclidean, "minkowski:1.5": Minkowski(1.5), "minkowski:inf": Minkowski(math.Inf(1))} {
+		var got, again Metric
+		require.NoError(t, errors.Join(got.Set(text), again.Set(want.String())))
+		assert.Equal(t, []Metric{want, want}, []Metric{got, again})
+	}
+	for _, text := range []string{"", "taxi", "minkowski:", "minkowski:0", "minkowski:nan"} {
+		assert.Error(t, new(Metric).Set(text), text)
+	}
+}
