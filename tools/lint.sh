@@ -32,7 +32,7 @@ lint_python() {
 	need_command python3 python3 python3-venv
 	# The libraries are those that the fixture generators import.
 	cached python make_venv "$(python3 --version)" \
-		ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 safetensors==0.8.0 scikit-learn==1.9.1
+		ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 safetensors==0.8.0 scikit-learn==1.9.1 gguf==0.19.0 tokenizers==0.23.3
 	# One at a time, because mypy refuses two scripts of the same name.
 	while IFS= read -r file; do
 		check "$PREFIX/bin/ruff" check --quiet --no-cache "$file"

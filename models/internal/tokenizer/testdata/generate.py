@@ -1,5 +1,7 @@
 """Train the small tokenizers beside this script, and write expected.jsonl.
 
+The WordPiece trainer breaks ties at random, so each run changes the BERT files.
+
 With arguments, only write what Hugging Face makes of random texts, for
 SCORIA_TEST_TOKENIZER_CASES: generate.py COUNT OUT.jsonl FOLDER...
 """
@@ -31,9 +33,28 @@ BERT_MARKERS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 FRAGMENTS = [
     *MARKERS,
     *BERT_MARKERS,
-    *["<|endoftext|>", "<|im_start|>", "<mask>", "<tool>", "<tool>s", "Ferry", "<0x41>"],
+    *[
+        "<|endoftext|>",
+        "<|im_start|>",
+        "<mask>",
+        "<tool>",
+        "<tool>s",
+        "Ferry",
+        "<0x41>",
+    ],
     *[" ", " ", "  ", "    ", "\t", "\n", "\n\n", "\r\n", "\xa0", "\u3000", "\u2028"],
-    *["\0", "\x07", "\x0b", "\x1c", "\x7f", "\x85", "\xad", "\u200b", "\ufeff", "\ufffd"],
+    *[
+        "\0",
+        "\x07",
+        "\x0b",
+        "\x1c",
+        "\x7f",
+        "\x85",
+        "\xad",
+        "\u200b",
+        "\ufeff",
+        "\ufffd",
+    ],
     *["'s", "'S", "'\u017f", "'LL", "'", "##", "▁", "e\u0301", "\u0301", "ﬁ", "İ", "Σ"],
     *["7", "42", "00000", "²", "Ⅷ", "٣٤", "５", "🙂", "👩‍👩‍👧", "𠀀", "한", "_", "$+"],
 ]
@@ -85,10 +106,8 @@ def train(model: Json, markers: list[str], size: int, **parts: Json) -> Json:
     """Return the tokenizer.json of a tokenizer trained on the corpus."""
     untrained = {"version": "1.0", "model": {"vocab": {}, **model}, **parts}
     tokenizer = Tokenizer.from_str(json.dumps(untrained))
-    if model["type"] == "WordPiece":
-        trainer = WordPieceTrainer(vocab_size=size, special_tokens=markers)
-    else:
-        trainer = BpeTrainer(vocab_size=size, special_tokens=markers)
+    kind = WordPieceTrainer if model["type"] == "WordPiece" else BpeTrainer
+    trainer = kind(vocab_size=size, special_tokens=markers, show_progress=False)
     tokenizer.train_from_iterator([CORPUS], trainer)
     file: Json = json.loads(tokenizer.to_str())
     return file
@@ -140,8 +159,12 @@ def train_all() -> dict[str, Json]:
     add_token(llama3, "<tool>")
 
     roberta = train_byte_level(byte_level(space=True), all_bytes=False)
-    roberta["normalizer"] = part("Sequence", normalizers=[part("NFC"), part("Lowercase")])
-    roberta["post_processor"] = part("RobertaProcessing", cls=["<s>", 1], sep=["</s>", 2])
+    roberta["normalizer"] = part(
+        "Sequence", normalizers=[part("NFC"), part("Lowercase")]
+    )
+    roberta["post_processor"] = part(
+        "RobertaProcessing", cls=["<s>", 1], sep=["</s>", 2]
+    )
     roberta["post_processor"] |= {"trim_offsets": True, "add_prefix_space": True}
     add_token(roberta, "<mask>", lstrip=True, special=True)
     add_token(roberta, "<tool>", rstrip=True)
@@ -165,7 +188,10 @@ def train_all() -> dict[str, Json]:
     ]
     llama2["model"]["byte_fallback"] = True
     llama2["post_processor"] = template(vocab, "<s>")
-    steps = [part("Replace", pattern={"String": "▁"}, content=" "), part("ByteFallback")]
+    steps = [
+        part("Replace", pattern={"String": "▁"}, content=" "),
+        part("ByteFallback"),
+    ]
     steps += [part("Fuse"), part("Strip", content=" ", start=1, stop=0)]
     llama2["decoder"] = part("Sequence", decoders=steps)
     steps = [part("Prepend", prepend="▁")]
@@ -225,6 +251,7 @@ def write_cases(path: Path, count: int, folders: dict[str, Path]) -> None:
     """Write each folder's tokens for some texts, and their decoding, one a line."""
     rng = random.Random(1)
     texts = ["", " ", "a" * 100, "a" * 101, "the Ferry, the ferryman, a lantern"]
+    texts += ["a \t<tool> \n b <mask> c <tool>s d"]
     texts += CORPUS.splitlines() + [random_text(rng) for _ in range(count)]
     with path.open("w", encoding="utf-8") as out:
         for name, folder in folders.items():
@@ -253,7 +280,9 @@ def write_fixtures() -> None:
     pres = {"gpt2": "gpt-2", "smollm": "smollm", "llama3": "llama-bpe"}
     for name, pre in {**pres, "default": "default", "llama2": None}.items():
         write_gguf(HERE / name / "tokenizer.gguf", files[name], pre)
-    write_cases(HERE / "expected.jsonl", 100, {name: Path(HERE, name) for name in files})
+    write_cases(
+        HERE / "expected.jsonl", 100, {name: Path(HERE, name) for name in files}
+    )
 
 
 if __name__ == "__main__":
