@@ -27,10 +27,10 @@ func BenchmarkMatMul(b *testing.B) {
 }
 
 func benchmarkMatMul(b *testing.B, d *scoria.Device, dtype DType, side int, transposed bool) {
-	x := newMatrix(b, d, dtype, side, side, placement{}, randomValues(1))
-	y := newMatrix(b, d, dtype, side, side, placement{transposed: transposed}, randomValues(2))
-	out := newOutput(b, d, side, side, placement{})
-	program, err := d.Record(func(r *pipeline.Recorder) { MatMul(r, x.Tensor, y.Tensor).Into(out.Tensor) })
+	g := rig{d, b, nil}
+	c := matMulCase{a: g.matMulOperand(1, dtype, layout{}, side, side), b: g.matMulOperand(2, dtype, layout{transposed: transposed}, side, side)}
+	out := g.array(F32, []int{side, side}, layout{}, nil)
+	program, err := d.Record(func(r *pipeline.Recorder) { c.record(r).Into(out.Tensor) })
 	require.NoError(b, err)
 	run := func() { require.NoError(b, program.Run(b.Context())) }
 
@@ -45,9 +45,10 @@ func benchmarkMatMul(b *testing.B, d *scoria.Device, dtype DType, side int, tran
 	n := float64(side)
 	b.ReportMetric(2*n*n*n*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 
-	got := download(b, out.buffer)
+	require.NoError(b, out.buffer.Read(b.Context(), 0, out.host))
 	for i := 0; i < side*side; i += side*side/256 + 7 {
-		requireElement(b, x, y, i/side, i%side, got[i])
+		want, bound := c.want([]int{i / side, i % side})
+		require.InDelta(b, want, out.at(i/side, i%side), bound)
 	}
 	require.NoError(b, program.Close())
 }

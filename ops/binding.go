@@ -12,35 +12,6 @@ import (
 // Kernels read memory in words, or where they can, in packs.
 const wordBytes, packBytes = 4, 16
 
-// boundMatrix is a matrix as a kernel sees it: lines of adjacent elements, which are its rows or its columns.
-type boundMatrix struct {
-	bytes memory.Range
-	// offset leads to the first element and stride from line to line, both in elements.
-	offset, stride uint32
-	// aligned says that every line is whole, aligned packs.
-	aligned bool
-}
-
-// hasAdjacentColumns tells whether a matrix's lines are its rows. Of a vector, it takes the longer line.
-func hasAdjacentColumns(t Tensor) bool {
-	return t.strides[1] == 1 && (t.strides[0] != 1 || t.shape[1] > 1)
-}
-
-func bindMatrix(r *pipeline.Recorder, t Tensor, linesAreRows bool) (boundMatrix, error) {
-	if !linesAreRows {
-		t = t.T()
-	}
-	bytes, skipped, err := bindSpan(r, t)
-	size, length, stride := t.dtype.bytes(), int64(t.shape[1]), t.strides[0]
-	if t.shape[0] == 1 {
-		stride = 0 // never followed, so it must not spoil the alignment
-	}
-	return boundMatrix{
-		bytes: bytes, offset: uint32(skipped / size), stride: uint32(stride),
-		aligned: skipped%packBytes == 0 && stride*size%packBytes == 0 && length*size%packBytes == 0,
-	}, err
-}
-
 // bindSpan returns a range of whole words that the device can bind and that holds
 // the tensor, and the bytes in it before the first element. A tensor that [endsInsideWord]
 // is copied, so a kernel must not write it.

@@ -1,102 +1,178 @@
 package ops
 
 import (
+	"math"
+
 	"github.com/scoria-gpu/scoria/pipeline"
-	"github.com/scoria-gpu/scoria/shaders"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
-// matMulKernel is a tile fitted to a device and an element type.
+// matMulKernel is a row of the table fitted to a device.
 type matMulKernel struct {
-	matMulTile
-	dtype    DType
-	limits   vk.Limits
-	fragment vk.MatrixShape // of a cooperative tile
+	variant
+	device   vk.Info
+	fragment vk.MatrixShape // of a cooperative kernel
 }
 
-// matMulVariant is what a kernel is told about a product when it is compiled.
-type matMulVariant struct {
-	aLinesAlongK, bLinesAlongK   bool
-	aAligned, bAligned, cAligned bool
-	accumulate                   bool
-}
-
-// newMatMulKernel reports false if the device cannot run the tile.
-func newMatMulKernel(device vk.Info, dtype DType, tile matMulTile) (matMulKernel, bool) {
-	k := matMulKernel{matMulTile: tile, dtype: dtype, limits: device.Limits}
-	if tile.cooperative {
-		if dtype != F16 || len(device.Features.MatrixShapes) == 0 {
-			return k, false
-		}
+// fitMatMulKernel reports false if the device cannot run the variant.
+func fitMatMulKernel(device vk.Info, v variant) (matMulKernel, bool) {
+	k, limits := matMulKernel{variant: v, device: device}, device.Limits
+	fuses := limits.StorageBindings >= fusedBindings
+	if k.isCooperative() {
 		k.fragment = device.Features.MatrixShapes[0]
-		if k.partRows%k.fragment.M != 0 || k.partColumns%k.fragment.N != 0 || k.unrolled%k.fragment.K != 0 {
+		if !fuses || k.partRows%k.fragment.M != 0 || k.partColumns%k.fragment.N != 0 || k.unrolled%k.fragment.K != 0 || k.quadsInPass() == 0 {
 			return k, false
 		}
+	} else if !fuses {
+		k.shader = "matmul_tiled_bare"
 	}
-	return k, k.invocations() <= min(k.limits.Invocations, k.limits.WorkgroupSize[0]) && k.stages() > 0
+	return k, k.workgroup() <= min(limits.Invocations, limits.WorkgroupSize[0]) && k.stages() > 0 && k.sharedPacks()*packBytes <= limits.SharedBytes
 }
+
+func (k matMulKernel) isCooperative() bool { return k.needs&cooperativeMatrix != 0 }
 
 func (k matMulKernel) parts() int { return k.rows / k.partRows * (k.columns / k.partColumns) }
 
-func (k matMulKernel) invocations() int {
-	if k.cooperative {
-		return k.parts() * k.limits.SubgroupSize
+func (k matMulKernel) workgroup() int {
+	if k.isCooperative() {
+		return k.parts() * k.device.Limits.SubgroupSize
 	}
 	return k.parts()
 }
 
-// spills guesses that a subgroup's sums overflow its registers: GPUs with narrow subgroups have fewer for each invocation.
-func (k matMulKernel) spills() bool {
-	width := k.limits.SubgroupSize
-	return k.cooperative && !k.software && k.partRows*k.partColumns/width > 4*width
-}
-
-// stagePacks is the shared memory for one slab of both operands, in any layout.
+// stagePacks is the shared memory for one slab of both factors, in any layout.
 func (k matMulKernel) stagePacks() int {
 	values := (k.rows + k.columns) * k.depth
-	if !k.cooperative {
-		const skew = 8
-		return values/4 + 2*skew
+	if k.isCooperative() {
+		return values/8 + max(k.rows, k.depth) + max(k.columns, k.depth) // a pack of padding for each line
 	}
-	padding := max(k.rows, k.depth) + max(k.columns, k.depth)
-	clippedFragments := k.parts() * k.fragment.M * k.fragment.N / 4
-	return max(values/8+padding, clippedFragments)
+	const skew = 8
+	return values/4 + 2*skew
 }
 
 // stages is how many slabs shared memory holds. A second one saves a barrier in each step.
-func (k matMulKernel) stages() int { return min(2, k.limits.SharedBytes/(k.stagePacks()*packBytes)) }
-
-// longestSum bounds k in one dispatch, or is zero if nothing does.
-func (k matMulKernel) longestSum() int {
-	if k.limits.LoopIterations == 0 {
-		return 0
-	}
-	// A kernel loops about once for each k. The rest is room for its stores, and for loops that a driver does not unroll.
-	const iterationsPerK = 16
-	return max(k.limits.LoopIterations/iterationsPerK/k.depth, 1) * k.depth
+func (k matMulKernel) stages() int {
+	return min(2, k.device.Limits.SharedBytes/(k.stagePacks()*packBytes))
 }
 
-// grid numbers the tiles along x, and folds them into y when they are too many.
-func (k matMulKernel) grid(m, n int) pipeline.Grid {
-	tiles := k.count(m, n)
-	y := ceilDiv(tiles, int64(k.limits.WorkgroupCount[0]))
-	return pipeline.Groups(int(ceilDiv(tiles, y)), int(y), 1)
+// sharedPacks also has room for a row of fragments from each subgroup.
+func (k matMulKernel) sharedPacks() int {
+	return max(k.stages()*k.stagePacks(), k.parts()*k.fragment.M*k.partColumns/4)
 }
 
-func (k matMulKernel) shader(v matMulVariant) pipeline.Shader {
-	name := "matmul_tiled_" + k.dtype.String()
-	// In the order of their ids in the shaders.
-	values := []int{
-		k.invocations(), k.rows, k.columns, k.depth, k.partRows, k.partColumns, k.unrolled, k.stages(), k.stagePacks(),
-		oneIf(v.aLinesAlongK), oneIf(v.bLinesAlongK), oneIf(v.aAligned), oneIf(v.bAligned), oneIf(v.cAligned), oneIf(v.accumulate),
+// quadsInPass is how many quads of the result an invocation has in hand at a time.
+func (k matMulKernel) quadsInPass() int {
+	if k.isCooperative() {
+		return k.fragment.M * k.partColumns / 4 / k.device.Limits.SubgroupSize
 	}
-	if k.cooperative {
-		name = "matmul_cooperative"
-		values = append(values, k.fragment.M, k.fragment.N, k.fragment.K)
+	return k.partColumns // four rows
+}
+
+func (k matMulKernel) dispatch(s *matMulStep, grid pipeline.Grid) {
+	const mostPending = 8
+	unrolled, pending := k.unrolled, min(k.quadsInPass(), mostPending)
+	if k.device.Type == vk.Software { // has no latency to hide, and takes seconds to compile long code
+		unrolled, pending = max(k.fragment.K, 1), 1
+		if !k.isCooperative() {
+			pending = k.partColumns / 4
+		}
 	}
-	constants := make(map[uint32]uint32, len(values))
-	for id, value := range values {
-		constants[uint32(id)] = uint32(value)
+	s.dispatch(k.variant, grid, k.workgroup(), pending,
+		k.rows, k.columns, k.depth, k.partRows, k.partColumns, unrolled, k.stages(), k.stagePacks(), k.sharedPacks(), k.fragment.M, k.fragment.N, k.fragment.K)
+}
+
+// tiles is how many cover a result.
+func (k matMulKernel) tiles(x extent) int64 {
+	return x.matrices() * int64(ceilDiv(x[rowAxis], k.rows)) * int64(ceilDiv(x[columnAxis], k.columns))
+}
+
+// spills guesses that a part's sums overflow its registers. GPUs with narrow subgroups have fewer for each invocation.
+func (k matMulKernel) spills() bool {
+	sums, width := k.partRows*k.partColumns, k.device.Limits.SubgroupSize
+	if k.isCooperative() {
+		return k.only == gpu && sums/width > 4*width
 	}
-	return pipeline.Shader{Name: name, SPIRV: shaders.SPIRV(name), Constants: constants}
+	return k.only == gpu && sums > 64
+}
+
+// clocks estimates the time of a product whose K is split some ways. Large tiles load less for
+// each sum; small ones waste less at the edges and leave fewer cores idle.
+func (k matMulKernel) clocks(x extent, splits int) float64 {
+	// Round figures for one core of a GPU.
+	const invocationsToFill, bytesInClock, clocksInStep = 256, 16, 4000
+	sumsInClock, sumsPerLoad := 128.0, 16
+	if k.isCooperative() {
+		sumsInClock, sumsPerLoad = 1024, 64
+	}
+	if k.spills() {
+		sumsInClock /= 4
+	}
+	cores := workgroupsToFill(k.device)
+	turns := float64(ceilDiv(k.tiles(x)*int64(splits), cores))
+	if k.only == gpu {
+		turns = max(turns, invocationsToFill/float64(k.workgroup()))
+	}
+	depth := (ceilDiv(x[depthAxis], splits*k.depth) + 1) * k.depth
+	clocks := turns * float64(depth) * float64(k.rows*k.columns+sumsPerLoad*(k.rows+k.columns)) / sumsInClock
+	if splits > 1 {
+		sums := x.matrices() * int64(x[rowAxis]) * int64(x[columnAxis]) * int64(splits)
+		clocks += clocksInStep + float64(2*wordBytes*sums)/float64(cores*bytesInClock)
+	}
+	return clocks
+}
+
+// splits is how many workgroups should share the K of each tile.
+func (k matMulKernel) splits(x extent) int {
+	const mostSplits, leastDepth = 64, 128
+	best := 1
+	for splits := 2; splits <= min(mostSplits, x[depthAxis]/leastDepth) && k.device.Type != vk.Software; splits++ {
+		if k.clocks(x, splits) < k.clocks(x, best) {
+			best = splits
+		}
+	}
+	return best
+}
+
+// matMulCost is false for a variant that cannot do a product.
+func matMulCost(device vk.Info, v variant, x extent, inF16 bool) (int64, bool) {
+	k, fits := fitMatMulKernel(device, v)
+	if !fits || k.isCooperative() && !inF16 {
+		return 0, false
+	}
+	return int64(math.Ceil(k.clocks(x, k.splits(x)))), true
+}
+
+// matMulClass names the products that share a measured winner.
+func matMulClass(x extent, inF16 bool, b DType) string {
+	kind, size := "f32", "large"
+	if inF16 {
+		kind = "f16"
+	}
+	if b.isQuantised() {
+		kind += "-quantised"
+	}
+	switch side, results := min(x[rowAxis], x[columnAxis]), x.matrices()*int64(x[rowAxis])*int64(x[columnAxis]); {
+	case side <= 32:
+		size = "narrow"
+	case results < 1<<16:
+		size = "small"
+	case side <= 64:
+		size = "thin"
+	case results < 1<<22:
+		size = "medium"
+	}
+	return kind + "/" + size
+}
+
+// chooseMatMulKernel returns the kernel for parts of a product.
+func chooseMatMulKernel(r *pipeline.Recorder, p product, part extent) (matMulKernel, error) {
+	inF16 := p.mayRoundToF16 || p.a.format == F16 && p.b.format == F16
+	v, err := matMulFamily.choose(r, matMulClass(part, inF16, p.b.format), func(v variant) (int64, bool) {
+		return matMulCost(r.Device(), v, part, inF16)
+	})
+	if err != nil {
+		return matMulKernel{}, err
+	}
+	kernel, _ := fitMatMulKernel(r.Device(), v)
+	return kernel, nil
 }

@@ -1,57 +1,199 @@
 package ops
 
 import (
-	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
-// product is c = a × b, or with accumulate, c += a × b. Each may be a slice of a
-// larger matrix, and only the bytes that it spans are bound. None is empty, and
-// the elements of a row of c are adjacent.
+// product is a batch of products and their epilogue. Its result is not empty.
 type product struct {
-	c, a, b    Tensor
-	accumulate bool
+	epilogue
+	a, b          factor
+	mayRoundToF16 bool
 }
 
-// matMulParams are the push constants of shaders/matmul.glsl.
-type matMulParams struct {
-	M, N, K          uint32
-	AOffset, AStride uint32
-	BOffset, BStride uint32
-	COffset, CStride uint32
+// extent is the lengths of a product's axes: the four of its result, and K.
+type extent [matrixAxes + 1]int
+
+const depthAxis = matrixAxes
+
+func (x extent) matrices() int64 { return int64(x[0]) * int64(x[1]) }
+
+// work counts multiplications and additions. It is a float because a broadcast product may be of any size.
+func (x extent) work() float64 {
+	return 2 * float64(x.matrices()) * float64(x[rowAxis]) * float64(x[columnAxis]) * float64(x[depthAxis])
 }
 
-// record adds one dispatch, or several along k where the driver bounds loops.
-func (p product) record(r *pipeline.Recorder, kernel matMulKernel) error {
-	k := p.a.shape[1]
-	depth := cmp.Or(kernel.longestSum(), k)
-	for start := 0; start < k; start += depth {
-		end := start + min(depth, k-start)
-		part := product{p.c, p.a.Slice(1, start, end), p.b.Slice(0, start, end), p.accumulate || start > 0}
-		if err := part.dispatch(r, kernel); err != nil {
-			return err
+// recordProduct takes factors with at least two axes, whose leading ones broadcast to those of the result.
+func recordProduct(r *pipeline.Recorder, e epilogue, a, b Tensor, mayRoundToF16 bool) {
+	if r.Err() != nil {
+		return
+	}
+	if a.isEmpty() {
+		zeroes := newSums(r, e.c.shape...)
+		r.Zero(zeroes)
+		e.finish(r, zeroes)
+		return
+	}
+	p := product{e, factor{Tensor: a, format: a.dtype}, secondFactor(b), mayRoundToF16}
+	eachFourAxes(p.folded(len(b.shape)-2), func(operands []Tensor) {
+		p, last := p, len(operands)-1
+		p.epilogue, p.a.Tensor, p.b.Tensor = e.with(operands), operands[last-1], operands[last]
+		p.a, p.b = p.a.withLines(r), p.b.withLines(r)
+		r.Split(p.recordWithin)
+	})
+}
+
+// folded returns the epilogue's tensors, a and b with as few batch axes as their strides allow. Those along
+// which b stays the same join M.
+func (p product) folded(bBatchAxes int) []Tensor {
+	outer, matrix := p.c.shape[:len(p.c.shape)-1], p.b.shape[bBatchAxes:]
+	a := p.a.Broadcast(slices.Concat(outer, p.a.shape[len(p.a.shape)-1:])...)
+	b := withUnitAxis(p.b.Tensor, bBatchAxes)
+	all := mergeAxes(len(outer), append(p.tensors(), a, b.Broadcast(slices.Concat(outer, matrix)...))...)
+
+	second, m := &all[len(all)-1], len(all[0].shape)-2
+	if second.strides[m] == 0 {
+		second.shape, second.strides = slices.Delete(second.shape, m, m+1), slices.Delete(second.strides, m, m+1)
+		return all
+	}
+	for i, t := range all[:len(all)-1] { // M was 1, and was merged away
+		all[i] = withUnitAxis(t, m+1)
+	}
+	return all
+}
+
+func withUnitAxis(t Tensor, axis int) Tensor {
+	t.shape, t.strides = slices.Insert(t.Shape(), axis, 1), slices.Insert(slices.Clone(t.strides), axis, 0)
+	return t
+}
+
+func newSums(r *pipeline.Recorder, shape ...int) Tensor {
+	sums, err := newResult(r, "the sums of a product", F32, shape...)
+	r.Fail(err)
+	return sums
+}
+
+func (p product) extent() extent {
+	c := p.c.shape
+	return extent{c[0], c[1], c[rowAxis], c[columnAxis], p.a.shape[columnAxis]}
+}
+
+// slice takes the epilogue along as it is, which for a part of K is the caller's to mend.
+func (p product) slice(axis, start, end int) product {
+	if axis != depthAxis {
+		p.epilogue = p.with(sliceAll(p.tensors(), axis, start, end))
+	}
+	if at := aAxes[axis]; at >= 0 {
+		p.a = p.a.slice(at, start, end)
+	}
+	if at := bAxes[axis]; at >= 0 {
+		p.b = p.b.slice(at, start, end)
+	}
+	return p
+}
+
+// These give, for each axis of a product, that of an operand, or -1.
+var (
+	aAxes = extent{0, 1, rowAxis, -1, columnAxis}
+	bAxes = extent{0, 1, -1, rowAxis, columnAxis}
+	cAxes = extent{0, 1, rowAxis, columnAxis, -1}
+)
+
+func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
+	device, whole := r.Device(), p.extent()
+	part := p.bestPart(limit, longestSum(device))
+	// Sums of a part of K can wait only in f32.
+	if part[depthAxis] < whole[depthAxis] && p.c.dtype != F32 || len(p.tensors()) > 1 && device.Limits.StorageBindings < fusedBindings {
+		last := p.epilogue
+		p.epilogue = epilogue{c: newSums(r, p.c.shape...)}
+		p.recordWithin(r, limit)
+		last.finish(r, p.c)
+		return
+	}
+	// Copies and partial sums take at most this many times the operands' bytes.
+	const growth = 2
+	roomy := p.spans(whole).fit(limit.View/growth, limit.Step/(1+growth))
+	kernel, err := chooseMatMulKernel(r, p, part)
+	if err != nil {
+		r.Fail(fmt.Errorf("ops: MatMul: %w", err))
+		return
+	}
+	if roomy && device.Type != vk.Software {
+		p.a, p.b = p.a.prepared(r, kernel, whole[columnAxis]), p.b.prepared(r, kernel, whole[rowAxis])
+	}
+	p.eachPart(part, p.loopOrder(), func(p product) {
+		splits := kernel.splits(p.extent())
+		if bytes := int64(splits) * p.c.Range().Size; splits == 1 || !roomy || bytes > min(limit.View, limit.Step/2) {
+			p.dispatch(r, kernel, p.extent()[depthAxis])
+		} else {
+			p.dispatchSplit(r, kernel, splits)
 		}
-	}
-	return nil
+	})
 }
 
-func (p product) dispatch(r *pipeline.Recorder, kernel matMulKernel) error {
-	aAlongK, bAlongK := hasAdjacentColumns(p.a), !hasAdjacentColumns(p.b)
-	a, aErr := bindMatrix(r, p.a, aAlongK)
-	b, bErr := bindMatrix(r, p.b, !bAlongK)
-	c, cErr := bindMatrix(r, p.c, true)
-	if err := cmp.Or(aErr, bErr, cErr); err != nil {
-		return err
+// prepared repacks a factor that the kernel would load slowly, if each element has enough uses to pay for that.
+func (f factor) prepared(r *pipeline.Recorder, kernel matMulKernel, uses int) factor {
+	const usesToAlign, usesToRound, leastSide = 256, 1024, 64
+	dtype := f.format
+	if kernel.isCooperative() {
+		dtype = F16
 	}
-	m, n, k := p.c.shape[0], p.c.shape[1], p.a.shape[1]
-	shader := kernel.shader(matMulVariant{aAlongK, bAlongK, a.aligned, b.aligned, c.aligned, p.accumulate})
-	params := matMulParams{
-		M: uint32(m), N: uint32(n), K: uint32(k),
-		AOffset: a.offset, AStride: a.stride,
-		BOffset: b.offset, BStride: b.stride,
-		COffset: c.offset, CStride: c.stride,
+	pays := !f.isAligned() && uses >= usesToAlign || f.format == F32 && dtype == F16 && uses >= usesToRound
+	if !pays || min(f.shape[rowAxis], f.shape[columnAxis]) < leastSide || slices.Contains(f.strides[rowAxis:], 0) {
+		return f
 	}
-	r.Dispatch(r.Load(shader), kernel.grid(m, n), params, a.bytes, b.bytes, c.bytes)
-	return nil
+	return f.repacked(r, dtype)
+}
+
+// eachPart walks the axes in an order. The epilogue comes with the last part of K.
+func (p product) eachPart(part extent, order []int, visit func(product)) {
+	if len(order) == 0 {
+		visit(p)
+		return
+	}
+	axis := order[0]
+	for start, n := 0, p.extent()[axis]; start < n; start += part[axis] {
+		end := min(start+part[axis], n)
+		next := p.slice(axis, start, end)
+		if axis == depthAxis {
+			if end < n {
+				next.epilogue = epilogue{c: p.c}
+			}
+			next.accumulates = start > 0
+		}
+		next.eachPart(part, order[1:], visit)
+	}
+}
+
+// dispatch shares K out in splits of a depth. If they are several, c has a further axis for them.
+func (p product) dispatch(r *pipeline.Recorder, kernel matMulKernel, depth int) {
+	x, s := p.extent(), newMatMulStep(r, p.c.shape)
+	splits := ceilDiv(x[depthAxis], depth)
+	p.bind(s)
+	s.params.A, s.a = p.a.bind(s, aSlot)
+	s.params.B, s.b = p.b.bind(s, bSlot)
+	s.params.K, s.params.SplitDepth = uint32(x[depthAxis]), uint32(depth)
+	s.params.BFirst, s.params.BLineLength = uint32(p.b.first), uint32(p.b.lineLength)
+	if splits > 1 {
+		s.params.SplitStride = uint32(p.c.strides[matrixAxes])
+	}
+	kernel.dispatch(s, pipeline.Groups(int(kernel.tiles(x))*splits, 1, 1).WithWork(int64(x.work())))
+}
+
+// dispatchSplit gives a device with idle cores more workgroups, and adds their sums up in a second step.
+func (p product) dispatchSplit(r *pipeline.Recorder, kernel matMulKernel, splits int) {
+	k, last := p.extent()[depthAxis], p.epilogue
+	depth := ceilDiv(k, splits*kernel.depth) * kernel.depth
+	sums := newSums(r, append([]int{ceilDiv(k, depth)}, p.c.shape...)...)
+	if r.Err() != nil {
+		return
+	}
+	sums.shape, sums.strides = append(sums.shape[1:], sums.shape[0]), append(sums.strides[1:], sums.strides[0])
+	p.epilogue = epilogue{c: sums}
+	p.dispatch(r, kernel, depth)
+	last.finish(r, sums)
 }

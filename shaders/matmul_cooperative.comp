@@ -1,16 +1,17 @@
 #version 450
-// C (+)= A × B for f16 on matrix units: each subgroup keeps its part of the tile as a grid of f32 fragments.
+// A product in f16 on matrix units: each subgroup keeps its part of the tile as a grid of f32 fragments.
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#define HALF
+
+const uint BLOCK_LINES = 1, F32_RUN = 8;
 #include "matmul.glsl"
 
-layout(constant_id = 15) const uint FRAGMENT_M = 16;
-layout(constant_id = 16) const uint FRAGMENT_N = 16;
-layout(constant_id = 17) const uint FRAGMENT_K = 16;
+layout(constant_id = 24) const uint FRAGMENT_M = 16;
+layout(constant_id = 25) const uint FRAGMENT_N = 16;
+layout(constant_id = 26) const uint FRAGMENT_K = 16;
 
 #define FragmentA coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
 #define FragmentB coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>
@@ -21,25 +22,30 @@ const int COLUMN_MAJOR = gl_CooperativeMatrixLayoutColumnMajor;
 const uint FRAGMENTS_DOWN = PART_ROWS / FRAGMENT_M;
 const uint FRAGMENTS_ACROSS = PART_COLUMNS / FRAGMENT_N;
 
-// Slabs keep the operands' own lines. Afterwards, the edges of C pass through here.
-shared uvec4 packs[STAGES * STAGE_PACKS];
+// Slabs keep the factors' own lines, as packs of f16. Afterwards, the sums pass through here.
+shared uvec4 packs[SHARED_PACKS];
 
 FragmentC sums[FRAGMENTS_DOWN][FRAGMENTS_ACROSS];
 
 // A pack of padding puts neighbouring lines in different banks.
-uint lineStride(bool operand) { return packsInLine(operand) + 1; }
+uint lineStride(bool factor) { return runsInLine(factor) + 1; }
 
-uint packAt(bool operand, uint stage, uint line, uint pack) {
-	uint first = operand == A ? 0 : (linesAlongK(A) ? TILE_ROWS : SLAB_DEPTH) * lineStride(A);
-	return stage + first + line * lineStride(operand) + pack;
+// Eight invocations store at once. Two lines of four packs share no bank if they lie four lines apart.
+uint firstLineOfBlock(bool factor, uint number) {
+	return runsInLine(factor) == 4 ? number & ~7u | (number & 1) << 2 | number >> 1 & 3 : number;
 }
 
-uint fragmentAt(bool operand, uint stage, uint side, uint k) {
-	return linesAlongK(operand) ? packAt(operand, stage, side, k / PACK) : packAt(operand, stage, k, side / PACK);
+uint packAt(bool factor, uint stage, uint line, uint pack) {
+	uint first = factor == A ? 0 : (linesAlongK(A) ? TILE_ROWS : SLAB_DEPTH) * lineStride(A);
+	return stage + first + line * lineStride(factor) + pack;
 }
 
-void stashBlock(bool operand, uint stage, uint line, uint pack, uvec4 block[4]) {
-	[[unroll]] for (uint i = 0; i < 4; i++) packs[packAt(operand, stage, line + i, pack)] = block[i];
+uint fragmentAt(bool factor, uint stage, uint side, uint k) {
+	return linesAlongK(factor) ? packAt(factor, stage, side, k / 8) : packAt(factor, stage, k, side / 8);
+}
+
+void stashBlock(bool factor, uint stage, uint line, uint run, Run block[BLOCK_LINES]) {
+	packs[packAt(factor, stage, line, run)] = halvesOf(factor, block[0]);
 }
 
 // Returns the first row and column, within the tile, of one of this subgroup's fragments.
@@ -68,46 +74,34 @@ void multiplyUnrolled(uint stage, uint firstK) {
 	[[unroll]] for (uint k = 0; k < UNROLLED_DEPTH; k += FRAGMENT_K) multiplyAt(stage, firstK + k);
 }
 
-void storeWhole(uvec2 corner, FragmentC fragment) {
-	uint at = p.cOffset + corner.x * p.cStride + corner.y;
-	if (ACCUMULATE) {
-		FragmentC earlier;
-		coopMatLoad(earlier, cValues, at, p.cStride, ROW_MAJOR);
-		fragment += earlier;
-	}
-	coopMatStore(fragment, cValues, at, p.cStride, ROW_MAJOR);
-}
-
-// Which invocation holds which element is unspecified, so bounds can be checked only after a trip through memory.
-void storeClipped(uvec2 corner, FragmentC fragment) {
-	const uint elements = FRAGMENT_M * FRAGMENT_N;
-	uint first = gl_SubgroupID * (elements / 4);
-	coopMatStore(fragment, packs, first, FRAGMENT_N / 4, ROW_MAJOR);
-	subgroupBarrier();
-	[[dont_unroll]] for (uint i = gl_SubgroupInvocationID; i < elements; i += gl_SubgroupSize) {
-		storeValue(corner.x + i / FRAGMENT_N, corner.y + i % FRAGMENT_N, uintBitsToFloat(packs[first + i / 4][i % 4]));
-	}
-	subgroupBarrier();
-}
-
-void storePart(uvec2 corner, bool interior) {
-	[[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
+// Which invocation holds which element is unspecified, so each row of fragments makes a trip through
+// shared memory. The rows move up through the loop, because registers have no index.
+void storePart() {
+	const uint IN_ROW = FRAGMENT_N / 4, IN_FRAGMENT = FRAGMENT_M * IN_ROW, QUADS = FRAGMENTS_ACROSS * IN_FRAGMENT;
+	uint first = gl_SubgroupID * QUADS;
+	[[dont_unroll]] for (uint top = 0; top < FRAGMENTS_DOWN; top++) {
 		[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
-			if (interior) storeWhole(corner + fragmentCorner(i, j), sums[i][j]);
-			else storeClipped(corner + fragmentCorner(i, j), sums[i][j]);
+			coopMatStore(sums[0][j], packs, first + j * IN_FRAGMENT, IN_ROW, ROW_MAJOR);
+			[[unroll]] for (uint i = 1; i < FRAGMENTS_DOWN; i++) sums[i - 1][j] = sums[i][j];
 		}
+		subgroupBarrier();
+		[[dont_unroll]] for (uint done = 0; done < QUADS; done += PENDING * gl_SubgroupSize) {
+			[[unroll]] for (uint i = 0; i < PENDING; i++) {
+				uint quad = done + i * gl_SubgroupSize + gl_SubgroupInvocationID;
+				uvec2 at = fragmentCorner(top, quad / IN_FRAGMENT) + uvec2(quad % IN_FRAGMENT / IN_ROW, quad % IN_ROW * 4);
+				pending[i] = Quad(corner + at, uintBitsToFloat(packs[first + quad]));
+			}
+			storePending(split);
+		}
+		subgroupBarrier();
 	}
 }
 
 void main() {
-	uvec2 corner;
-	if (!findTile(corner)) return;
-
+	if (!findTile()) return;
 	[[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
 		[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) sums[i][j] = FragmentC(0);
 	}
-	multiplyTile(corner);
-
-	if (C_ALIGNED && corner.x + TILE_ROWS <= p.m && corner.y + TILE_COLUMNS <= p.n) storePart(corner, true);
-	else storePart(corner, false);
+	multiplyTile();
+	storePart();
 }

@@ -1,0 +1,105 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// epilogue is what becomes of a product's sums: c = activation(sums + bias) + other.
+// Its tensors all have one shape, and the elements of a row of c are adjacent.
+type epilogue struct {
+	c           Tensor
+	bias, other *Tensor
+	activation  Activation
+	multiplies  bool // by other, instead of adding it
+	accumulates bool // c holds earlier sums
+}
+
+// fusedBindings is what a kernel needs for two factors and a whole epilogue.
+const fusedBindings = 5
+
+// flatInvocations is the workgroup of the kernels that only pass over memory.
+const flatInvocations = 128
+
+func (e epilogue) tensors() []Tensor { return present(&e.c, e.bias, e.other) }
+
+// with puts views in the place of what tensors gave.
+func (e epilogue) with(views []Tensor) epilogue {
+	next := func(Tensor) (t Tensor) {
+		t, views = views[0], views[1:]
+		return t
+	}
+	e.c = next(e.c)
+	e.bias = changed(e.bias, next)
+	e.other = changed(e.other, next)
+	return e
+}
+
+// bind adds the epilogue's tensors, which have four axes, to a step.
+func (e epilogue) bind(s *matMulStep) {
+	s.epilogue, s.inQuads = e, true
+	bind := func(slot int, t *Tensor) (view matrixView, step uint32) {
+		if t == nil {
+			return view, 0
+		}
+		view = s.bind(slot, *t)
+		s.inQuads = s.inQuads && t.strides[columnAxis] == 1 && view.isAligned(4, t.shape[columnAxis])
+		return view, uint32(t.strides[columnAxis])
+	}
+	s.params.C, _ = bind(cSlot, &e.c)
+	s.params.Bias, s.params.BiasStep = bind(biasSlot, e.bias)
+	s.params.Other, s.params.OtherStep = bind(otherSlot, e.other)
+}
+
+// finish records the epilogue as steps of its own. Sums is contiguous f32 in the shape of c,
+// or has a further axis at the end, along which lie sets of such sums that are to be added up.
+func (e epilogue) finish(r *pipeline.Recorder, sums Tensor) {
+	if r.Err() != nil {
+		return
+	}
+	axes := len(e.c.shape)
+	if len(sums.shape) == axes {
+		sums = withUnitAxis(sums, axes)
+	}
+	eachFourAxes(mergeAxes(axes-1, append(e.tensors(), sums)...), func(operands []Tensor) {
+		splitAxes(r, matrixAxes, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
+			sums, s := parts[len(parts)-1], newMatMulStep(r, parts[0].shape)
+			e.with(parts).bind(s)
+			s.params.A = s.bind(aSlot, sums)
+			s.params.K, s.params.SplitStride = uint32(sums.shape[matrixAxes]), uint32(sums.strides[matrixAxes])
+			s.inQuads = s.inQuads && s.params.A.isAligned(4, int(s.params.SplitStride))
+			s.dispatchFlat("matmul_finish", 4)
+		})
+	})
+}
+
+// The axes of all that a kernel takes. The first two are a batch.
+const (
+	rowAxis = iota + 2
+	columnAxis
+	matrixAxes
+)
+
+// eachFourAxes brings the first tensor to four axes, by adding leading ones of length 1 or by
+// walking along those that are too many. The others get the same treatment.
+func eachFourAxes(tensors []Tensor, visit func([]Tensor)) {
+	tensors = slices.Clone(tensors)
+	switch rank := len(tensors[0].shape); {
+	case rank == matrixAxes:
+		visit(tensors)
+	case rank < matrixAxes:
+		for i, t := range tensors {
+			tensors[i] = withUnitAxis(t, 0)
+		}
+		eachFourAxes(tensors, visit)
+	default:
+		for at := range tensors[0].shape[0] {
+			parts := sliceAll(tensors, 0, at, at+1)
+			for i, t := range parts {
+				parts[i].shape, parts[i].strides = t.shape[1:], t.strides[1:]
+			}
+			eachFourAxes(parts, visit)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// factor is a, or the transpose of b, so that K comes after the rows in both.
+//
+// A quantised one is held as words: it does not move along its lines, and a further axis spans each whole.
+type factor struct {
+	Tensor
+	format DType
+	// first is where the factor starts in a quantised line, and lineLength the elements of all of that.
+	first, lineLength int
+	// padded says that zeroes follow each line up to a whole pack.
+	padded bool
+}
+
+// secondFactor takes b as it is given.
+func secondFactor(b Tensor) factor {
+	f := factor{Tensor: b.T(), format: b.dtype}
+	if b.dtype.isQuantised() {
+		lines := f.rowAxis()
+		words := f.strides[lines] / wordBytes
+		f.lineLength = f.shape[1-lines]
+		f.dtype, f.shape, f.strides = U32, append(f.Shape(), int(words)), []int64{0, 0, 1}
+		f.strides[lines] = words
+	}
+	return f
+}
+
+// lineAxis is the one along which elements are adjacent. Of a vector, it takes the longer line.
+func (f factor) lineAxis() int {
+	if f.format.isQuantised() {
+		return rowAxis + oneIf(f.strides[columnAxis] == 0)
+	}
+	runsAlong := func(axis int) bool { return f.strides[axis] == 1 && f.shape[axis] > 1 }
+	return rowAxis + oneIf(runsAlong(columnAxis) || !runsAlong(rowAxis) && f.shape[rowAxis] > 1)
+}
+
+func (f factor) hasLines() bool {
+	axis := f.lineAxis()
+	return f.format.isQuantised() || f.strides[axis] == 1 || f.shape[axis] == 1
+}
+
+// lines is the tensor with its lines as rows.
+func (f factor) lines() Tensor {
+	lines := f.Transpose(f.lineAxis(), columnAxis)
+	if f.padded {
+		lines.shape[columnAxis] = int(units.RoundUp(int64(lines.shape[columnAxis]), int64(f.inPack())))
+	}
+	return lines
+}
+
+func (f factor) inPack() int { return packBytes / int(f.dtype.bytes()) }
+
+func (f factor) isAligned() bool {
+	lines := f.lines()
+	return f.format.isQuantised() || viewOf(lines, f.offset%packBytes).isAligned(f.inPack(), lines.shape[columnAxis])
+}
+
+func (f factor) slice(axis, start, end int) factor {
+	if axis == f.lineAxis() {
+		f.first += start
+		f.padded = f.padded && start%f.inPack() == 0 && end == f.shape[axis] && end-start > 1
+	}
+	f.Tensor = f.Slice(axis, start, end)
+	return f
+}
+
+func (f factor) bind(s *matMulStep, slot int) (matrixView, factorForm) {
+	return s.bind(slot, f.lines()), factorForm{f.format, f.lineAxis() == columnAxis, f.isAligned()}
+}
+
+// copied applies a copy to the distinct elements of a tensor along its first axes, and repeats the result as they were.
+func copied(t Tensor, axes int, duplicate func(Tensor) Tensor) Tensor {
+	distinct := t
+	for axis, stride := range t.strides[:axes] {
+		if stride == 0 {
+			distinct = distinct.Slice(axis, 0, 1)
+		}
+	}
+	return duplicate(distinct).Broadcast(t.shape...)
+}
+
+// withLines copies a factor that has adjacent elements along neither axis.
+func (f factor) withLines(r *pipeline.Recorder) factor {
+	if !f.hasLines() {
+		f.Tensor = copied(f.Tensor, columnAxis, func(t Tensor) Tensor { return Contiguous(r, t) })
+	}
+	return f
+}
+
+// repacked copies a factor to aligned lines of its own type or of f16.
+func (f factor) repacked(r *pipeline.Recorder, dtype DType) factor {
+	packed := factor{format: dtype, padded: true}
+	packed.Tensor = copied(f.Tensor, rowAxis, func(t Tensor) Tensor {
+		f.Tensor = t
+		shape, inPack := f.lines().shape, packBytes/dtype.bytes()
+		wider := slices.Clone(shape)
+		wider[columnAxis] = int(units.RoundUp(int64(shape[columnAxis]), inPack))
+		lines, err := newResult(r, "a repacked factor", dtype, wider...)
+		r.Fail(err)
+		s := newMatMulStep(r, shape)
+		s.params.A, s.a = f.bind(s, aSlot)
+		s.params.C, s.epilogue.c = s.bind(cSlot, lines), lines
+		s.a.linesAlongK = true // which this kernel does not care about
+		s.dispatchFlat("matmul_repack", int(inPack))
+		return lines.Slice(columnAxis, 0, shape[columnAxis]).Transpose(f.lineAxis(), columnAxis)
+	})
+	return packed
+}
