@@ -22,7 +22,15 @@ func withFewAxes(r *pipeline.Recorder, x Tensor, axis int) Tensor {
 	result := x
 	result.strides = rowMajor(x.shape)
 	if len(asLines(axis, x, result)[0].shape) > lineAxis+1 {
-		return Contiguous(r, x)
+		return packed(r, x)
+	}
+	return x
+}
+
+// packed is Contiguous, but keeps a shape to go on with if the recording fails.
+func packed(r *pipeline.Recorder, x Tensor) Tensor {
+	if copied := Contiguous(r, x); r.Err() == nil {
+		return copied
 	}
 	return x
 }
@@ -71,6 +79,12 @@ func (t Tensor) elementType() int {
 		return 0
 	}
 	return int(t.dtype)
+}
+
+// firstWords views the first word of each partial result as an element.
+func (t Tensor) firstWords() Tensor {
+	t.shape, t.strides = t.shape[:lineAxis+1], t.strides[:lineAxis+1]
+	return t
 }
 
 // newLines returns a temporary with the lines of another tensor, each of the given shape.
@@ -125,6 +139,7 @@ type lineStep struct {
 	inFours      int
 	first, count int
 	resumes      bool
+	writesThird  bool // the kernel may, so an input cannot stand in for that operand
 	scalar       float32
 	constants    []int // the kernel's own
 }
@@ -157,7 +172,7 @@ func (s lineStep) bind(r *pipeline.Recorder, params *lineParams) (views []memory
 	quads = s.inFours > 0 && !s.operands[0].isPartial()
 	for slot, t := range s.operands {
 		if t.isAbsent() {
-			views = append(views, spareBinding(views[0]))
+			views = append(views, spareBinding(views[oneIf(slot == 2 && s.writesThird)]))
 			continue
 		}
 		bytes, skipped, err := bindSpan(r, t)

@@ -5,8 +5,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
 )
 
 // lineCase is an operand of an operation along one axis.
@@ -91,4 +95,29 @@ func withSmallBudgets(t *testing.T, test func(g rig)) {
 	for name, strategy := range map[string]memory.Strategy{"adaptive": memory.Adaptive, "streaming": memory.Streaming(smallBudget / 8)} {
 		t.Run(name, func(t *testing.T) { test(newRig(t, scoria.WithStrategy(strategy), scoria.WithBudget(smallBudget))) })
 	}
+}
+
+func TestLinesBeyondTheBindingRange(t *testing.T) {
+	const n, stride = 1025, 1 << 15
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	values, err := scoria.New[float32](g.Device, n*stride)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, values.Close()) }()
+	// A column of a wide matrix spans it all, and has little to compute.
+	column := NewTensor(values, F32, n, stride).Slice(1, 0, 1).Reshape(n)
+	require.Greater(t, column.Range().Size, g.Info().Limits.StorageBindingBytes)
+	x := g.array(F32, []int{n}, layout{}, func(index []int) float64 { return float64(index[0]) })
+	g.run(func(r *pipeline.Recorder) { Copy(r, column, x.Tensor) })
+	g.computes(U32, nil, func(r *pipeline.Recorder) Tensor { return ArgMax(r, column, 0) }, func([]int) (float64, float64) { return n - 1, 0 })
+	g.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return PrefixSum(r, column, 0) },
+		alongLines(x, 0, true, func(line []float64) ([]float64, []float64) { return runningSums(F32, line) }))
+	g.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return Normalize(r, column) },
+		alongLines(x, 0, true, func(line []float64) ([]float64, []float64) { return normalizedRow(byLength, line) }))
+}
+
+func TestLinesBeyondOneAxisOfWorkgroups(t *testing.T) {
+	g := newRig(t)
+	const rows = 8*65535 + 9
+	g.Runtime().Choose(reduceFamily.key(""), "reduce_subgroup/8x1x32") // eight short rows to a workgroup
+	g.reduces(toSum, g.array(I32, []int{rows, 1}, layout{}, lineValues(I32)), 1)
 }

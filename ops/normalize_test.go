@@ -10,7 +10,7 @@ import (
 
 const normEpsilon = 1e-5
 
-// normalizedRow is the reference, before any gain and bias, and how many roundings of f32 each element may be off by.
+// normalizedRow is the reference, before any gain and bias, with the tolerance of each element.
 func normalizedRow(kind int, row []float64) (want, bounds []float64) {
 	var center, spread float64
 	n := float64(len(row))
@@ -33,12 +33,15 @@ func normalizedRow(kind int, row []float64) (want, bounds []float64) {
 		byRMS: math.Sqrt(spread/n + normEpsilon), byDeviation: math.Sqrt(spread/n + normEpsilon),
 		byExponentials: spread, byLength: math.Sqrt(spread),
 	}[kind]
+	tolerance := 2e-6
+	if kind == byExponentials {
+		tolerance = 1e-5
+	}
 	for i := range want {
 		if divisor != 0 {
 			want[i] /= divisor
 		}
-		bounds = append(bounds, map[int]float64{byRMS: 2e-6, byDeviation: 2e-6, byExponentials: 1e-5, byLength: 2e-6}[kind]*
-			(math.Abs(want[i])+float64(oneIf(kind == byDeviation))))
+		bounds = append(bounds, tolerance*(math.Abs(want[i])+float64(oneIf(kind == byDeviation))))
 	}
 	return want, bounds
 }
@@ -54,6 +57,7 @@ func (g rig) normalizes(kind int, x array, weights DType) {
 	if weights != 0 && kind == byDeviation {
 		bias = g.array(weights, x.shape[last:], layout{offset: 4}, random(3, 2))
 	}
+	rounding := roundoff(x.dtype)
 	plain := alongLines(x, last, true, func(row []float64) ([]float64, []float64) { return normalizedRow(kind, row) })
 	g.computes(x.dtype, x.shape, func(r *pipeline.Recorder) Tensor {
 		switch kind {
@@ -73,7 +77,7 @@ func (g rig) normalizes(kind int, x array, weights DType) {
 		if !bias.isAbsent() {
 			want += bias.at(index[last])
 		}
-		bound += roundoff(x.dtype) * (math.Abs(want) + bound)
+		bound += rounding * (math.Abs(want) + bound)
 		if x.dtype == F16 {
 			bound += 0x1p-25 // half a subnormal
 		}

@@ -3,8 +3,9 @@
 #ifdef SUBGROUPS
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #endif
+#include "order.glsl"
 
-// Ways to combine pairs of words. GREATEST compares by x and then by y; the others keep the two apart.
+// Ways to combine pairs of words. GREATEST takes them as entries; the others keep the two apart.
 const uint ADD_FLOATS = 0, ADD_INTEGERS = 1, MAX_FLOATS = 2, GREATEST = 3;
 
 shared uvec2 teamSlots[gl_WorkGroupSize.x];
@@ -13,7 +14,7 @@ uvec2 combine(uint how, uvec2 a, uvec2 b) {
 	if (how == ADD_FLOATS) return floatBitsToUint(uintBitsToFloat(a) + uintBitsToFloat(b));
 	if (how == MAX_FLOATS) return floatBitsToUint(max(uintBitsToFloat(a), uintBitsToFloat(b)));
 	if (how == ADD_INTEGERS) return a + b;
-	return a.x > b.x || a.x == b.x && a.y > b.y ? a : b;
+	return isAbove(a, b) ? a : b;
 }
 
 uint add(uint how, uint a, uint b) { return combine(how, uvec2(a), uvec2(b)).x; }
