@@ -1,0 +1,169 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// attentionJob is an attention, or a part of one. Its tensors all have the axes batch, head, line and dim.
+type attentionJob struct {
+	q, k, v, result Tensor
+	options         AttentionOptions
+	variant         variant
+	// position is that of the first query, before Positions is added.
+	position int
+	// k and v start at firstKey and firstSequence of the whole, which ends at lastSequence.
+	firstKey, firstSequence, lastSequence int
+}
+
+func (a attentionJob) dim() int   { return a.q.shape[3] }
+func (a attentionJob) keys() int  { return a.k.shape[2] }
+func (a attentionJob) group() int { return a.q.shape[1] / a.k.shape[1] }
+
+// A unit is one KV head of one batch entry, and its rows are the queries of all the heads that use it.
+func (a attentionJob) units() int { return a.q.shape[0] * a.k.shape[1] }
+func (a attentionJob) rows() int  { return a.q.shape[2] * a.group() }
+
+func (a attentionJob) work() float64 {
+	return 4 * float64(a.units()) * float64(a.rows()) * float64(a.keys()) * float64(a.dim())
+}
+
+// slotElements holds the sums of one row, as attention_sums.glsl lays them out.
+func (a attentionJob) slotElements() int { return units.RoundUp(a.dim(), 4) + 4 }
+
+// slotBytes is the size of a slot for every row.
+func (a attentionJob) slotBytes() int64 {
+	return int64(a.units()) * int64(a.rows()) * int64(a.slotElements()) * wordBytes
+}
+
+// attentionParams mirrors attention.glsl.
+type attentionParams struct {
+	Q, K, V, Result                        [4]uint32
+	Lengths, Positions, Rows               uint32
+	Scale                                  float32
+	KVHeads, Group, Units, RowCount        uint32
+	FirstKey, Keys                         uint32
+	FirstSequence, Sequences, LastSequence uint32
+	Diagonal                               int32
+	Splits, IsPartial                      uint32
+}
+
+type attentionMergeParams struct {
+	Result                      [4]uint32
+	Rows, Queries, Heads        uint32
+	Slots, First, Count, Target uint32
+}
+
+// bindHeads returns a tensor's bytes, and its offset and first three strides in elements.
+func bindHeads(r *pipeline.Recorder, t Tensor) (bytes memory.Range, place [4]uint32) {
+	bytes, skipped, err := bindSpan(r, t)
+	r.Fail(err)
+	place[0] = uint32(skipped / t.dtype.bytes())
+	for axis, stride := range t.strides[:3] {
+		if t.shape[axis] > 1 {
+			place[axis+1] = uint32(stride)
+		}
+	}
+	return bytes, place
+}
+
+// optionBytes is the most of Lengths, Positions or Rows that a step binds: what every device allows a uniform buffer.
+const optionBytes = 16 * units.KiB
+
+// bindOption returns an option's bytes, and its place as attention.glsl reads it.
+// One that is not given gets a word of another operand, which goes unread.
+func bindOption(r *pipeline.Recorder, t Tensor, other memory.Range) (bytes memory.Range, place uint32) {
+	alignment := max(r.Device().Limits.UniformAlignment, packBytes)
+	if !isGiven(t) {
+		return memory.Range{Buffer: other.Buffer, Offset: units.RoundDown(other.Offset, alignment), Size: wordBytes}, math.MaxUint32
+	}
+	bytes = t.Range()
+	skipped := bytes.Offset % alignment
+	bytes.Offset, bytes.Size = bytes.Offset-skipped, bytes.Size+skipped
+	if place = uint32(skipped / wordBytes); t.shape[0] > 1 {
+		place |= uint32(t.strides[0]) << 16
+	}
+	return bytes, place
+}
+
+// dispatch writes the result, or if slots are given, a slot of sums for each split.
+func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits int, slots Tensor) {
+	p := attentionParams{
+		Scale:   float32(float64(a.options.Scale) * math.Log2E),
+		KVHeads: uint32(a.k.shape[1]), Group: uint32(a.group()), Units: uint32(a.units()), RowCount: uint32(a.rows()),
+		FirstKey: uint32(a.firstKey), Keys: uint32(a.keys()),
+		FirstSequence: uint32(a.firstSequence), Sequences: uint32(a.k.shape[0]), LastSequence: uint32(a.lastSequence),
+		Diagonal: int32(a.keys()), Splits: uint32(splits),
+	}
+	if a.options.Causal {
+		p.Diagonal = int32(a.position + 1 - a.firstKey)
+	}
+	target := a.result
+	if isGiven(slots) {
+		target, p.IsPartial = slots, 1
+	}
+	views := make([]memory.View, 7)
+	views[0], p.Q = bindHeads(r, a.q)
+	views[1], p.K = bindHeads(r, a.k)
+	views[2], p.V = bindHeads(r, a.v)
+	views[3], p.Result = bindHeads(r, target)
+	views[4], p.Lengths = bindOption(r, a.options.Lengths, views[0].Range())
+	views[5], p.Positions = bindOption(r, a.options.Positions, views[0].Range())
+	views[6], p.Rows = bindOption(r, a.options.Rows, views[0].Range())
+	if a.rows() <= a.variant.partRows {
+		views[1], views[2] = pipeline.ReadOnce(views[1]), pipeline.ReadOnce(views[2])
+	}
+	aligned := a.dim()%attentionPack == 0 && isPackAligned(p.Q, a.q.dtype) && isPackAligned(p.K, a.k.dtype) && isPackAligned(p.V, a.v.dtype)
+	constants := []int{k.invocations, a.dim(), int(a.q.dtype), int(a.k.dtype), int(a.v.dtype), oneIf(aligned), k.tileRows, k.stepKeys}
+	grid := pipeline.Groups(int(a.workgroups(k))*splits, 1, 1).WithWork(int64(min(a.work(), 1<<62)))
+	r.Dispatch(a.variant.load(r, append(constants, k.constants...)...), grid, p, views...)
+}
+
+func isPackAligned(place [4]uint32, dtype DType) bool {
+	return int64(place[0]|place[1]|place[2]|place[3])*dtype.bytes()%packBytes == 0
+}
+
+// recordPieces attends to keys that come in pieces, each of them split among workgroups. After each piece its
+// sums are merged with those so far. These alternate between the first and the last slot, so none is read and written at once.
+func (a attentionJob) recordPieces(r *pipeline.Recorder, pieces []attentionJob, k attentionKernel, splits int) {
+	if len(pieces) == 1 && splits == 1 {
+		pieces[0].dispatch(r, k, 1, Tensor{})
+		return
+	}
+	carries := oneIf(len(pieces) > 1)
+	count := splits + 2*carries
+	slots, err := newResult(r, "attention sums", F32, a.q.shape[0], a.q.shape[2], a.q.shape[1], count*a.slotElements())
+	if r.Fail(err) {
+		return
+	}
+	for i, piece := range pieces {
+		piece.dispatch(r, k, splits, slots.Transpose(1, 2).Slice(3, carries*a.slotElements(), (carries+splits)*a.slotElements()))
+		p := attentionMergeParams{Slots: uint32(count), First: uint32(carries), Count: uint32(splits + min(i, 1))}
+		if i%2 == 1 {
+			p.First, p.Target = 0, uint32(count-1)
+		}
+		if i == len(pieces)-1 {
+			p.Target = p.Slots
+		}
+		a.merge(r, slots, p)
+	}
+}
+
+func (a attentionJob) merge(r *pipeline.Recorder, slots Tensor, p attentionMergeParams) {
+	isMany := p.Count >= 8
+	v, err := attentionMerge.choose(r, []string{"few", "many"}[oneIf(isMany)], func(v variant) (int64, bool) {
+		return int64(oneIf(v.depth > 1 != isMany)), true
+	})
+	if r.Fail(err) {
+		return
+	}
+	rows := a.units() * a.rows()
+	p.Rows, p.Queries, p.Heads = uint32(rows), uint32(a.q.shape[2]), uint32(a.q.shape[1])
+	var result memory.Range
+	result, p.Result = bindHeads(r, a.result)
+	groups := ceilDiv(rows*ceilDiv(a.dim(), 4), v.invocations/v.depth)
+	r.Dispatch(v.load(r, v.invocations, a.dim(), v.depth), pipeline.Groups(groups, 1, 1), p, slots, result)
+}

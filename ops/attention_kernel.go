@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// attentionKernel is a variant fitted to a device and a problem.
+type attentionKernel struct {
+	invocations        int
+	tileRows, stepKeys int
+	sharedBytes        int
+	// sums is how many each invocation keeps in registers.
+	sums int
+	// constants are the shader's own, after those of attention.glsl.
+	constants []int
+}
+
+// attentionPack is how many elements of a line the kernels load together.
+const attentionPack = 8
+
+func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
+
+func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
+	fit := a.fitScalar
+	if v.needs&cooperativeMatrix != 0 {
+		fit = a.fitCooperative
+	}
+	k, can := fit(v, device)
+	limits := device.Limits
+	return k, can && k.sharedBytes <= limits.SharedBytes && k.invocations <= min(limits.Invocations, limits.WorkgroupSize[0])
+}
+
+// fitScalar gives the teams of a workgroup different rows while there are any, and the rest different keys.
+func (a attentionJob) fitScalar(v variant, _ vk.Info) (attentionKernel, bool) {
+	lanes := powerOfTwoFrom(ceilDiv(a.dim(), v.partColumns))
+	lanePacks, teams := ceilDiv(a.dim(), lanes*attentionPack), v.invocations/lanes
+	partRows := ceilDiv(a.rows(), ceilDiv(a.rows(), v.partRows))
+	rowTeams := min(powerOfTwoFrom(ceilDiv(a.rows(), partRows)), teams)
+	if rowTeams > 1 {
+		partRows = v.partRows // so that prompts of all lengths share a few pipelines
+	}
+	keyTeams, exchange := teams/rowTeams, 1
+	if lanes > 1 {
+		exchange = v.unrolled * v.invocations
+	}
+	if keyTeams > 1 {
+		exchange = max(exchange, 2*lanePacks*v.invocations)
+	}
+	return attentionKernel{
+		invocations: v.invocations, tileRows: rowTeams * partRows, stepKeys: keyTeams * v.unrolled,
+		sharedBytes: exchange * packBytes, sums: partRows * lanePacks * attentionPack,
+		constants: []int{partRows, lanes, keyTeams, exchange},
+	}, true
+}
+
+func (a attentionJob) fitCooperative(v variant, device vk.Info) (attentionKernel, bool) {
+	width := device.Limits.SubgroupSize
+	for _, f := range device.Features.MatrixShapes {
+		side := max(f.N, f.K)
+		rows, partRows, keys, dim := v.rows*f.M, v.partRows*f.M, v.columns*side, units.RoundUp(a.dim(), side)
+		lanes, invocations := max(width/partRows, 2), v.rows/v.partRows*width
+		if f.N%attentionPack != 0 || f.K%attentionPack != 0 || keys%(lanes*attentionPack) != 0 {
+			continue
+		}
+		packs := max(rows, 2*keys)*(dim/attentionPack+1) + rows*(keys/4+1)
+		return attentionKernel{
+			invocations: invocations, tileRows: rows, stepKeys: keys,
+			sharedBytes: packs*packBytes + 2*dim*wordBytes, sums: partRows * dim / width,
+			constants: []int{partRows, lanes, dim, f.M, f.N, f.K, invocations},
+		}, a.options.AllowF16
+	}
+	return attentionKernel{}, false
+}
+
+// decodingRows is the most rows that count as decoding: they leave matrix units mostly empty.
+const decodingRows = 15
+
+func (a attentionJob) choose(r *pipeline.Recorder) (variant, error) {
+	device, isDecoding := r.Device(), a.rows() <= decodingRows
+	class := fmt.Sprintf("%s/%s/%d",
+		[]string{"f32", "f16"}[oneIf(a.options.AllowF16)], []string{"prompt", "decode"}[oneIf(isDecoding)], max(powerOfTwoFrom(a.dim()), 64))
+	return attention.choose(r, class, func(v variant) (int64, bool) {
+		k, can := a.fit(v, device)
+		if !can {
+			return 0, false
+		}
+		const best, second, last = 0, 2, 3
+		switch {
+		case v.needs&cooperativeMatrix != 0 && (isDecoding || k.sums > 4*device.Limits.SubgroupSize):
+			return last, true
+		case v.needs&cooperativeMatrix != 0:
+			// A tall tile pays only while it leaves registers and workgroups to spare.
+			isTall := v.partRows > 1
+			return best + int64(oneIf(isTall && (k.sums > 64 || a.workgroups(k) < 2*workgroupsToFill(device)))), true
+		case isDecoding && v.needs&subgroupShuffle != 0 && v.partColumns == attentionPack:
+			// Decoding waits for memory, so it wants many invocations with little in each.
+			return best, true
+		}
+		return second, true
+	})
+}
+
+// workgroups is how many the job has unless its keys are split.
+func (a attentionJob) workgroups(k attentionKernel) int64 {
+	return int64(a.units()) * int64(ceilDiv(a.rows(), k.tileRows))
+}
+
+// splits is among how many workgroups the keys of a tile are shared, so that they fill the device.
+func (a attentionJob) splits(k attentionKernel, device vk.Info, limit pipeline.Limit) int {
+	// A merge costs about as much as stepsAlone more steps would.
+	const stepsAlone, leastKeys, mostSplits = 8, 64, 128
+	steps := ceilDiv(a.keys(), k.stepKeys)
+	if steps <= stepsAlone || device.Type == vk.Software {
+		return 1
+	}
+	wanted := 2 * workgroupsToFill(device) / a.workgroups(k)
+	affordable := min(limit.View, limit.Step) / 4 / a.slotBytes()
+	return int(max(min(wanted, affordable, int64(a.keys()/max(k.stepKeys, leastKeys)), mostSplits), 1))
+}

@@ -1,0 +1,147 @@
+package ops
+
+import (
+	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// The ways to cut an attention. From byKey on, the pieces add to the same results and need a merge.
+const (
+	byBatch = iota
+	byKVHead
+	byGroupHead // among the heads that share the job's one KV head
+	byQuery
+	byKey
+	bySequence // of those that Rows chooses from
+	attentionCuts
+)
+
+// attentionExtent is a length for each way to cut.
+type attentionExtent [attentionCuts]int
+
+func (a attentionJob) extent() attentionExtent {
+	e := attentionExtent{a.q.shape[0], a.k.shape[1], a.group(), a.q.shape[2], a.keys(), 1}
+	if isGiven(a.options.Rows) {
+		e[bySequence] = a.k.shape[0]
+	}
+	return e
+}
+
+func (a attentionJob) slice(by, start, end int) attentionJob {
+	queries := func(axis, start, end int) {
+		a.q, a.result = a.q.Slice(axis, start, end), a.result.Slice(axis, start, end)
+	}
+	keys := func(axis int) { a.k, a.v = a.k.Slice(axis, start, end), a.v.Slice(axis, start, end) }
+	switch by {
+	case byBatch:
+		queries(0, start, end)
+		for _, t := range []*Tensor{&a.options.Lengths, &a.options.Positions, &a.options.Rows} {
+			if isGiven(*t) {
+				*t = t.Slice(0, start, end)
+			}
+		}
+		if !isGiven(a.options.Rows) {
+			return a.slice(bySequence, start, end)
+		}
+	case byKVHead:
+		queries(1, start*a.group(), end*a.group())
+		keys(1)
+	case byGroupHead:
+		queries(1, start, end)
+	case byQuery:
+		queries(2, start, end)
+		a.position += start
+	case byKey:
+		keys(2)
+		a.firstKey += start
+	case bySequence:
+		keys(0)
+		a.firstSequence += start
+	}
+	return a
+}
+
+// parts cuts the job to an extent, in the ways from first up to end.
+func (a attentionJob) parts(e attentionExtent, first, end int) []attentionJob {
+	if first == end {
+		return []attentionJob{a}
+	}
+	n := a.extent()[first]
+	if n <= e[first] {
+		return a.parts(e, first+1, end)
+	}
+	var all []attentionJob
+	for start := 0; start < n; start += e[first] {
+		all = append(all, a.slice(first, start, min(start+e[first], n)).parts(e, first+1, end)...)
+	}
+	return all
+}
+
+func (a attentionJob) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
+	e := a.extentWithin(r.Device(), limit)
+	for _, part := range a.parts(e, byBatch, byKey) {
+		if part.options.Causal && !isGiven(part.options.Positions) {
+			part = part.slice(byKey, 0, max(part.position+part.q.shape[2], 1))
+		}
+		pieces := part.parts(e, byKey, attentionCuts)
+		k, _ := part.fit(a.variant, r.Device())
+		part.recordPieces(r, pieces, k, pieces[0].splits(k, r.Device(), limit))
+	}
+}
+
+// extentWithin halves the job in whichever way helps most, until it keeps to a limit or nothing helps.
+func (a attentionJob) extentWithin(device vk.Info, limit pipeline.Limit) attentionExtent {
+	part := a
+	if loops := device.Limits.LoopIterations; loops > 0 {
+		// A kernel loops at most once for each key. The rest is room for loops that a driver does not unroll.
+		part = part.slice(byKey, 0, min(part.keys(), (loops+1)/8))
+	}
+	for {
+		excess, e := part.excess(a, device, limit), part.extent()
+		// An operand that no cut shrinks must not make the others shrink for ever.
+		best, mostGain, found := part, excess/64, false
+		for by, n := range e {
+			if n == 1 || by == byGroupHead && e[byKVHead] > 1 {
+				continue
+			}
+			half := part.slice(by, 0, n-middle(n))
+			gain := excess - half.excess(a, device, limit)
+			if by >= byKey {
+				gain /= 2
+			}
+			if gain > mostGain {
+				best, mostGain, found = half, gain, true
+			}
+		}
+		if !found {
+			return e
+		}
+		part = best
+	}
+}
+
+// excess adds up by how many times a part of the whole passes each of its limits.
+func (a attentionJob) excess(whole attentionJob, device vk.Info, limit pipeline.Limit) (excess float64) {
+	over := func(amount float64, most int64) { excess += max(amount/float64(max(most, 1))-1, 0) }
+	size := func(t Tensor) int64 { return t.Range().Size + paging.Granule }
+	k, _ := a.fit(a.variant, device)
+	slots := a.splits(k, device, limit)
+	if a.keys() < whole.keys() || a.extent()[bySequence] < whole.extent()[bySequence] {
+		slots += 2
+	} else if slots == 1 {
+		slots = 0
+	}
+	var total int64
+	for _, bytes := range []int64{size(a.q), size(a.k), size(a.v), size(a.result), int64(slots) * a.slotBytes()} {
+		over(float64(bytes), limit.View)
+		total += bytes
+	}
+	for _, t := range a.options.tensors() {
+		over(float64(size(t)), min(optionBytes, limit.View))
+		total += size(t)
+	}
+	over(float64(total), limit.Step)
+	over(a.work(), limit.Work)
+	return excess
+}

@@ -1,0 +1,116 @@
+// What the attention kernels share. A workgroup takes a tile of rows against a stretch of the keys of one
+// KV head. The rows are that head's queries times its query heads, so that these share one read of the keys.
+#extension GL_EXT_control_flow_attributes : require
+layout(local_size_x_id = 0) in;
+#include "scoria_index.glsl"
+#include "elements.glsl"
+#include "attention_sums.glsl"
+
+layout(constant_id = 2) const uint Q_TYPE = F32;
+layout(constant_id = 3) const uint K_TYPE = F32;
+layout(constant_id = 4) const uint V_TYPE = F32;
+layout(constant_id = 5) const bool ALIGNED = true; // every line of q, k and v is whole, aligned packs
+layout(constant_id = 6) const uint TILE_ROWS = 16;
+layout(constant_id = 7) const uint STEP_KEYS = 16;
+
+layout(push_constant) uniform Params {
+	uvec4 q, k, v, result;          // in elements: the offset, and the strides of batch, head and line
+	uint lengths, positions, rows;  // see entry()
+	float scale;                    // gives scores in powers of two
+	uint kvHeads, group, units, rowCount; // a unit is one KV head of one batch entry
+	uint firstKey, keys;            // the stretch of the whole that is bound
+	uint firstSequence, sequences, lastSequence;
+	int diagonal;                   // how many of the bound keys the first query sees at position 0
+	uint splits;
+	uint isPartial;
+} p;
+
+INPUT(q, 0, Q_TYPE)
+INPUT(k, 1, K_TYPE)
+INPUT(v, 2, V_TYPE)
+OUTPUT(result, 3, F32)
+// Uniform, because a device may have no more than four storage bindings.
+layout(binding = 4) uniform Lengths { uvec4 lengths[1024]; };
+layout(binding = 5) uniform Positions { uvec4 positions[1024]; };
+layout(binding = 6) uniform Rows { uvec4 rows[1024]; };
+
+const uint ABSENT = 0xffffffffu, MOST_KEYS = 1u << 29;
+#define MINUS_INFINITY uintBitsToFloat(0xff800000u)
+
+// An option's place holds its offset in the low half and its stride in the high half.
+uint entry(uint place, uint batch) { return (place & 0xffffu) + (place >> 16) * batch; }
+#define OPTION(name, batch, otherwise) \
+	(p.name == ABSENT ? otherwise : name[entry(p.name, batch) / 4][entry(p.name, batch) % 4])
+
+// A pack is eight elements of a line, with zeros past its end.
+#define Pack mat2x4
+const uint PACKS = (DIM + 7) / 8;
+
+#define PACK_LOADS(name, type) \
+	Pack name##Pack(uint line, uint pack) { \
+		uint at = line + 8 * pack; \
+		if (ALIGNED && isNarrow(type)) { \
+			uvec4 raw = name##Packs[at / 8]; \
+			if (type == F16) return Pack(unpackHalf2x16(raw.x), unpackHalf2x16(raw.y), unpackHalf2x16(raw.z), unpackHalf2x16(raw.w)); \
+			return Pack(toFloat(type, spreadHalves(raw.xy)), toFloat(type, spreadHalves(raw.zw))); \
+		} \
+		if (ALIGNED) return Pack(name##Quad(at), name##Quad(at + 4)); \
+		Pack values; \
+		[[unroll]] for (uint i = 0; i < 8; i++) values[i / 4][i % 4] = 8 * pack + i < DIM ? name##At(at + i) : 0; \
+		return values; \
+	}
+PACK_LOADS(q, Q_TYPE)
+PACK_LOADS(k, K_TYPE)
+PACK_LOADS(v, V_TYPE)
+
+struct Tile {
+	uint batch, kvHead, split, firstRow;
+	uint k, v;       // where the head's keys and values start
+	uint begin, end; // the keys of this workgroup
+	int keys, diagonal; // as in Params, with the options applied
+} tile;
+
+// How many of the bound keys a row sees.
+uint keysSeen(uint row) { return uint(clamp(tile.diagonal + int(min(row, p.rowCount - 1) / p.group), 0, tile.keys)); }
+
+bool findTile() {
+	uint index = scoriaGroup(), tiles = (p.rowCount + TILE_ROWS - 1) / TILE_ROWS;
+	uint unit = index / p.splits % p.units, order = index / p.splits / p.units;
+	if (order >= tiles) return false;
+	tile.batch = unit / p.kvHeads;
+	tile.kvHead = unit % p.kvHeads;
+	tile.split = index % p.splits;
+	tile.firstRow = (tiles - 1 - order) * TILE_ROWS; // the last rows see the most keys, so they start first
+
+	uint sequence = min(OPTION(rows, tile.batch, p.firstSequence + tile.batch), p.lastSequence) - p.firstSequence;
+	int real = int(min(OPTION(lengths, tile.batch, MOST_KEYS), MOST_KEYS)) - int(p.firstKey);
+	tile.keys = sequence < p.sequences ? clamp(real, 0, int(p.keys)) : 0;
+	tile.diagonal = p.diagonal + int(min(OPTION(positions, tile.batch, 0), MOST_KEYS));
+	tile.k = p.k.x + sequence * p.k.y + tile.kvHead * p.k.z;
+	tile.v = p.v.x + sequence * p.v.y + tile.kvHead * p.v.z;
+
+	uint seen = keysSeen(tile.firstRow + TILE_ROWS - 1);
+	uint share = ((seen + STEP_KEYS - 1) / STEP_KEYS + p.splits - 1) / p.splits * STEP_KEYS;
+	tile.begin = min(tile.split * share, seen);
+	tile.end = min(tile.begin + share, seen);
+	return true;
+}
+
+uint rowAt(uvec4 operand, uint row) {
+	return operand.x + tile.batch * operand.y + (tile.kvHead * p.group + row % p.group) * operand.z + row / p.group * operand.w;
+}
+
+uint queryLine(uint row) { return rowAt(p.q, min(row, p.rowCount - 1)); }
+uint keyLine(uint key) { return tile.k + key * p.k.w; }
+uint valueLine(uint key) { return tile.v + key * p.v.w; }
+
+// Writes four elements of a row: finished, or as sums for the merge.
+void emit(uint row, uint quad, Sums sums) {
+	if (row >= p.rowCount || quad >= QUADS) return;
+	uint at = rowAt(p.result, row);
+	if (p.isPartial != 0) {
+		STORE_SUMS(result, at + tile.split * SLOT, quad, sums)
+	} else {
+		STORE_FINISHED(result, at, quad, sums)
+	}
+}
