@@ -31,6 +31,17 @@ func splitAxes(r *pipeline.Recorder, axes int, operands []Tensor, body func(r *p
 	})
 }
 
+// repeated inserts an axis along which an operand does not change, to line it up with others
+// for splitAxes. A quantised matrix becomes the words of its rows.
+func (t Tensor) repeated(axis, n int) Tensor {
+	if t.dtype.isQuantised() {
+		words := t.strides[0] / wordBytes
+		t.dtype, t.shape, t.strides = U32, []int{t.shape[0], int(words)}, []int64{words, 1}
+	}
+	t.shape, t.strides = slices.Insert(slices.Clone(t.shape), axis, n), slices.Insert(slices.Clone(t.strides), axis, 0)
+	return t
+}
+
 // middle is near half of n, at a round number so that the second part is as aligned as the first.
 func middle(n int) int {
 	unit := 1

@@ -8,7 +8,6 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // Weights is a constant tensor that owns its buffer.
@@ -81,17 +80,4 @@ func (z zeroPadded) ReadAt(dst []byte, offset int64) (int, error) {
 		return 0, err
 	}
 	return len(dst), nil
-}
-
-// boundRows is a matrix as shaders/weights.glsl reads it.
-type boundRows struct {
-	bytes memory.Range
-	// first leads to the first row and stride from row to row, both in packs.
-	first, stride uint32
-}
-
-// bindRows binds a quantised matrix that is not transposed, or a plain one whose rows are aligned packs.
-func bindRows(r *pipeline.Recorder, t Tensor) (boundRows, error) {
-	bytes, skipped, err := bindSpan(r, t)
-	return boundRows{bytes, uint32(skipped / packBytes), uint32(t.strides[0] * t.dtype.strideBytes() / packBytes)}, err
 }

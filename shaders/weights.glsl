@@ -16,6 +16,11 @@ const uint Q8_0 = 6, Q4_0 = 7, Q4_K = 8, Q6_K = 9;
 
 bool isQuantised(uint type) { return type >= Q8_0; }
 
+vec4 narrowQuad(uint type, uvec2 pair) {
+	if (type == F16) return vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y));
+	return uintBitsToFloat(uvec4(pair << 16, pair & 0xffff0000u).xzyw);
+}
+
 // The field at one place in each of four bytes, less a bias. It becomes the mantissa
 // of a power of two, because GPUs convert integers at a fraction of their speed.
 vec4 byteFields(uint word, uint mask, uint place, float bias) {
@@ -30,11 +35,14 @@ uint sixBitQuad(uint word, uvec4 side, uint k) {
 	return word >> (k & 4u) & 0x0f0f0f0fu | (tops >> (k >> 1 & 6u) & 0x03030303u) << 4;
 }
 
+// What is stored for zero, in the types that have no sign.
+float quantBias(uint type) { return type == Q4_0 ? 8 : type == Q6_K ? 32 : 0; }
+
 // The whole numbers from k to k+3. Word holds them, and side is what nameSide gave.
 vec4 quantQuad(uint type, uint word, uvec4 side, uint k) {
 	if (type == Q8_0) return byteFields(word ^ 0x80808080u, 0xffu, 0, 128);
-	if (type == Q6_K) return byteFields(sixBitQuad(word, side, k), 0x3fu, 0, 32);
-	return byteFields(word, 0xfu, k & 4u, type == Q4_0 ? 8 : 0);
+	if (type == Q6_K) return byteFields(sixBitQuad(word, side, k), 0x3fu, 0, quantBias(type));
+	return byteFields(word, 0xfu, k & 4u, quantBias(type));
 }
 
 float halfOf(uint word, uint index) { return unpackHalf2x16(word >> (index & 1u) * 16u).x; }
@@ -61,7 +69,7 @@ vec2 scaleAndOffset(uint type, uvec4 side, uint k) {
 	mat2x4 name##Eight(uint row, uint columns, uint k) { \
 		if (isNarrow(type)) { \
 			uvec4 pack = name##Packs[row + k / 8]; \
-			return mat2x4(toFloat(type, spreadHalves(pack.xy)), toFloat(type, spreadHalves(pack.zw))); \
+			return mat2x4(narrowQuad(type, pack.xy), narrowQuad(type, pack.zw)); \
 		} \
 		if (!isQuantised(type)) return mat2x4(toFloat(type, name##Packs[row + k / 4]), toFloat(type, name##Packs[row + k / 4 + 1])); \
 		uvec2 words = type == Q8_0 ? name##Pairs[row * 2 + k / 8] : uvec2(name##Words[row * 4 + k / 8]); \

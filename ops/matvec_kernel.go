@@ -1,0 +1,128 @@
+package ops
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+const (
+	// bareMatVec is the shader that binds only the factors and the result.
+	bareMatVec          = "matvec_bare"
+	fusedMatVecBindings = 7
+	// matVecBatch is the most vectors that share one pass over the weights.
+	matVecBatch = 8
+)
+
+// suits tells whether the kernel can do a product, and should.
+func (p matVec) suits(device vk.Info) bool {
+	for _, t := range []Tensor{p.a, p.b, p.c, p.gain, p.gate, p.bias, p.residual} {
+		if t.err != nil || t.exists() && (len(t.shape) != 2 || t.isEmpty()) {
+			return false
+		}
+	}
+	m, _, k := p.sizes()
+	hasMatrixUnits := p.options.mayRoundToF16 && len(device.Features.MatrixShapes) > 0 && device.Type != vk.Software
+	return m <= mostVectors && (m <= matVecBatch || !hasMatrixUnits) && k <= longestVector &&
+		p.b.hasPackedRows() && (!p.gate.exists() || p.gate.hasPackedRows())
+}
+
+// matVecKernel is a variant fitted to a product. The fields are named as in shaders/matvec.comp.
+type matVecKernel struct {
+	variant
+	lanes, teamRows, rounds, vectors, quads, sharedPacks int
+	outputs                                              int
+}
+
+func (p matVec) fit(v variant) matVecKernel {
+	m, _, _ := p.sizes()
+	gated := oneIf(p.gate.exists())
+	kernel := matVecKernel{
+		variant: v, lanes: v.invocations * v.partColumns / v.columns, teamRows: max(v.partColumns, 1<<gated),
+		vectors: min(1<<bits.Len(uint(m-1)), v.rows), quads: valuesInPack(p.b.dtype) / 4,
+	}
+	kernel.outputs = v.invocations / kernel.lanes * kernel.teamRows >> gated
+	roundPacks := kernel.lanes * v.unrolled
+	kernel.rounds = max(v.depth/(roundPacks*kernel.quads*4*kernel.vectors), 1)
+	stretch := (kernel.rounds*roundPacks + 1) * kernel.quads
+	if v.needs&integerDot != 0 {
+		stretch = kernel.rounds * roundPacks * kernel.quads / 8 * 3
+	}
+	kernel.sharedPacks = max(stretch*kernel.vectors, ceilDiv(kernel.vectors*(kernel.teamRows+oneIf(p.gain.exists())), 4)*v.invocations)
+	return kernel
+}
+
+// valuesInPack counts only the first area of a quantised row.
+func valuesInPack(dtype DType) int {
+	switch {
+	case dtype == Q8_0:
+		return 16
+	case dtype.isQuantised():
+		return 32
+	}
+	return int(packBytes / dtype.bytes())
+}
+
+func (k matVecKernel) workgroups(m, n int) int { return ceilDiv(m, k.vectors) * ceilDiv(n, k.outputs) }
+
+func (k matVecKernel) load(r *pipeline.Recorder, p matVec) *pipeline.Kernel {
+	return k.variant.load(r, k.invocations, k.lanes, k.teamRows, k.unrolled, k.rounds, k.vectors, k.quads, k.sharedPacks,
+		int(p.a.dtype), int(p.b.dtype), int(p.c.dtype), int(p.options.activation), oneIf(p.gate.exists()),
+		int(p.gain.dtype), int(p.bias.dtype), int(p.residual.dtype))
+}
+
+// class tells apart the products that want other tiles.
+func (p matVec) class() string {
+	m, n, k := p.sizes()
+	class := fmt.Sprint(p.b.dtype, map[bool]string{true: "/one", false: "/few"}[m == 1], map[bool]string{true: "/large", false: "/small"}[int64(n)*int64(k) >= 1<<22])
+	if p.mayUseInt8() {
+		class += "/int8"
+	}
+	return class
+}
+
+func (p matVec) mayUseInt8() bool { return p.options.mayRoundToInt8 && p.b.dtype.isQuantised() }
+
+// chooseKernel finds none for a fused product on a device with too few bindings.
+func (p matVec) chooseKernel(r *pipeline.Recorder) (kernel matVecKernel, fits bool) {
+	device := r.Device()
+	fuses := p.gain.exists() || p.gate.exists() || p.bias.exists() || p.residual.exists()
+	v, err := matVecFamily.choose(r, p.class(), func(v variant) (int64, bool) {
+		binds := device.Limits.StorageBindings >= fusedMatVecBindings
+		if v.shader == bareMatVec {
+			binds = !fuses
+		}
+		fitted := p.fit(v)
+		return p.cost(fitted, device), binds && (v.needs&integerDot == 0 || p.mayUseInt8()) && fitted.sharedPacks*packBytes <= device.Limits.SharedBytes
+	})
+	if err != nil {
+		return kernel, false
+	}
+	return p.fit(v), true
+}
+
+// cost ranks kernels by a rough count of a GPU's cycles. Tiles with many rows share the
+// work on the vectors, and those with few fill the device and wait less often for memory.
+func (p matVec) cost(kernel matVecKernel, device vk.Info) int64 {
+	const memoryWait, issueWidth, residentInvocations, lastResort = 600, 128, 1024, 1 << 60
+	roundsToInt8 := kernel.needs&integerDot != 0
+	if kernel.shader == bareMatVec || roundsToInt8 && !device.Features.FastIntegerDot {
+		return lastResort
+	}
+	m, n, k := p.sizes()
+	rounds := ceilDiv(k, kernel.lanes*kernel.unrolled*kernel.quads*4)
+	// Instructions for each column that a lane takes, and each value that an invocation stages.
+	perColumn, perStaged := kernel.teamRows*(2+kernel.vectors)+2*kernel.vectors, 2
+	if roundsToInt8 {
+		perColumn, perStaged = ceilDiv(perColumn, 3), 8
+	}
+	reduction := 2 * kernel.lanes
+	if kernel.needs&subgroupArithmetic != 0 {
+		reduction /= 4
+	}
+	instructions := rounds*kernel.unrolled*kernel.quads*4*perColumn + k*kernel.vectors*perStaged/kernel.invocations + reduction
+	invocations := ceilDiv(int64(kernel.workgroups(m, n)), workgroupsToFill(device)) * int64(kernel.invocations)
+	return ceilDiv(invocations, residentInvocations)*int64(rounds)*memoryWait + max(invocations, issueWidth)*int64(instructions)/issueWidth
+}

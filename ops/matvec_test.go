@@ -1,0 +1,160 @@
+package ops
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
+)
+
+// matVecCase is a product with weights. A fused one has every option, with SiLU, and its other operands of type side.
+type matVecCase struct {
+	weights DType
+	m, n, k int
+	side    DType
+	layout  layout // of the vectors
+	int8    bool
+	spoil   func(a array, b []byte) // changes the host's copies before they are uploaded
+}
+
+// matVecDot is a row of weights times a vector, and how far off it may be. Slack is the error of each value of the vector.
+func matVecDot(w storedWeights, row int, x, slack []float64) (sum, bound float64) {
+	for k := range x {
+		value, size := w.at(row, k)
+		sum += value * x[k]
+		bound += size*math.Abs(x[k])*(8+math.Sqrt(float64(len(x))))*roundoff(F32) + math.Abs(value)*slack[k]
+	}
+	return sum, bound
+}
+
+func (c matVecCase) check(g rig) {
+	g.t.Helper()
+	const epsilon, skipped = 0.01, 3
+	a := g.array(max(c.side, F32), []int{c.m, c.k}, c.layout, random(1, 2))
+	file := weightsFile(c.weights, c.n+skipped, c.k, 2)
+	if c.spoil != nil {
+		c.spoil(a, file[len(file)/(c.n+skipped)*skipped:])
+		require.NoError(g.t, a.buffer.Write(g.t.Context(), 0, a.host))
+	}
+	b, result, fused := g.weightsOf(file, c.weights, c.n+skipped, c.k), max(c.side, F32), c.side != 0
+	var options []MatMulOption
+	var gate storedWeights
+	var gain, bias, residual array
+	if fused {
+		gate, gain = g.weights(c.weights, c.n, c.k, 3), g.array(c.side, []int{c.k}, layout{offset: c.layout.offset}, random(4, 1))
+		bias, residual = g.array(c.side, []int{c.n}, layout{offset: 1}, random(5, 1)), g.array(c.side, []int{c.m, c.n}, c.layout, random(6, 1))
+		options = []MatMulOption{WithRMSNorm(gain.Tensor, epsilon), WithGate(gate.T()), WithBias(bias.Tensor), WithActivation(SiLU), WithResidual(residual.Tensor), WithResult(result)}
+	}
+	if c.int8 {
+		options = append(options, AllowInt8())
+	}
+	x, slack := make([]float64, c.k), make([]float64, c.k)
+	g.computes(result, []int{c.m, c.n}, func(r *pipeline.Recorder) Tensor {
+		return matVecOp(g, r, a.Tensor, b.Slice(0, skipped, skipped+c.n).T(), options...)
+	}, func(i []int) (float64, float64) {
+		if i[1] == 0 {
+			matVecVector(x, slack, a, i[0], gain, epsilon, c.int8)
+		}
+		y, bound := matVecDot(b, i[1]+skipped, x, slack)
+		if fused {
+			z, zBound := matVecDot(gate, i[1], x, slack)
+			silu, siluBound := z/(1+math.Exp(-z)), 1.1*zBound+1e-6*math.Abs(z)
+			y += bias.at(i[1])
+			y, bound = y*silu+residual.at(i...), bound*(math.Abs(silu)+siluBound)+math.Abs(y)*siluBound
+		}
+		return y, bound + (math.Abs(y)+bound)*roundoff(result) + 0x1p-24
+	})
+}
+
+// matVecVector fills x with a row of a, normed if there is a gain.
+func matVecVector(x, slack []float64, a array, row int, gain array, epsilon float64, rounded bool) {
+	var squares float64
+	for k := range x {
+		x[k] = a.at(row, k)
+		squares += x[k] * x[k]
+	}
+	for k := 0; k < len(x) && gain.exists(); k++ {
+		x[k] *= gain.at(k) / math.Sqrt(squares/float64(len(x))+epsilon)
+	}
+	for k := 0; k < len(x) && rounded; k++ {
+		slack[k] = 0
+		for _, neighbour := range x[k/32*32:][:32] {
+			slack[k] = max(slack[k], math.Abs(neighbour)/254)
+		}
+	}
+}
+
+func matVecOp(g rig, r *pipeline.Recorder, a, b Tensor, options ...MatMulOption) Tensor {
+	o := matMulOptions{result: F32}
+	for _, option := range options {
+		option(&o)
+	}
+	c, _ := newResult(r, "c", o.result, a.shape[0], b.shape[1])
+	taken, err := recordMatVec(r, c, a, b, o)
+	require.NoError(g.t, err)
+	require.True(g.t, taken)
+	return c
+}
+
+func TestMatVecVariants(t *testing.T) {
+	turn, types := 0, append([]DType{F32, F16, BF16}, quantisedTypes...)
+	newRig(t).eachVariant(matVecFamily, func(g rig, v variant) {
+		rounds := v.needs&integerDot != 0
+		for i, dtype := range types {
+			if rounds && !dtype.isQuantised() || !rounds && !g.isThorough() && (i+turn)%4 != 0 {
+				continue
+			}
+			for j, m := range []int{1, 2, 3, 8, 11} {
+				if !g.isThorough() && j != []int{0, 4, 2, 0, 1, 0, 0}[i] {
+					continue
+				}
+				c := matVecCase{weights: dtype, m: m, int8: rounds, layout: lookupLayouts[(i+j+turn)%4]}
+				if v.shader != bareMatVec {
+					c.side = []DType{F32, 0, F16, 0, BF16}[(i+j+turn)%5]
+				}
+				unit := max(dtypes[dtype].block, 8)
+				for _, size := range [][2]int{{1, unit}, {257, 3 * unit}, {7, units.RoundUp(8200, unit)}} {
+					c.n, c.k = size[0], size[1]
+					c.check(g)
+				}
+			}
+		}
+		turn++
+	})
+}
+
+func TestMatVecLongestRows(t *testing.T) {
+	matVecCase{weights: F32, m: 1, n: 3, k: longestVector}.check(newRig(t))
+}
+
+func TestMatVecKeepsNaNAndInfinityInTheirPlace(t *testing.T) {
+	matVecCase{weights: F32, m: 3, n: 7, k: 36, spoil: func(a array, b []byte) {
+		encode(F32, a.element(a.host, []int{2, 35}), math.NaN())
+		encode(F32, b[4*35:], math.Inf(1))
+		encode(F32, b[len(b)-4:], math.Inf(-1))
+	}}.check(newRig(t))
+}
+
+func TestMatVecExceedsTheBudget(t *testing.T) {
+	const budget = 128 * units.KiB
+	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Streaming(budget / 4)} {
+		g := newRig(t, scoria.WithBudget(budget), scoria.WithStrategy(strategy))
+		matVecCase{weights: Q8_0, m: 1, n: 5 * budget / 256, k: 256, side: F32}.check(g)
+		matVecCase{weights: F32, m: 3, n: 10 * budget / 16, k: 4}.check(g)
+		assert.Greater(t, strings.Count(g.plans.String(), "matvec_"), 20)
+	}
+}
+
+func TestMatVecOnAMinimalDevice(t *testing.T) {
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	matVecCase{weights: Q4_0, m: 1, n: 33, k: 96}.check(g)
+	assert.Contains(t, g.plans.String(), bareMatVec)
+}
