@@ -43,7 +43,7 @@ func Open(options ...Option) (*Device, error) {
 		return nil, errors.Join(err, driver.Close())
 	}
 	d := &Device{info: info, memory: manager}
-	d.runtime, d.close = pipeline.Open(driver, info, manager, pager)
+	d.runtime, d.close = pipeline.Open(driver, info, manager, pager, s.Pipeline)
 	return d, nil
 }
 
@@ -53,7 +53,7 @@ func (d *Device) Info() vk.Info { return d.info }
 // Memory gives untyped buffers, pinned memory, the budget and statistics.
 func (d *Device) Memory() *memory.Manager { return d.memory }
 
-// Runtime gives kernels with specialization constants, one-off programs and streams.
+// Runtime gives kernels with specialization constants, streams and profiles.
 func (d *Device) Runtime() *pipeline.Runtime { return d.runtime }
 
 // Record runs body once and returns a program that replays what it recorded.
@@ -64,6 +64,11 @@ func (d *Device) Record(body func(*pipeline.Recorder)) (*pipeline.Program, error
 // Do records body, runs it once and waits for it.
 func (d *Device) Do(ctx context.Context, body func(*pipeline.Recorder)) error {
 	return d.runtime.Do(ctx, body)
+}
+
+// Prepare returns a function that keeps a program for each of many shapes: see [pipeline.Runtime.Prepare].
+func (d *Device) Prepare(ctx context.Context, body func(*pipeline.Recorder, pipeline.Shape), options pipeline.FunctionOptions) (*pipeline.Function, error) {
+	return d.runtime.Prepare(ctx, body, options)
 }
 
 // Close waits for the work in flight, then frees the device with all its buffers

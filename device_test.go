@@ -32,7 +32,7 @@ func TestCloseWhileOtherGoroutinesWork(t *testing.T) {
 			require.NoError(t, err)
 			var started, ended sync.WaitGroup
 			for _, work := range []func() error{
-				func() error { return p.Start(t.Context()) },
+				func() error { return testrig.Started(p.Start(t.Context())) },
 				func() error { return device.Do(t.Context(), body) },
 				func() error { return b.Read(t.Context(), make([]uint32, 1000)) },
 				func() error { return b.Write(t.Context(), make([]uint32, 1000)) },

@@ -64,7 +64,8 @@ func ExampleDevice_Record() {
 	check(err)
 
 	for i := range 101 {
-		check(step.Start(ctx, term.With(float32(i))))
+		_, err := step.Start(ctx, term.With(float32(i)))
+		check(err)
 	}
 	result := make([]float32, 1)
 	check(total.Read(ctx, result))

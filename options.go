@@ -39,3 +39,18 @@ func WithPinnedLimit(bytes int64) Option {
 func WithSpillThreshold(fraction float64) Option {
 	return func(s *settings.Open) { s.Memory.SpillThreshold = fraction }
 }
+
+// WithCacheDir keeps compiled pipelines in a folder. The default is SCORIA_CACHE_DIR, then scoria in the user's cache folder.
+func WithCacheDir(path string) Option {
+	return func(s *settings.Open) { s.Pipeline.CacheDir, s.Pipeline.NoCache = path, false }
+}
+
+// WithoutCache turns the disk cache off: nothing is read from it or written to it.
+func WithoutCache() Option {
+	return func(s *settings.Open) { s.Pipeline.NoCache = true }
+}
+
+// WithoutOnDemand makes functions prepare all their programs at start-up, as they do under memory.Pool.
+func WithoutOnDemand() Option {
+	return func(s *settings.Open) { s.Pipeline.NoOnDemand = true }
+}

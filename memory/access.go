@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory/internal/hostmem"
@@ -15,8 +16,15 @@ import (
 // Write copies data into the buffer at a byte offset. It is ordered after the
 // runs started before it, and data is free for other use when it returns.
 func (b *Buffer) Write(ctx context.Context, offset int64, data []byte) error {
-	return b.WriteFrom(ctx, offset, bytes.NewReader(data), int64(len(data)))
+	src := sliceReaders.Get().(*bytes.Reader)
+	defer sliceReaders.Put(src)
+	defer src.Reset(nil)
+	src.Reset(data)
+	return b.WriteFrom(ctx, offset, src, int64(len(data)))
 }
+
+// sliceReaders are reused so that a run with inputs allocates nothing.
+var sliceReaders = sync.Pool{New: func() any { return new(bytes.Reader) }}
 
 // WriteFrom is Write with the first size bytes of src, which several goroutines
 // read straight into staging. Src must not call the device.

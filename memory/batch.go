@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
 )
 
@@ -89,11 +90,11 @@ func (m *Manager) flush() error {
 	}
 	m.submitted = m.submitted.Join(r.done)
 	// The last operation stands for the batch, because a large one always ends it.
-	total := &m.observer.uploading
+	activity := paging.Uploading
 	if last := b.operations[len(b.operations)-1]; last.src.Block != nil && last.dst.Block.Readable() {
-		total = &m.observer.downloading
+		activity = paging.Downloading
 	}
-	m.watch(b.queue, start, b.after, r.done, total)
+	m.watch(b.queue, activity, start, b.after, r.done)
 	b.operations, b.after = b.operations[:0], hal.Stamp{}
 	return nil
 }

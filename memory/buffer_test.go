@@ -171,7 +171,7 @@ func TestUseAfterClose(t *testing.T) {
 func TestCloseWaitsForRunsInFlight(t *testing.T) {
 	testrig.Each(t, only(memory.Aggressive, memory.Unified, memory.Pool(3*link)), 3*link, func(t *testing.T, r *testrig.Rig) {
 		c := newChain(t, r, 3)
-		require.NoError(t, c.program.Start(t.Context()))
+		require.NoError(t, testrig.Started(c.program.Start(t.Context())))
 		require.NoError(t, c.buffers[0].Close())
 		r.From(testrig.Words(link, 9), memory.State) // can only take the closed buffer's place
 		mix.Apply(c.want[0], c.want[1])

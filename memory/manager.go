@@ -99,7 +99,7 @@ type Manager struct {
 	byHeap      []Bytes
 	byUsage     [len(usageNames)]Bytes
 	sizeByUsage [len(usageNames)]int64
-	observer    observer
+	observation observation
 }
 
 // Open is the step of scoria.Open that sets up memory. Programs call that instead.
@@ -113,7 +113,7 @@ func Open(driver hal.Device, info vk.Info, config Config) (*Manager, paging.Owne
 	}
 	m.closedState.closed = true
 	m.limits.AllocationBytes = units.RoundDown(m.limits.AllocationBytes, paging.Granule)
-	m.observer.shared = !info.Features.TransferQueue
+	m.observation.shared = !info.Features.TransferQueue
 	m.createHostPools(cmp.Or(config.PinnedLimit, max(driver.Allowance(hal.HostCached, 0)/4, minPinnedLimit)))
 	m.adoptStrategy(config.Strategy)
 	if m.strategy.preset == pooled {

@@ -2,46 +2,51 @@ package memory
 
 import (
 	"context"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 )
 
-// observer times submissions from the host, by watching the timelines. It costs
+// observation times submissions from the host, by watching the timelines. It costs
 // a goroutine for each, so it runs only while somebody asks.
-type observer struct {
-	watchers int
-	// lanes give, for each hardware queue, the end of its latest submission once that is known.
-	lanes  [2]chan time.Time
+type observation struct {
+	observers []*paging.Observer // replaced and never changed, so that a submission can keep its own
+	// lanes end, for each hardware queue, with its latest submission.
+	lanes  [2]*watched
 	shared bool // the queues are one
-
-	reading, uploading, computing, downloading atomic.Int64
 }
 
-func (o *observer) totals() paging.Times {
-	read := func(total *atomic.Int64) time.Duration { return time.Duration(total.Load()) }
-	return paging.Times{Reading: read(&o.reading), Uploading: read(&o.uploading), Computing: read(&o.computing), Downloading: read(&o.downloading)}
+type watched struct {
+	end      time.Time
+	reported chan struct{}
 }
 
-// watch adds to a total the time from when a submission can start until it is done.
-func (m *Manager) watch(queue hal.Queue, submitted time.Time, after, done hal.Stamp, total *atomic.Int64) {
-	o := &m.observer
-	if o.watchers == 0 {
+func report(observers []*paging.Observer, a paging.Activity, start, end time.Time) {
+	for _, observe := range observers {
+		(*observe)(a, start, end)
+	}
+}
+
+// watch reports the time from when a submission can start until it is done.
+func (m *Manager) watch(queue hal.Queue, a paging.Activity, submitted time.Time, after, done hal.Stamp) {
+	o := &m.observation
+	if len(o.observers) == 0 {
 		return
 	}
 	if o.shared {
 		queue = hal.Compute
 	}
-	previous, next, ready := o.lanes[queue], make(chan time.Time, 1), m.driver.Passed(after)
-	o.lanes[queue] = next
+	previous, this := o.lanes[queue], &watched{reported: make(chan struct{})}
+	observers, ready := o.observers, m.driver.Passed(after)
+	o.lanes[queue] = this
 	// A wait that fails is reported by those who need its result.
 	m.waiters.Go(func() {
 		start := submitted
 		if previous != nil {
-			if end := <-previous; end.After(start) {
-				start = end
+			if <-previous.reported; previous.end.After(start) {
+				start = previous.end
 			}
 		}
 		if !ready {
@@ -49,32 +54,27 @@ func (m *Manager) watch(queue hal.Queue, submitted time.Time, after, done hal.St
 			start = time.Now()
 		}
 		_ = m.driver.Wait(context.Background(), done)
-		end := time.Now()
-		total.Add(int64(end.Sub(start)))
-		next <- end
+		this.end = time.Now()
+		report(observers, a, start, this.end)
+		close(this.reported)
 	})
 }
 
-func (p pager) Observe() (stop func() paging.Times) {
+func (p pager) Observe(observer paging.Observer) (stop func()) {
 	m := p.m
-	o := &m.observer
+	o := &m.observation
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	o.watchers++
-	before := o.totals()
-	return func() paging.Times {
+	o.observers = append(slices.Clip(o.observers), &observer)
+	return func() {
 		m.mu.Lock()
-		defer m.mu.Unlock()
-		o.watchers--
-		for i, lane := range o.lanes {
-			if o.lanes[i] = nil; lane != nil {
-				<-lane
+		o.observers = slices.DeleteFunc(slices.Clone(o.observers), func(other *paging.Observer) bool { return other == &observer })
+		lanes := o.lanes
+		m.mu.Unlock()
+		for _, last := range lanes {
+			if last != nil {
+				<-last.reported
 			}
-		}
-		now := o.totals()
-		return paging.Times{
-			Reading: now.Reading - before.Reading, Uploading: now.Uploading - before.Uploading,
-			Computing: now.Computing - before.Computing, Downloading: now.Downloading - before.Downloading,
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (p pager) Room() paging.Room {
 	}
 	room := paging.Room{
 		Budget: m.device.limit, Comfortable: m.comfortable(), Live: m.device.live,
-		Spills: m.policy.spills, StepAtATime: m.policy.stepAtATime,
+		Spills: m.policy.spills, StepAtATime: m.policy.stepAtATime, Fixed: m.strategy.preset == pooled,
 	}
 	if !m.policy.spills {
 		room.Live = m.committed
@@ -50,7 +50,7 @@ func (p pager) Submit(ctx context.Context, uses []use, s paging.Submitter) (hal.
 		return hal.Stamp{}, err
 	}
 	m.submitted = m.submitted.Join(done)
-	m.watch(hal.Compute, start, after, done, &m.observer.computing)
+	m.watch(hal.Compute, paging.Computing, start, after, done)
 	m.commit(uses, done)
 	for _, u := range uses {
 		u.Buffer.sealed = u.Buffer.usage == Weights
@@ -78,6 +78,12 @@ func (p pager) Check(b *Buffer) error {
 	p.m.mu.Lock()
 	defer p.m.mu.Unlock()
 	return p.m.check(b)
+}
+
+func (p pager) CheckUse(b *Buffer) error {
+	p.m.mu.Lock()
+	defer p.m.mu.Unlock()
+	return p.m.checkUse(use{Buffer: b})
 }
 
 func (p pager) OutOfMemory(what string, bytes int64) error {

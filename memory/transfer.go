@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
 )
 
@@ -22,8 +23,8 @@ const (
 
 // fill reads len(dst) bytes from src.
 func (m *Manager) fill(dst []byte, src io.ReaderAt, offset int64) error {
-	if m.observer.watchers > 0 {
-		defer func(start time.Time) { m.observer.reading.Add(int64(time.Since(start))) }(time.Now())
+	if observers := m.observation.observers; len(observers) > 0 {
+		defer func(start time.Time) { report(observers, paging.Reading, start, time.Now()) }(time.Now())
 	}
 	fillers := min(len(dst)/bytesToAFiller, runtime.GOMAXPROCS(0), maxFillers)
 	if fillers <= 1 {

@@ -12,13 +12,15 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// Arg gives a placeholder its contents for one run.
+// Arg gives a placeholder, a [Binding], an [Input] or an [Output] its contents for one run.
 type Arg struct {
 	placeholder *memory.Buffer
 	view        memory.View
+	port        *port
+	extent      extent
 	// A Binding's value is inline if it fits, so that a run allocates nothing.
 	inline [64]byte
-	large  []byte
+	large  []byte // also the values of a port
 	err    error
 }
 
@@ -73,8 +75,6 @@ func (p *Program) applyArgs(args []Arg) error {
 		}
 		arg := &args[at]
 		switch {
-		case arg.err != nil:
-			return arg.err
 		case res.role == parameter:
 			if err := p.bindParameter(res, arg.view); err != nil {
 				return fmt.Errorf("pipeline: the argument for %v: %w", res.buffer, err)
@@ -85,6 +85,29 @@ func (p *Program) applyArgs(args []Arg) error {
 			copy(p.values[res.offset:][:res.buffer.Size()], arg.large)
 		default:
 			copy(p.values[res.offset:][:res.buffer.Size()], arg.inline[:])
+		}
+	}
+	return p.checkCounts()
+}
+
+func firstMistake(args []Arg) error {
+	for i := range args {
+		if args[i].err != nil {
+			return args[i].err
+		}
+	}
+	return nil
+}
+
+// checkCounts keeps indirect steps within the device's limits, past which a driver may do anything.
+func (p *Program) checkCounts() error {
+	for _, s := range p.countedByHost {
+		counts := s.operands[len(s.operands)-1]
+		words := p.values[p.resources[p.numbers[counts.Buffer]].offset+counts.Offset:]
+		for axis, limit := range p.runtime.info.Limits.WorkgroupCount {
+			if n := binary.NativeEndian.Uint32(words[4*axis:]); int64(n) > int64(limit) {
+				return s.kernel.wrap(fmt.Errorf("%v asks for %d workgroups in %c, and the device allows %d", counts.Buffer, n, "xyz"[axis], limit))
+			}
 		}
 	}
 	return nil

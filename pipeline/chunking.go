@@ -104,11 +104,11 @@ func (s *Stream) mostRows(room paging.Room) int64 {
 }
 
 // chooseChunks halves the chunk until it fits with its rings, or failing that, until it fits at all.
-func (s *Stream) chooseChunks() error {
+func (s *Stream) chooseChunks(atMost int64) error {
 	s.release()
 	room := s.runtime.pager.Room()
 	s.room = room
-	most := s.mostRows(room)
+	most := min(s.mostRows(room), atMost)
 	var atAll chunking
 	for rows := most; ; rows = (rows + 1) / 2 {
 		c, err := s.cost(rows, room)

@@ -50,6 +50,9 @@ func forwardCopies(recorded []step) []step {
 
 // canForward is true if the destination is untouched while the temporary lives, and aligned for its users.
 func canForward(during []step, dst memory.Range, temporary *memory.Buffer) bool {
+	if dst.Buffer.Usage() == memory.Transfer {
+		return false // kernels would work across the bus
+	}
 	for _, s := range during {
 		for _, o := range s.operands {
 			if o.Overlaps(dst) || o.Buffer == temporary && dst.Offset%o.alignment != 0 {

@@ -2,11 +2,17 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/pipeline/internal/spirv"
@@ -35,6 +41,7 @@ type Kernel struct {
 
 	mu       sync.Mutex
 	compiled hal.Pipeline
+	ready    atomic.Bool // compiled is set, and will not change
 }
 
 type kernelKey struct {
@@ -51,7 +58,7 @@ func (rt *Runtime) Load(s Shader) (*Kernel, error) {
 	k := &Kernel{runtime: rt, name: cmp.Or(s.Name, fmt.Sprintf("%x", key.code[:4])), constants: maps.Clone(s.Constants)}
 	var err error
 	if k.module, err = spirv.Reflect(s.SPIRV, s.Entry, s.Constants); err == nil {
-		err = cmp.Or(checkCapabilities(k.module, rt.info.Features), checkLimits(k.module, rt.info.Limits))
+		err = cmp.Or(checkCapabilities(k.module, rt.shaders), checkLimits(k.module, rt.info.Limits))
 	}
 	if err != nil {
 		return nil, k.wrap(err)
@@ -62,29 +69,15 @@ func (rt *Runtime) Load(s Shader) (*Kernel, error) {
 
 func (k *Kernel) wrap(err error) error { return fmt.Errorf("pipeline: kernel %s: %w", k.name, err) }
 
-const cooperativeMatrixCapability = 6022
-
-func checkCapabilities(m *spirv.Module, f vk.Features) error {
-	type need struct {
-		name string
-		met  bool
-	}
-	needs := map[uint32]need{
-		0: {"matrices", true}, 1: {"shaders", true}, 61: {"subgroups", true},
-		9: {"float16", f.Float16}, 10: {"float64", f.Float64},
-		11: {"int64", f.Int64}, 22: {"int16", f.Int16}, 39: {"int8", f.Int8},
-		62: {"subgroup votes", f.SubgroupVote}, 63: {"subgroup arithmetic", f.SubgroupArithmetic},
-		64: {"subgroup ballots", f.SubgroupBallot}, 65: {"subgroup shuffles", f.SubgroupShuffle},
-		4433: {"16-bit storage", f.Storage16}, 4448: {"8-bit storage", f.Storage8},
-		5345: {"the Vulkan memory model", f.MemoryModel}, 5346: {"the Vulkan memory model", f.MemoryModel},
-		6016: {"integer dot products", f.IntegerDot}, 6017: {"integer dot products", f.IntegerDot},
-		6018: {"integer dot products", f.IntegerDot}, 6019: {"integer dot products", f.IntegerDot},
-		5347:                        {"buffer device addresses", false},
-		cooperativeMatrixCapability: {"cooperative matrices", len(f.MatrixShapes) > 0},
+func checkCapabilities(m *spirv.Module, device hal.Shaders) error {
+	if v, newest := m.Version, device.Version; v > newest {
+		return fmt.Errorf("it is SPIR-V %d.%d, and the device takes up to %d.%d: compile it with --target-env=vulkan1.2", v>>16, v>>8&0xff, newest>>16, newest>>8&0xff)
 	}
 	for _, c := range m.Capabilities {
-		if n := needs[c]; !n.met {
-			return fmt.Errorf("it needs %s, which is not enabled on this device", cmp.Or(n.name, fmt.Sprint("SPIR-V capability ", c)))
+		if c == "PhysicalStorageBufferAddresses" {
+			return errors.New("it uses buffer device addresses, which hide what it touches; bind its buffers")
+		} else if !device.Capabilities[c] {
+			return fmt.Errorf("it needs the SPIR-V capability %s, which is not enabled on this device", c)
 		}
 	}
 	return nil
@@ -107,6 +100,7 @@ func checkLimits(m *spirv.Module, l vk.Limits) error {
 		{"invocations in z", size[2], l.WorkgroupSize[2]},
 		{"invocations in a workgroup", size[0] * size[1] * size[2], l.Invocations},
 		{"bytes of push constants", m.PushBytes, l.PushConstantBytes},
+		{"bytes of shared memory", int(min(m.SharedBytes, math.MaxInt32)), l.SharedBytes},
 		{"storage buffers", len(m.Bindings) - uniforms, l.StorageBindings},
 		{"uniform buffers", uniforms, l.UniformBindings},
 	} {
@@ -130,9 +124,10 @@ func (k *Kernel) compile() (err error) {
 	if k.compiled != nil {
 		return nil
 	}
+	defer rt.trace("compile "+k.name, time.Now())
 	spec := hal.PipelineSpec{
 		Name: k.name, Code: k.module.Words, Entry: k.module.Entry, PushBytes: k.module.PushBytes, Constants: k.constants,
-		FullSubgroups: slices.Contains(k.module.Capabilities, cooperativeMatrixCapability),
+		FullSubgroups: slices.Contains(k.module.Capabilities, "CooperativeMatrixKHR"),
 	}
 	for _, b := range k.module.Bindings {
 		spec.Slots = append(spec.Slots, hal.Slot{Binding: b.Number, Uniform: b.Uniform})
@@ -140,25 +135,30 @@ func (k *Kernel) compile() (err error) {
 	if k.compiled, err = rt.driver.NewPipeline(spec); err != nil {
 		return k.wrap(err)
 	}
+	k.ready.Store(true)
+	rt.cache.noteCompilation()
 	return nil
 }
 
-// compileAll compiles the kernels of some steps in parallel.
-func compileAll(steps []step) error {
-	var kernels []*Kernel
+// compileAll compiles the kernels of some steps, one on each processor at a time.
+func compileAll(ctx context.Context, steps []step) error {
+	missing := map[*Kernel]bool{}
 	for _, s := range steps {
-		if s.kernel != nil && !slices.Contains(kernels, s.kernel) {
-			kernels = append(kernels, s.kernel)
+		if s.kernel != nil && !s.kernel.ready.Load() {
+			missing[s.kernel] = true
 		}
 	}
-	errs := make([]error, len(kernels))
+	errs := make([]error, len(missing))
+	processors := make(chan struct{}, runtime.GOMAXPROCS(0))
 	var all sync.WaitGroup
-	for i, k := range kernels {
-		if i == len(kernels)-1 {
-			errs[i] = k.compile()
-		} else {
-			all.Go(func() { errs[i] = k.compile() })
-		}
+	for i, k := range slices.Collect(maps.Keys(missing)) {
+		processors <- struct{}{}
+		all.Go(func() {
+			if errs[i] = ctx.Err(); errs[i] == nil {
+				errs[i] = k.compile()
+			}
+			<-processors
+		})
 	}
 	all.Wait()
 	return cmp.Or(errs...)

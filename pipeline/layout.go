@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/paging"
@@ -24,6 +25,7 @@ type layout struct {
 
 	paged       bool
 	largestStep int64
+	unproven    int64 // the largest segment, until the driver has given that much
 	temporaries []*memory.Buffer
 }
 
@@ -164,7 +166,7 @@ func (p *Program) plan(room paging.Room) error {
 			return err
 		}
 		if must || len(c.windows) > 0 {
-			return cmp.Or(p.planPaged(c, room), compileAll(p.steps))
+			return cmp.Or(p.planPaged(c, room), compileAll(context.Background(), p.steps))
 		}
 		if err := p.cut(rt.deviceLimit()); err != nil {
 			return err

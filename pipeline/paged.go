@@ -127,6 +127,9 @@ func (p *Program) planPaged(c pieces, room paging.Room) error {
 		largest = max(largest, cut.Bytes)
 		l.segments = append(l.segments, p.schedule(c.accesses, cut.First, cut.End, places)...)
 	}
+	if room.Spills {
+		l.unproven = largest
+	}
 	// The segment that is on its way out no longer counts toward the spill threshold.
 	keep := plan.Keep(c.accesses, c.buffers, cuts, min(room.Comfortable-2*largest, room.Budget-segmentsInFlight*largest))
 	numbers := map[home]int{}

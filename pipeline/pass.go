@@ -1,13 +1,16 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -55,16 +58,19 @@ func (p *Pass) record(rows int64) (*chunkProgram, error) {
 		FirstRow: NewBinding[uint64]("first row"),
 	}
 	program, err := p.stream.runtime.record(func(r *Recorder) { p.body(r, chunk) })
+	if err == nil && slices.ContainsFunc(program.mailboxes.ports, func(d declaration) bool { return d.isOutput }) {
+		err = errors.New("pipeline: a pass cannot declare an Output; write to the chunk's")
+	}
 	return &chunkProgram{program, chunk}, err
 }
 
-func (p *Pass) programFor(rows int64) (*chunkProgram, error) {
+func (p *Pass) programFor(ctx context.Context, rows int64) (*chunkProgram, error) {
 	if cp := p.recordings[rows]; cp != nil {
 		return cp, nil
 	}
 	cp, err := p.record(rows)
 	if err == nil {
-		err = compileAll(cp.steps)
+		err = compileAll(ctx, cp.steps)
 	}
 	if err != nil {
 		return nil, err
@@ -87,10 +93,16 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 	if s.options.Report == nil {
 		return run.all(ctx)
 	}
-	start, stop := time.Now(), s.runtime.pager.Observe()
+	var busy [paging.Activities]atomic.Int64
+	start := time.Now()
+	stop := s.runtime.pager.Observe(func(a paging.Activity, start, end time.Time) { busy[a].Add(int64(end.Sub(start))) })
 	err := run.all(ctx)
-	if busy, total := stop(), time.Since(start); err == nil {
-		s.options.Report(Times{total, busy.Reading, busy.Uploading, busy.Computing, busy.Downloading, max(total-busy.Computing, 0)})
+	if stop(); err == nil {
+		total, of := time.Since(start), func(a paging.Activity) time.Duration { return time.Duration(busy[a].Load()) }
+		s.options.Report(Times{
+			Total: total, Reading: of(paging.Reading), Uploading: of(paging.Uploading), Computing: of(paging.Computing),
+			Downloading: of(paging.Downloading), Stalled: max(total-of(paging.Computing), 0),
+		})
 	}
 	return err
 }
@@ -102,12 +114,18 @@ func (r *passRun) all(ctx context.Context) error {
 			if err := r.deliver(ctx); err != nil {
 				return err
 			}
-			if err := s.chooseChunks(); err != nil {
+			if err := s.chooseChunks(s.rows.Count); err != nil {
 				return err
 			}
 		}
 		rows := min(s.chunkRows, s.rows.Count-first)
-		if err := r.start(ctx, first, rows); err != nil {
+		if err := r.start(ctx, first, rows); r.refused && rows > 1 {
+			// The driver gives less than it reports, or the budget has just dropped.
+			if err := cmp.Or(r.deliver(ctx), s.chooseChunks((rows+1)/2)); err != nil {
+				return err
+			}
+			continue
+		} else if err != nil {
 			return err
 		}
 		if first += rows; s.options.Progress != nil {
@@ -117,7 +135,7 @@ func (r *passRun) all(ctx context.Context) error {
 	if err := r.deliver(ctx); err != nil {
 		return err
 	}
-	return s.runtime.pager.Wait(ctx, r.done)
+	return r.last.Wait(ctx)
 }
 
 // passRun is one run of a pass.
@@ -126,7 +144,9 @@ type passRun struct {
 	out  io.Writer
 	args []Arg
 	turn int
-	done hal.Stamp
+	last Pending
+	// refused says that the last chunk found no room, and that none of it ran.
+	refused bool
 	// unread is the last chunk's output. It is read once the next chunk is under way.
 	unread memory.Range
 	bytes  []byte
@@ -134,7 +154,8 @@ type passRun struct {
 
 func (r *passRun) start(ctx context.Context, first, rows int64) error {
 	s := r.stream
-	program, err := r.programFor(rows)
+	r.refused = false
+	program, err := r.programFor(ctx, rows)
 	if err != nil {
 		return err
 	}
@@ -158,7 +179,9 @@ func (r *passRun) start(ctx context.Context, first, rows int64) error {
 		}
 		args = append(args, Bind(c.Output.Buffer, output))
 	}
-	if r.done, err = program.start(ctx, args); err != nil {
+	if r.last, err = program.begin(ctx, args); err != nil {
+		_, full := errors.AsType[*memory.OutOfMemoryError](err)
+		r.refused = full && !r.last.started && s.room.Spills
 		return err
 	}
 	err = r.deliver(ctx)

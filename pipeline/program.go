@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
-
-// maxReplans bounds the plans that one run tries.
-const maxReplans = 8
 
 // role is where a resource's memory comes from.
 type role uint8
@@ -41,7 +38,8 @@ func (r *resource) actual() *memory.Buffer { return cmp.Or(r.bound.Buffer, r.buf
 // Program is a recording that can be run any number of times. It follows its
 // buffers when they move, and returns an error once one of them is closed.
 type Program struct {
-	runtime *Runtime
+	runtime   *Runtime
+	mailboxes mailboxes
 
 	// The rest is guarded by runtime.mu once the program has been handed out.
 	recording *Recorder
@@ -51,12 +49,15 @@ type Program struct {
 	resources []resource
 	numbers   map[*memory.Buffer]int
 	inputs    []int // the parameters and values
+	// countedByHost are the indirect steps whose counts are in a Binding.
+	countedByHost []*step
 
 	// serial puts a barrier after every step, and slowness is by how much its steps outlast their estimates.
 	serial   bool
 	slowness float64
 
 	values []byte
+	args   []Arg // of the run being submitted, kept so that it allocates nothing
 	layout *layout
 	closed bool
 }
@@ -64,8 +65,11 @@ type Program struct {
 // Record runs body once and returns what it recorded, with its kernels compiled.
 func (rt *Runtime) Record(body func(*Recorder)) (*Program, error) {
 	p, err := rt.record(body)
+	if err == nil && rt.isClosed() {
+		err = errDeviceClosed
+	}
 	if err == nil {
-		err = compileAll(p.steps)
+		err = compileAll(context.Background(), p.steps)
 	}
 	if err != nil {
 		return nil, err
@@ -84,14 +88,15 @@ func (rt *Runtime) Do(ctx context.Context, body func(*Recorder)) error {
 
 // record compiles nothing and takes no memory, so its result needs no Close until it has run.
 func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
+	defer rt.trace("record", time.Now())
 	r := &Recorder{runtime: rt, limit: rt.deviceLimit()}
 	if body != nil {
 		body(r)
 	}
-	if r.Fail(checkTemporaries(r.steps)) {
+	if r.returnOutputs(); r.Fail(checkTemporaries(r.steps)) {
 		return nil, r.err
 	}
-	p := &Program{runtime: rt, recording: r}
+	p := &Program{runtime: rt, recording: r, mailboxes: mailboxes{runtime: rt, ports: r.ports}}
 	return p, p.cut(r.limit)
 }
 
@@ -106,11 +111,11 @@ func (p *Program) cut(limit Limit) error {
 	}
 	old, inputs := p.resources, p.inputs
 	p.limit, p.steps, p.numbers = limit, steps, map[*memory.Buffer]int{}
-	p.accesses, p.resources, p.inputs = nil, nil, nil
+	p.accesses, p.resources, p.inputs, p.countedByHost = nil, nil, nil, nil
 	for n, i := range inputs {
 		p.resources, p.inputs, p.numbers[old[i].buffer] = append(p.resources, old[i]), append(p.inputs, n), n
 	}
-	for _, s := range p.steps {
+	for n, s := range p.steps {
 		var accesses plan.Step
 		for _, o := range s.operands {
 			i := p.number(o.Buffer)
@@ -118,6 +123,9 @@ func (p *Program) cut(limit Limit) error {
 			accesses = append(accesses, plan.Access{Buffer: i, Offset: o.Offset, Size: o.Size, Writes: o.writes})
 		}
 		p.accesses = append(p.accesses, accesses)
+		if s.indirect && p.resources[accesses[len(accesses)-1].Buffer].role == value {
+			p.countedByHost = append(p.countedByHost, &p.steps[n])
+		}
 	}
 	if old != nil && len(p.inputs) > len(inputs) {
 		return fmt.Errorf("pipeline: a body given to Split uses %v only under a lower limit", p.resources[p.inputs[len(inputs)]].buffer)
@@ -162,44 +170,6 @@ func (p *Program) number(b *memory.Buffer) int {
 	return i
 }
 
-// Run runs the program and waits for it. Args give each Binding its value and
-// each placeholder its view. If ctx ends first, what was submitted still runs.
-func (p *Program) Run(ctx context.Context, args ...Arg) error {
-	done, err := p.start(ctx, args)
-	if err != nil {
-		return err
-	}
-	return p.runtime.pager.Wait(ctx, done)
-}
-
-// Start is Run without the wait. Runs, reads and writes that come later are ordered after it.
-func (p *Program) Start(ctx context.Context, args ...Arg) error {
-	_, err := p.start(ctx, args)
-	return err
-}
-
-func (p *Program) start(ctx context.Context, args []Arg) (done hal.Stamp, err error) {
-	rt := p.runtime
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if err := cmp.Or(p.checkOpen(), ctx.Err()); err != nil {
-		return done, err
-	}
-	if err := p.applyArgs(args); err != nil {
-		return done, err
-	}
-	for tries := 1; ; tries++ {
-		room, started := rt.pager.Room(), false
-		if err = p.prepare(room); err == nil {
-			done, started, err = p.submit(ctx)
-		}
-		// The budget may have changed since: by another goroutine, or by what the driver has just refused.
-		if err == nil || started || tries == maxReplans || rt.pager.Room().Budget == room.Budget {
-			return done, err
-		}
-	}
-}
-
 func (p *Program) checkOpen() error {
 	switch {
 	case p.runtime.closed:
@@ -210,41 +180,13 @@ func (p *Program) checkOpen() error {
 	return nil
 }
 
-// submit also reports whether any of the program has gone to the device.
-func (p *Program) submit(ctx context.Context) (done hal.Stamp, started bool, err error) {
-	pager := p.runtime.pager
-	if len(p.layout.segments) > 1 {
-		// Found before anything runs, as it is when the program is one segment.
-		if err := p.checkBuffers(); err != nil {
-			return done, false, err
-		}
-	}
-	for i, s := range p.layout.segments {
-		s.resolve()
-		if done, err = pager.Submit(ctx, s.uses, s); err != nil {
-			return done, i > 0, err
-		}
-	}
-	return done, true, pager.Finish(ctx)
-}
-
-func (p *Program) checkBuffers() error {
-	for _, res := range p.resources {
-		if b := res.actual(); !b.IsPlaceholder() {
-			if err := p.runtime.pager.Check(b); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // Close frees the program's memory once its runs have finished. Closing twice is harmless.
 func (p *Program) Close() error {
 	rt := p.runtime
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
 	p.closed = true
+	p.mailboxes.close()
 	if p.layout != nil {
 		p.dropLayout()
 		rt.freeRetired()

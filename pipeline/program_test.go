@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
 )
 
 const block = 16 * units.KiB
@@ -79,8 +79,8 @@ func TestProgramsShareOneSmallArena(t *testing.T) {
 	r := testrig.Open(t)
 	first, firstOut, firstWant := layered(r, 8)
 	second, secondOut, secondWant := layered(r, 5)
-	require.NoError(t, first.Start(t.Context()))
-	require.NoError(t, second.Start(t.Context()))
+	require.NoError(t, testrig.Started(first.Start(t.Context())))
+	require.NoError(t, testrig.Started(second.Start(t.Context())))
 	assert.EqualValues(t, 2*block, r.Stats().SizeByUsage[memory.Activations])
 	r.Holds(firstOut, firstWant)
 	r.Holds(secondOut, secondWant)
@@ -141,7 +141,7 @@ func TestConcurrentRunsKeepTheirOwnArguments(t *testing.T) {
 			sums[caller] = r.New(80, memory.BufferOptions{})
 			all.Go(func() {
 				for run := range uint32(runs) {
-					assert.NoError(t, p.Start(t.Context(), small.With(run), large.With([20]uint32{19: caller}), pipeline.Bind(sum, sums[caller])))
+					assert.NoError(t, testrig.Started(p.Start(t.Context(), small.With(run), large.With([20]uint32{19: caller}), pipeline.Bind(sum, sums[caller]))))
 				}
 				assert.NoError(t, sums[caller].Wait(t.Context()))
 			})
@@ -227,33 +227,27 @@ func TestWarmReplayAllocatesNothing(t *testing.T) {
 	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("sync.Pool drops items under the race detector")
 	}
-	assert.Zero(t, testing.AllocsPerRun(100, oneStepReplay(t)))
-}
-
-func BenchmarkOneStepReplay(b *testing.B) {
-	replay := oneStepReplay(b)
-	b.ReportAllocs()
-	for b.Loop() {
-		replay()
-	}
-}
-
-// oneStepReplay opens a device without validation, which would be most of the cost.
-func oneStepReplay(t testing.TB) func() {
-	device, err := scoria.Open()
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, device.Close()) })
-	total, err := scoria.New[uint32](device, 1)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, total.Close()) })
-	position, ctx := pipeline.NewBinding[uint32]("position"), t.Context()
-	p, err := device.Record(func(rec *pipeline.Recorder) { testrig.Mix(rec, add, position, total) })
-	require.NoError(t, err)
-	replay := func() {
+	t.Setenv("SCORIA_TEST_VALIDATION", "off")
+	r, ctx := testrig.Open(t), t.Context()
+	position, total := pipeline.NewBinding[uint32]("position"), r.New(4, memory.BufferOptions{})
+	p := r.Program(func(rec *pipeline.Recorder) { testrig.Mix(rec, add, position, total) })
+	f := prepare(t, r, tripleAt, options{Mode: pipeline.Startup, Shapes: buckets, Buckets: true})
+	words := make([]uint32, 6)
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		if err := p.Run(ctx, position.With(1)); err != nil {
 			t.Fatal(err)
 		}
-	}
-	replay()
-	return replay
+		if err := f.Run(ctx, pipeline.Shape{"batch": 2, "tokens": 3}, given.With(words, 2, 3), returned.Into(words, 2, 3)); err != nil {
+			t.Fatal(err)
+		}
+	}))
+	r.Holds(total, []uint32{101})
+}
+
+func TestAShortResidentReplayIsOneSubmission(t *testing.T) {
+	r := testrig.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
+	f := prepare(t, r, tripleAt, options{Mode: pipeline.Startup, Shapes: buckets, Buckets: true})
+	submissions := countCalls(r, "vkQueueSubmit")
+	request(t, f, 2, 3)
+	assert.EqualValues(t, 1, submissions.Load())
 }

@@ -55,6 +55,7 @@ type Recorder struct {
 	steps   []step
 	err     error
 	label   string
+	ports   []declaration
 
 	limit      Limit
 	divisibles []divisible
@@ -143,6 +144,8 @@ func (r *Recorder) bindOne(b spirv.Binding, v memory.View) (operand, error) {
 	case err != nil:
 	case o.Size == 0:
 		err = fmt.Errorf("the view of %v is empty", o.Buffer)
+	case o.Size < b.LeastBytes:
+		err = fmt.Errorf("the view of %v has %d bytes, and the shader reads up to %d", o.Buffer, o.Size, b.LeastBytes)
 	case o.Size > largest:
 		err = fmt.Errorf("the view of %v has %d bytes (%s), and the device binds at most %d; record the kernel with Split or SplitRows", o.Buffer, o.Size, units.Format(o.Size), largest)
 	case o.Offset%o.alignment != 0:

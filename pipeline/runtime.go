@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
@@ -18,16 +19,30 @@ import (
 
 var errDeviceClosed = fmt.Errorf("pipeline: the device is %w", memory.ErrClosed)
 
+// Config sets up a device's runtime. The zero value gives the defaults.
+type Config struct {
+	// CacheDir holds compiled pipelines and tuned choices. Empty means SCORIA_CACHE_DIR, then scoria in the user's cache folder.
+	CacheDir string
+	NoCache  bool
+	// NoOnDemand keeps functions from making programs after they are prepared.
+	NoOnDemand bool
+}
+
 // Runtime compiles kernels and runs programs on one device. Its methods, and
 // those of its kernels and programs, may be called from any goroutine.
 type Runtime struct {
-	driver hal.Device
-	info   vk.Info
-	memory *memory.Manager
-	pager  paging.Owner[*memory.Buffer]
+	driver  hal.Device
+	info    vk.Info
+	shaders hal.Shaders
+	config  Config
+	memory  *memory.Manager
+	pager   paging.Owner[*memory.Buffer]
 
-	kernels sync.Map // of kernelKey to *Kernel
-	choices sync.Map // of string to string
+	kernels   sync.Map // of kernelKey to *Kernel
+	cache     pipelineCache
+	choices   choices
+	mailboxes sync.Map // the open ones, as keys
+	profiler  atomic.Pointer[Profiler]
 	// compiling is held for reading during a compilation, so that closing waits for it.
 	compiling sync.RWMutex
 
@@ -35,15 +50,25 @@ type Runtime struct {
 	mu       sync.Mutex
 	closed   bool // written under both locks
 	programs map[*Program]struct{}
+	lastRun  hal.Stamp
 	arenas   []*memory.Buffer
 	retired  []*encoding // no longer wanted, but perhaps still running
 }
 
 // Open is the step of scoria.Open that sets up programs. Programs call that
 // instead. The function that it returns closes the runtime, the memory and the driver.
-func Open(driver hal.Device, info vk.Info, m *memory.Manager, pager paging.Owner[*memory.Buffer]) (*Runtime, func() error) {
-	rt := &Runtime{driver: driver, info: info, memory: m, pager: pager, programs: map[*Program]struct{}{}}
+func Open(driver hal.Device, info vk.Info, m *memory.Manager, pager paging.Owner[*memory.Buffer], config Config) (*Runtime, func() error) {
+	rt := &Runtime{driver: driver, info: info, shaders: driver.Shaders(), config: config, memory: m, pager: pager, programs: map[*Program]struct{}{}}
+	rt.cache.folder, rt.cache.driver = cacheFolder(config, driver), driver
+	rt.cache.load()
+	rt.choices.saved, rt.choices.changed = rt.readChoices(), map[string]string{}
 	return rt, rt.close
+}
+
+func (rt *Runtime) isClosed() bool {
+	rt.compiling.RLock()
+	defer rt.compiling.RUnlock()
+	return rt.closed
 }
 
 func (rt *Runtime) close() error {
@@ -62,7 +87,12 @@ func (rt *Runtime) close() error {
 	for p := range rt.programs {
 		p.dropLayout()
 	}
+	for m := range rt.mailboxes.Range {
+		m.(*mailbox).close()
+	}
+	rt.abandonProfile()
 	rt.freeRetired()
+	rt.cache.save()
 	for _, k := range rt.kernels.Range {
 		if compiled := k.(*Kernel).compiled; compiled != nil {
 			compiled.Free()

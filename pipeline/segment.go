@@ -43,6 +43,7 @@ type encoding struct {
 	regions  []hal.Region
 	valid    bool
 	slot     paging.Slot // its own copy of the values
+	timer    hal.Timer   // only while profiling
 	done     hal.Stamp
 }
 
@@ -94,6 +95,9 @@ func (s *segment) Submit(ctx context.Context, after hal.Stamp) (hal.Stamp, error
 			s.regions[i] = u.Region.Slice(parameter.bound.Offset, parameter.bound.Size)
 		}
 	}
+	if profiler := s.program.runtime.profiler.Load(); profiler != nil {
+		return profiler.submit(ctx, s, after)
+	}
 	e, err := s.idleEncoding(ctx)
 	if err != nil {
 		return after, err
@@ -103,6 +107,10 @@ func (s *segment) Submit(ctx context.Context, after hal.Stamp) (hal.Stamp, error
 			return after, err
 		}
 	}
+	return s.submitEncoded(e, after)
+}
+
+func (s *segment) submitEncoded(e *encoding, after hal.Stamp) (hal.Stamp, error) {
 	if s.hasValues {
 		copy(e.slot.Region().Bytes(), s.program.values)
 		if err := e.slot.Region().Flush(); err != nil {
@@ -172,7 +180,10 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 	}
 	var regions []hal.Region
 	for n, t := range s.turns {
-		if s.hasBarrierBefore(n) {
+		if e.timer != nil {
+			e.commands.Mark(e.timer, n)
+		}
+		if s.hasBarrierBefore(n) || e.timer != nil {
 			e.commands.Barrier()
 		}
 		regions = regions[:0]
@@ -191,6 +202,9 @@ func (s *segment) encode(ctx context.Context, e *encoding) (err error) {
 		default:
 			e.commands.Zero(regions[0])
 		}
+	}
+	if e.timer != nil {
+		e.commands.Mark(e.timer, len(s.turns))
 	}
 	err = e.commands.End()
 	e.regions, e.valid = append(e.regions[:0], s.regions...), err == nil
@@ -214,6 +228,9 @@ func (rt *Runtime) freeRetired() {
 		e.commands.Free()
 		if e.slot != nil {
 			e.slot.Release()
+		}
+		if e.timer != nil {
+			e.timer.Free()
 		}
 		return true
 	})

@@ -89,7 +89,7 @@ func TestAnArgumentMayBeAViewOfABufferAboveTheBudget(t *testing.T) {
 		b, part := r.From(want, memory.State), memory.Placeholder(block, memory.State, "part")
 		p := r.Program(func(rec *pipeline.Recorder) { testrig.Mix(rec, mix, part, part) })
 		for offset := int64(0); offset <= 7*block; offset += block / 2 { // each overlaps the last
-			require.NoError(t, p.Start(t.Context(), pipeline.Bind(part, b.Range().Slice(offset, block))))
+			require.NoError(t, testrig.Started(p.Start(t.Context(), pipeline.Bind(part, b.Range().Slice(offset, block)))))
 			words := want[offset/4:][:block/4]
 			mix.Apply(words, words)
 		}

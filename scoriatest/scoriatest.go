@@ -14,6 +14,7 @@ import (
 // Open opens a device that is closed when the test ends. The test fails if there
 // is no device, on any message of the Khronos validation layer, which also checks
 // synchronization, and if a buffer is left open or a driver object leaks.
+// The disk cache is off unless an option names a folder.
 //
 // On a machine without that layer, set SCORIA_TEST_VALIDATION=off.
 func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
@@ -23,7 +24,7 @@ func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
 			s.Driver.OnMessage = func(message string) { t.Errorf("validation: %s", message) }
 		}
 	}
-	device, err := scoria.Open(append([]scoria.Option{validate}, options...)...)
+	device, err := scoria.Open(append([]scoria.Option{validate, scoria.WithoutCache()}, options...)...)
 	if err != nil {
 		t.Fatalf("opening a device: %v", err)
 	}

@@ -140,7 +140,7 @@ func (m *model) dispatch(t *rapid.T) {
 
 func (m *model) start(t *rapid.T, p *modelProgram) {
 	value := rapid.Uint32().Draw(t, "value")
-	err := p.Start(t.Context(), p.args(value)...)
+	_, err := p.Start(t.Context(), p.args(value)...)
 	var largestStep int64
 	usesClosed := false
 	for _, s := range p.steps {

@@ -2,7 +2,7 @@
 # Compiles GLSL to the committed SPIR-V with the pinned shaderc, and validates it.
 #
 #   shaders/NAME.comp    gives shaders/spirv/NAME.spv, optimised
-#   any other NAME.comp  gives NAME.spv beside it, unoptimised so that names stay
+#   any other NAME.comp, or NAME.hlsl, gives NAME.spv beside it, unoptimised so that names stay
 #
 # A source with lines `// variant SUFFIX: -DA=1 -DB` gives NAME_SUFFIX.spv for each instead.
 # NAME arguments are paths or base names. --check changes nothing, and fails on SPIR-V that
@@ -19,8 +19,8 @@ is_builtin() { [[ ${1%/*} == shaders ]]; }
 
 # outputs SOURCE prints a line for each output: SOURCE, OUTPUT and its flags, between tabs.
 outputs() {
-	local stem=${1%.comp} line variants=0
-	local form='^// variant ([A-Za-z0-9_]+):(( +-D[A-Za-z_][^ ]*)*) *$'
+	local stem=${1%.*} line variants=0
+	local form='^// variant ([A-Za-z0-9_]+):(( +(-D[A-Za-z_]|--target-env=)[^ ]*)*) *$'
 	! is_builtin "$1" || stem=shaders/spirv/${stem##*/}
 	while IFS= read -r line; do
 		[[ $line =~ $form ]] || die "$1: expected '// variant SUFFIX: -DA=1 -DB', found '$line'"
@@ -43,11 +43,12 @@ matches() {
 
 # build SOURCE OUTPUT FLAGS
 build() {
-	local new=$SCRATCH/new.spv optimise='' flags
+	local new=$SCRATCH/new.spv optimise='' target=vulkan1.2 flags
 	! is_builtin "$1" || optimise=-O
-	read -ra flags <<<"--target-env=vulkan1.2 -Werror $optimise $3"
+	[[ ! $3 =~ --target-env=([^ ]+) ]] || target=${BASH_REMATCH[1]}
+	read -ra flags <<<"-fshader-stage=compute --target-env=$target -Werror $optimise $3"
 	if ! "$PREFIX/bin/glslc" "${flags[@]}" -I shaders -o "$new" "$1" ||
-		! "$PREFIX/bin/spirv-val" --target-env vulkan1.2 "$new"; then
+		! "$PREFIX/bin/spirv-val" --target-env "$target" "$new"; then
 		fail "could not build $2"
 	elif cmp -s "$new" "$2"; then
 		return
@@ -86,7 +87,7 @@ done
 cd "$ROOT" || exit
 scratch
 
-tree_files '*.comp' >"$SCRATCH/sources"
+{ tree_files '*.comp' && tree_files '*.hlsl'; } >"$SCRATCH/sources"
 if ((${#names[@]})); then
 	for name in "${names[@]}"; do
 		matches "$name" | grep . || die "no shader source is named $name"

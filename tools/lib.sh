@@ -89,6 +89,7 @@ conda_env() {
 	case $1 in
 	shaderc) cached "$1" conda_create shaderc=2026.3 spirv-tools=2026.4 ;;
 	headers) cached "$1" conda_create libvulkan-headers=1.4.341 ;;
+	grammar) cached "$1" conda_create spirv-headers=1.4.350 ;;
 	lavapipe) cached "$1" conda_create mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 ;;
 	golangci-lint) cached "$1" conda_create golangci-lint=2.12.2 ;;
 	*) die "no conda environment is named $1" ;;

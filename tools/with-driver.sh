@@ -101,5 +101,7 @@ system)
 esac
 validate_synchronization
 export SCORIA_TEST_DRIVER=$1
+# Tests must not write to the user's own cache, or take its tuned choices.
+[[ $1 == system ]] || export SCORIA_CACHE_DIR=$CACHE/pipelines
 shift
 exec "$@"

@@ -22,6 +22,7 @@ type adapter struct {
 	memory      vulkan.PhysicalDeviceMemoryProperties
 	families    [2]uint32 // by hal.Queue
 	atom        int64
+	extras      shaderExtras
 	minSubgroup uint32
 	cacheKey    []byte
 	// A tick of the device's clock, in nanoseconds, and the bits that count them.
@@ -148,10 +149,14 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 	control, sizes := new(vulkan.PhysicalDeviceSubgroupSizeControlFeatures), new(vulkan.PhysicalDeviceSubgroupSizeControlProperties)
 	dot, buffers := new(vulkan.PhysicalDeviceShaderIntegerDotProductProperties), new(vulkan.PhysicalDeviceMaintenance4Properties)
 	matrix, hasDot := new(vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR), new(vulkan.PhysicalDeviceShaderIntegerDotProductFeatures)
+	maintenance, floatAtomics := new(vulkan.PhysicalDeviceMaintenance4Features), new(vulkan.PhysicalDeviceShaderAtomicFloatFeaturesEXT)
+	if a.extensions[floatAtomicsExtension] {
+		floatAtomics = vulkan.Chain(&features.PNext, *floatAtomics)
+	}
 	if version >= vulkan.Version(1, 3) {
 		control, sizes = vulkan.Chain(&features.PNext, *control), vulkan.Chain(&properties.PNext, *sizes)
 		dot, buffers = vulkan.Chain(&properties.PNext, *dot), vulkan.Chain(&properties.PNext, *buffers)
-		hasDot = vulkan.Chain(&features.PNext, *hasDot)
+		hasDot, maintenance = vulkan.Chain(&features.PNext, *hasDot), vulkan.Chain(&features.PNext, *maintenance)
 	}
 	multiprocessors, computeUnits := new(vulkan.PhysicalDeviceShaderSMBuiltinsPropertiesNV), new(vulkan.PhysicalDeviceShaderCoreProperties2AMD)
 	if a.extensions["VK_NV_shader_sm_builtins"] {
@@ -187,6 +192,7 @@ func (in *instance) readFeatures(a *adapter, version uint32) {
 		a.Unsuitable = "it has no timeline semaphores"
 	}
 
+	a.extras = shaderExtras{*f11, *f12, *floatAtomics, p11.SubgroupSupportedOperations, *p12, maintenance.Maintenance4 != 0}
 	f := &a.Features
 	for have, bit := range featureBits(f, &features.Features, f11, f12) {
 		*have = *bit != 0

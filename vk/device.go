@@ -89,7 +89,7 @@ func (a *adapter) createInfo() *vulkan.DeviceCreateInfo {
 		}
 	}
 	f12.VulkanMemoryModelDeviceScope = a.deviceScope
-	var extensions []string
+	extensions := a.extras.enable(create, f11, f12)
 	for _, name := range []string{memoryBudgetExtension, portabilityExtension} {
 		if a.extensions[name] {
 			extensions = append(extensions, name)

@@ -155,7 +155,9 @@ func TestFailedCallsLeakNothing(t *testing.T) {
 		err := incrementOnce(r)
 		if r.layer.FailCalls(nil); err != nil {
 			require.ErrorIs(t, err, hal.ErrOutOfMemory)
-			require.ErrorContains(t, err, f.first)
+			if f.first != "vkSetDebugUtilsObjectNameEXT" { // which a pipeline does without
+				require.ErrorContains(t, err, f.first)
+			}
 		}
 		assert.Zero(t, r.layer.Counts().LiveAllocations, "after failing %s", f.first)
 	})

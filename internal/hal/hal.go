@@ -53,6 +53,7 @@ type Device interface {
 	// Allowance is how many bytes of a kind this device may hold in all,
 	// given that its caller already holds some. It allocates nothing.
 	Allowance(kind Kind, held int64) int64
+	Shaders() Shaders
 	NewPipeline(PipelineSpec) (Pipeline, error)
 	Cache
 	NewCommands(Queue) (Commands, error)
@@ -120,6 +121,12 @@ func (r Region) Invalidate() error { return r.Block.Invalidate(r.Offset, r.Size)
 type Slot struct {
 	Binding uint32
 	Uniform bool
+}
+
+// Shaders says what modules a device takes.
+type Shaders struct {
+	Version      uint32          // the newest of SPIR-V, as in a module's header
+	Capabilities map[string]bool // by their names in SPIR-V
 }
 
 // PipelineSpec describes a compute pipeline.

@@ -40,10 +40,24 @@ type Room struct {
 	Chunk       int64
 	Spills      bool
 	StepAtATime bool
+	// Fixed says that all memory was reserved when the device was opened.
+	Fixed bool
 }
 
-// Times are how long each part of the machine was busy.
-type Times struct{ Reading, Uploading, Computing, Downloading time.Duration }
+// Activity is a kind of work that can be observed.
+type Activity int
+
+// The activities. The first is the host's, and the others are the device's.
+const (
+	Reading Activity = iota
+	Uploading
+	Computing
+	Downloading
+	Activities
+)
+
+// Observer is told of each piece of work once it has ended, from any goroutine. It must not call the device.
+type Observer func(a Activity, start, end time.Time)
 
 // Submitter hands commands to the device while their buffers are held in place.
 type Submitter interface {
@@ -69,9 +83,11 @@ type Pager[B any] interface {
 	// Wait is safe against the device being closed meanwhile.
 	Wait(context.Context, hal.Stamp) error
 	// Observe times the device's work until stop is called.
-	Observe() (stop func() Times)
+	Observe(Observer) (stop func())
 	// Check reports a buffer that is closed or belongs to another device.
 	Check(B) error
+	// CheckUse also reports one that the host is viewing.
+	CheckUse(B) error
 	// OutOfMemory describes why a request cannot be met.
 	OutOfMemory(what string, bytes int64) error
 }

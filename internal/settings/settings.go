@@ -5,10 +5,12 @@ package settings
 import (
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // Open configures a device.
 type Open struct {
-	Driver hal.Config
-	Memory memory.Config
+	Driver   hal.Config
+	Memory   memory.Config
+	Pipeline pipeline.Config
 }

@@ -13,6 +13,8 @@ var (
 	Rows []byte
 	//go:embed testdata/survey.spv
 	Survey []byte
+	//go:embed testdata/count.spv
+	Count []byte
 )
 
 // MixParams are the push constants of Mix.

@@ -155,3 +155,6 @@ func (r *Rig) Program(body func(*pipeline.Recorder)) *pipeline.Program {
 	r.t.Cleanup(func() { require.NoError(r.t, p.Close()) })
 	return p
 }
+
+// Started keeps only the error of starting a run.
+func Started(_ pipeline.Pending, err error) error { return err }

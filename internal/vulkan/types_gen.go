@@ -922,6 +922,26 @@ type PhysicalDeviceProperties2 struct {
 
 func (*PhysicalDeviceProperties2) tag() StructureType { return 1000059001 }
 
+type PhysicalDeviceShaderAtomicFloatFeaturesEXT struct {
+	_                            structs.HostLayout
+	SType                        StructureType
+	PNext                        unsafe.Pointer
+	ShaderBufferFloat32Atomics   uint32
+	ShaderBufferFloat32AtomicAdd uint32
+	ShaderBufferFloat64Atomics   uint32
+	ShaderBufferFloat64AtomicAdd uint32
+	ShaderSharedFloat32Atomics   uint32
+	ShaderSharedFloat32AtomicAdd uint32
+	ShaderSharedFloat64Atomics   uint32
+	ShaderSharedFloat64AtomicAdd uint32
+	ShaderImageFloat32Atomics    uint32
+	ShaderImageFloat32AtomicAdd  uint32
+	SparseImageFloat32Atomics    uint32
+	SparseImageFloat32AtomicAdd  uint32
+}
+
+func (*PhysicalDeviceShaderAtomicFloatFeaturesEXT) tag() StructureType { return 1000260000 }
+
 type PhysicalDeviceShaderCoreProperties2AMD struct {
 	_                      structs.HostLayout
 	SType                  StructureType

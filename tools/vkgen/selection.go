@@ -47,6 +47,7 @@ var extraTypes = strings.Fields(`
 	VkPhysicalDeviceCooperativeMatrixFeaturesKHR VkPhysicalDeviceMemoryBudgetPropertiesEXT
 	VkPhysicalDeviceExternalMemoryHostPropertiesEXT VkImportMemoryHostPointerInfoEXT VkExternalMemoryBufferCreateInfo
 	VkPhysicalDeviceShaderSMBuiltinsPropertiesNV VkPhysicalDeviceShaderCoreProperties2AMD
+	VkPhysicalDeviceShaderAtomicFloatFeaturesEXT
 	VkPipelineShaderStageRequiredSubgroupSizeCreateInfo
 	VkSemaphoreTypeCreateInfo VkTimelineSemaphoreSubmitInfo
 	VkValidationFeaturesEXT VkDebugUtilsMessengerCallbackDataEXT`)
@@ -55,7 +56,7 @@ var extraTypes = strings.Fields(`
 var extensions = strings.Fields(`
 	VK_KHR_portability_enumeration VK_KHR_cooperative_matrix VK_EXT_external_memory_host
 	VK_EXT_debug_utils VK_EXT_validation_features VK_AMD_device_coherent_memory
-	VK_NV_shader_sm_builtins VK_AMD_shader_core_properties2`)
+	VK_EXT_shader_atomic_float VK_NV_shader_sm_builtins VK_AMD_shader_core_properties2`)
 
 // opaque types are only ever passed as null.
 var opaque = strings.Fields(`

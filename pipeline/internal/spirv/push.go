@@ -70,6 +70,8 @@ func (f *flattener) walk(id uint32, in member, name string, at, depth int) error
 		}
 		step, _ := f.decoration(id, arrayStride)
 		stride = int(step)
+	case opTypePointer:
+		return fmt.Errorf("the push constant at byte %d is a pointer, and kernels cannot use buffer device addresses; bind the buffer", at)
 	default:
 		return fmt.Errorf("the push constant at byte %d is not a number", at)
 	}

@@ -1,6 +1,6 @@
 // Package spirv reads what a pipeline needs from a compute module: its bindings
 // and which of them it stores to, its push constants, and its workgroup size.
-// It is no validator, but refuses a module that is cut short or refers to nothing.
+// It checks a module's form and its ids, but not its types, so it is no full validator.
 package spirv
 
 import (
@@ -15,47 +15,37 @@ import (
 const (
 	magic       = 0x07230203
 	headerWords = 5
-	// Version 1.5 is the newest that Vulkan 1.2 takes.
-	maxVersion = 0x00010500
 )
 
 // The opcodes, decorations and storage classes that matter here.
 const (
-	opName, opMemberName                          = 5, 6
-	opExtInst, opEntryPoint, opExecutionMode      = 12, 15, 16
-	opCapability                                  = 17
-	opTypeInt, opTypeFloat, opTypeVector          = 21, 22, 23
-	opTypeMatrix, opTypeArray, opTypeRuntimeArray = 24, 28, 29
-	opTypeStruct, opTypePointer                   = 30, 32
-	opConstant, opConstantComposite               = 43, 44
-	opSpecConstantTrue, opSpecConstantFalse       = 48, 49
-	opSpecConstant, opSpecConstantComposite       = 50, 51
-	opFunction, opFunctionParameter               = 54, 55
-	opFunctionEnd, opFunctionCall, opVariable     = 56, 57, 59
-	opDecorate, opMemberDecorate                  = 71, 72
+	opName, opMemberName                      = 5, 6
+	opExtInst, opEntryPoint, opExecutionMode  = 12, 15, 16
+	opCapability                              = 17
+	opTypeInt, opTypeFloat, opTypeVector      = 21, 22, 23
+	opTypeMatrix, opTypeArray                 = 24, 28
+	opTypeStruct, opTypePointer               = 30, 32
+	opConstant, opConstantComposite           = 43, 44
+	opSpecConstant, opSpecConstantComposite   = 50, 51
+	opFunction, opFunctionParameter           = 54, 55
+	opFunctionEnd, opFunctionCall, opVariable = 56, 57, 59
+	opDecorate, opMemberDecorate              = 71, 72
 
 	specID, bufferBlock, arrayStride, matrixStride = 1, 3, 6, 7
 	builtIn, binding, descriptorSet, offset        = 11, 33, 34, 35
 
-	uniformConstant, uniform, pushConstant, storageBuffer = 0, 2, 9, 12
+	uniformConstant, uniform, workgroup, pushConstant, storageBuffer = 0, 2, 4, 9, 12
 
 	glCompute, localSizeMode, workgroupSizeBuiltIn = 5, 17, 25
 )
-
-// minOperands guards every operand that is read by position.
-var minOperands = map[uint32]int{
-	opName: 2, opMemberName: 3, opEntryPoint: 3, opExecutionMode: 2, opCapability: 1,
-	opTypeInt: 3, opTypeFloat: 2, opTypeVector: 3, opTypeMatrix: 3, opTypeArray: 3, opTypeRuntimeArray: 2,
-	opTypeStruct: 1, opTypePointer: 3, opConstant: 3, opConstantComposite: 2, opSpecConstantTrue: 2,
-	opSpecConstantFalse: 2, opSpecConstant: 3, opSpecConstantComposite: 2, opFunction: 4,
-	opFunctionParameter: 2, opFunctionCall: 3, opVariable: 3, opDecorate: 2, opMemberDecorate: 3,
-}
 
 // Module is a compute entry point.
 type Module struct {
 	Words        []uint32
 	Entry        string
-	Capabilities []uint32
+	Version      uint32
+	Capabilities []string
+	SharedBytes  int64 // at least
 	LocalSize    [3]int
 	Bindings     []Binding // by number
 	Push         []Scalar  // by offset
@@ -70,11 +60,19 @@ type Binding struct {
 	Name    string
 	Uniform bool
 	Written bool
+	// LeastBytes is how far its members of a fixed size reach.
+	LeastBytes int64
 }
 
 type instruction struct {
 	op       uint32
 	operands []uint32
+	at       int // in words
+
+	// The ids among the operands.
+	result, resultType uint32
+	hasResult          bool
+	uses               []uint32
 }
 
 // member is a struct's member, or with index whole, any id itself.
@@ -93,6 +91,7 @@ type parser struct {
 	names        map[member]string
 	decorations  map[decoration]uint32
 	constants    map[uint32]uint32 // the caller's, by specialization id
+	visits       int
 }
 
 // Reflect reads a module with the given specialization. An empty entry means its only compute entry point.
@@ -106,9 +105,12 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 	if err := p.split(m.Words); err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(p.checkNesting(), p.define(m.Words[3])); err != nil {
+		return nil, err
+	}
 	p.index(m)
-	if slices.ContainsFunc(p.instructions, p.callsNothing) {
-		return nil, errors.New("the module is damaged: it calls a function that it lacks")
+	if err := p.checkConstants(); err != nil {
+		return nil, err
 	}
 	function, err := p.findEntry(m, entry)
 	if err != nil {
@@ -117,7 +119,7 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 	if m.LocalSize, err = p.localSize(function); err != nil {
 		return nil, err
 	}
-	if err := p.readVariables(m); err != nil {
+	if err := p.readVariables(m, function); err != nil {
 		return nil, err
 	}
 	m.FoldsGrid = m.LocalSize[1]*m.LocalSize[2] == 1 && slices.ContainsFunc(p.instructions, p.testsFolding)
@@ -135,19 +137,20 @@ func words(code []byte) ([]uint32, error) {
 	for i := range all {
 		all[i] = binary.LittleEndian.Uint32(code[4*i:])
 	}
-	if v := all[1]; v > maxVersion {
-		return nil, fmt.Errorf("the module is SPIR-V %d.%d, and 1.5 is the newest that all devices take: compile it with --target-env=vulkan1.2", v>>16, v>>8&0xff)
-	}
 	return all, nil
 }
 
 func (p *parser) split(all []uint32) error {
 	for at := headerWords; at < len(all); {
 		op, length := all[at]&0xffff, int(all[at]>>16)
-		if length <= minOperands[op] || at+length > len(all) {
+		if length == 0 || at+length > len(all) {
 			return fmt.Errorf("the module is damaged at word %d", at)
 		}
-		p.instructions = append(p.instructions, instruction{op, all[at+1 : at+length]})
+		in := instruction{op: op, operands: all[at+1 : at+length], at: at}
+		if !in.decode() {
+			return fmt.Errorf("the module is damaged at word %d: there is no instruction %d with such operands", at, op)
+		}
+		p.instructions = append(p.instructions, in)
 		at += length
 	}
 	if n := len(p.instructions); n == 0 || p.instructions[n-1].op != opFunctionEnd {
@@ -159,7 +162,9 @@ func (p *parser) split(all []uint32) error {
 func text(operands []uint32) string {
 	var b []byte
 	for _, w := range operands {
-		b = binary.LittleEndian.AppendUint32(b, w)
+		if b = binary.LittleEndian.AppendUint32(b, w); w>>24 == 0 {
+			break
+		}
 	}
 	s, _, _ := strings.Cut(string(b), "\x00")
 	return s
@@ -173,10 +178,11 @@ func firstOr0(operands []uint32) uint32 {
 }
 
 func (p *parser) index(m *Module) {
+	m.Version = m.Words[1]
 	for _, in := range p.instructions {
 		switch o := in.operands; in.op {
 		case opCapability:
-			m.Capabilities = append(m.Capabilities, o[0])
+			m.Capabilities = append(m.Capabilities, cmp.Or(capabilityNames[o[0]], fmt.Sprint(o[0])))
 		case opName:
 			p.names[member{o[0], whole}] = text(o[1:])
 		case opMemberName:
@@ -185,17 +191,8 @@ func (p *parser) index(m *Module) {
 			p.decorations[decoration{member{o[0], whole}, o[1]}] = firstOr0(o[2:])
 		case opMemberDecorate:
 			p.decorations[decoration{member{o[0], o[1]}, o[2]}] = firstOr0(o[3:])
-		case opTypeInt, opTypeFloat, opTypeVector, opTypeMatrix, opTypeArray, opTypeRuntimeArray, opTypeStruct, opTypePointer:
-			p.definitions[o[0]] = in
-		case opConstant, opConstantComposite, opSpecConstant, opSpecConstantComposite, opFunction:
-			p.definitions[o[1]] = in
 		}
 	}
-}
-
-// callsNothing is how a module shows that it was cut between two functions.
-func (p *parser) callsNothing(in instruction) bool {
-	return in.op == opFunctionCall && p.definitions[in.operands[2]].op != opFunction
 }
 
 // testsFolding finds a use of the index header's constant, which a module that only includes the header lacks.
@@ -238,51 +235,16 @@ func (p *parser) findEntry(m *Module, want string) (function uint32, err error) 
 	return function, nil
 }
 
-// integer evaluates a constant or a specialization constant.
-func (p *parser) integer(id uint32) (int, error) {
-	in := p.definitions[id]
-	if in.op != opConstant && in.op != opSpecConstant {
-		return 0, errors.New("a size in the module is computed; it must be a constant or one specialization constant")
-	}
-	if spec, ok := p.decoration(id, specID); ok {
-		if value, given := p.constants[spec]; given {
-			return int(value), nil
-		}
-	}
-	return int(in.operands[2]), nil
-}
-
-func (p *parser) localSize(function uint32) (size [3]int, err error) {
+func (p *parser) readVariables(m *Module, function uint32) error {
+	written, used := p.writtenPointers(), p.reachableFrom(function)
+	// What a lone entry point declares counts even if unused, so that parameters can match the source.
+	isShared := slices.ContainsFunc(p.instructions, func(in instruction) bool { return in.op == opEntryPoint && in.operands[1] != function })
 	for _, in := range p.instructions {
-		o := in.operands
-		if in.op == opExecutionMode && len(o) == 5 && o[0] == function && o[1] == localSizeMode {
-			size = [3]int{int(o[2]), int(o[3]), int(o[4])}
-		}
-		// The built-in constant comes later in a module, and overrides the mode.
-		if (in.op == opConstantComposite || in.op == opSpecConstantComposite) && len(o) == 5 {
-			if which, _ := p.decoration(o[1], builtIn); which == workgroupSizeBuiltIn {
-				for i := range size {
-					if size[i], err = p.integer(o[2+i]); err != nil {
-						return size, err
-					}
-				}
-			}
-		}
-	}
-	if slices.Min(size[:]) <= 0 {
-		return size, fmt.Errorf("the module's workgroup size is %v", size)
-	}
-	return size, nil
-}
-
-func (p *parser) readVariables(m *Module) error {
-	written := p.writtenPointers()
-	for _, in := range p.instructions {
-		if in.op != opVariable {
+		if in.op != opVariable || isShared && !used[in.result] {
 			continue
 		}
 		id, class := in.operands[1], in.operands[2]
-		if !slices.Contains([]uint32{uniformConstant, uniform, storageBuffer, pushConstant}, class) {
+		if !slices.Contains([]uint32{uniformConstant, uniform, workgroup, storageBuffer, pushConstant}, class) {
 			continue
 		}
 		pointer := p.definitions[in.operands[0]]
@@ -290,10 +252,13 @@ func (p *parser) readVariables(m *Module) error {
 			return errors.New("the module is damaged: a variable has no type")
 		}
 		var err error
-		if block := pointer.operands[2]; class == pushConstant {
+		switch block := pointer.operands[2]; {
+		case class == pushConstant:
 			err = p.readPush(m, block)
-		} else {
+		case class != workgroup:
 			err = p.addBinding(m, id, block, class, written[id])
+		case used[id]:
+			m.SharedBytes += p.leastBytes(block, 0)
 		}
 		if err != nil {
 			return err
@@ -308,7 +273,7 @@ func (p *parser) addBinding(m *Module, variable, block, class uint32, written bo
 	_, oldStyleStorage := p.decoration(block, bufferBlock)
 	b := Binding{
 		Number: number, Name: cmp.Or(p.names[member{variable, whole}], p.names[member{block, whole}]),
-		Uniform: class == uniform && !oldStyleStorage, Written: written,
+		Uniform: class == uniform && !oldStyleStorage, Written: written, LeastBytes: p.leastBytes(block, 0),
 	}
 	if class == uniformConstant {
 		return fmt.Errorf("%v is an image or a sampler, and kernels take only buffers", b)
@@ -321,7 +286,8 @@ func (p *parser) addBinding(m *Module, variable, block, class uint32, written bo
 	}
 	// Several declarations may view one binding as different types.
 	if i := slices.IndexFunc(m.Bindings, func(other Binding) bool { return other.Number == number }); i >= 0 {
-		m.Bindings[i].Written = m.Bindings[i].Written || written
+		first := &m.Bindings[i]
+		first.Written, first.LeastBytes = first.Written || written, min(first.LeastBytes, b.LeastBytes)
 	} else {
 		m.Bindings = append(m.Bindings, b)
 	}

@@ -2,6 +2,8 @@ package spirv
 
 import (
 	"encoding/binary"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -19,11 +21,11 @@ func TestReflect(t *testing.T) {
 	assert.Equal(t, []Binding{
 		{Number: 0, Name: "Read"},
 		{Number: 1, Name: "Stored", Written: true},
-		{Number: 2, Name: "Counted", Written: true},
-		{Number: 3, Name: "Constants", Uniform: true},
+		{Number: 2, Name: "Counted", Written: true, LeastBytes: 4},
+		{Number: 3, Name: "Constants", Uniform: true, LeastBytes: 4},
 		{Number: 5, Name: "AsFloats", Written: true},
-		{Number: 6, Name: "Whole", Written: true},
-		{Number: 7, Name: "Result", Written: true},
+		{Number: 6, Name: "Whole", Written: true, LeastBytes: 4},
+		{Number: 7, Name: "Result", Written: true, LeastBytes: 4},
 	}, m.Bindings)
 	assert.Equal(t, []Scalar{
 		{"count", "int32", 0}, {"origin", "float32", 8}, {"origin", "float32", 12},
@@ -36,13 +38,13 @@ func TestReflect(t *testing.T) {
 func TestWritesAreFollowedThroughCallsAndSelects(t *testing.T) {
 	const read, passed, selected, function, formal, chain, choice, other = 1, 2, 3, 4, 5, 6, 7, 99
 	p := parser{instructions: []instruction{
-		{opAccessChain, []uint32{other, chain, passed, other}},
-		{opFunctionCall, []uint32{other, other, function, chain, read}},
-		{opSelect, []uint32{other, choice, other, selected, selected}},
-		{opCopyMemory, []uint32{choice, read}},
-		{opFunction, []uint32{other, function, 0, other}},
-		{opFunctionParameter, []uint32{other, formal}},
-		{opStore, []uint32{formal, other}},
+		{op: opAccessChain, operands: []uint32{other, chain, passed, other}},
+		{op: opFunctionCall, operands: []uint32{other, other, function, chain, read}},
+		{op: opSelect, operands: []uint32{other, choice, other, selected, selected}},
+		{op: opCopyMemory, operands: []uint32{choice, read}},
+		{op: opFunction, operands: []uint32{other, function, 0, other}},
+		{op: opFunctionParameter, operands: []uint32{other, formal}},
+		{op: opStore, operands: []uint32{formal, other}},
 	}}
 	written := p.writtenPointers()
 	assert.Equal(t, []bool{false, true, true}, []bool{written[read], written[passed], written[selected]})
@@ -60,15 +62,23 @@ func edited(t *testing.T, edit func(all []uint32, instructions []instruction)) [
 	return code
 }
 
+func first(all []instruction, op uint32) instruction {
+	return all[slices.IndexFunc(all, func(in instruction) bool { return in.op == op })]
+}
+
 func TestReflectSaysWhatIsWrong(t *testing.T) {
 	for want, code := range map[string][]byte{
-		"compile GLSL with glslc": []byte("#version 450\nvoid main() {}\n"),
-		"not whole words":         testkernels.Saxpy[:101],
-		"cut short":               testkernels.Saxpy[:len(testkernels.Saxpy)-4],
-		"--target-env=vulkan1.2":  edited(t, func(all []uint32, _ []instruction) { all[1] = 0x00010600 }),
-		"damaged at word 5":       edited(t, func(all []uint32, _ []instruction) { all[5] = 0 }),
+		"compile GLSL with glslc":            []byte("#version 450\nvoid main() {}\n"),
+		"not whole words":                    testkernels.Saxpy[:101],
+		"cut short":                          testkernels.Saxpy[:len(testkernels.Saxpy)-4],
+		"which is taken or out of bounds":    edited(t, func(all []uint32, _ []instruction) { all[3] = 9 }),
+		"OpStore uses the id 999":            edited(t, func(_ []uint32, all []instruction) { first(all, opStore).operands[1] = 999 }),
+		"OpVariable has the id 1 for a type": edited(t, func(_ []uint32, all []instruction) { first(all, opVariable).operands[0] = 1 }),
+		"no instruction 60000":               edited(t, func(words []uint32, all []instruction) { words[first(all, opStore).at] = 3<<16 | 60000 }),
+		"OpFunctionEnd is out of place":      edited(t, func(words []uint32, _ []instruction) { words[len(words)-2] = 1 << 16 }),
+		"damaged at word 5":                  edited(t, func(all []uint32, _ []instruction) { all[5] = 0 }),
 		"no compute entry point": edited(t, func(_ []uint32, all []instruction) {
-			all[slices.IndexFunc(all, func(in instruction) bool { return in.op == opEntryPoint })].operands[0] = 0
+			first(all, opEntryPoint).operands[0] = 0
 		}),
 		"is in descriptor set 1": edited(t, func(_ []uint32, all []instruction) {
 			all[slices.IndexFunc(all, func(in instruction) bool { return in.op == opDecorate && in.operands[1] == descriptorSet })].operands[2] = 1
@@ -105,4 +115,16 @@ func FuzzReflect(f *testing.F) {
 			require.Less(t, m.Bindings[i-1].Number, m.Bindings[i].Number)
 		}
 	})
+}
+
+func TestEveryBuiltInModuleIsWellFormed(t *testing.T) {
+	paths, err := filepath.Glob("../../../shaders/spirv/*.spv")
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		code, err := os.ReadFile(path)
+		require.NoError(t, err)
+		_, err = Reflect(code, "", nil)
+		assert.NoError(t, err, path)
+	}
 }

@@ -7,6 +7,7 @@ const (
 	opAccessChain, opInBoundsAccessChain, opPtrAccessChain = 65, 66, 67
 	opCopyObject, opSelect, opPhi                          = 83, 169, 245
 	opAtomicStore, opAtomicExchange, opAtomicXor           = 228, 229, 242
+	opAtomicFMin, opAtomicFMax, opAtomicFAdd               = 5614, 5615, 6035
 	opCooperativeMatrixStore                               = 4458
 
 	glslModf, glslFrexp = 35, 51 // which return their second result through a pointer
@@ -24,7 +25,7 @@ func (p *parser) writtenPointers() map[uint32]bool {
 		case op == opStore, op == opCopyMemory, op == opCopyMemorySized, op == opAtomicStore, op == opCooperativeMatrixStore:
 			pending = append(pending, o[0])
 		case len(o) < 3:
-		case op >= opAtomicExchange && op <= opAtomicXor:
+		case op >= opAtomicExchange && op <= opAtomicXor, op == opAtomicFMin, op == opAtomicFMax, op == opAtomicFAdd:
 			pending = append(pending, o[2])
 		case op == opExtInst && len(o) == 6 && (o[3] == glslModf || o[3] == glslFrexp):
 			pending = append(pending, o[5])

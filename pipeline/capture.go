@@ -1,0 +1,152 @@
+package pipeline
+
+import "container/list"
+
+const (
+	// bytesInStep stands for a step's commands and descriptors, whose size no driver tells.
+	bytesInStep = 1024
+	// After a rejection a shape runs eagerly this many times before the next try, and each time twice as many.
+	firstPatience, mostPatience = 16, 1 << 16
+	// A function remembers this many shapes for each program that it may keep.
+	historyInProgram, leastHistory, mostHistory = 4, 256, 1 << 16
+)
+
+// footprint is what keeping a program costs: an arena that all programs share, and bytes of its own.
+type footprint struct{ arena, own int64 }
+
+func (f footprint) plus(other footprint) footprint {
+	return footprint{max(f.arena, other.arena), f.own + other.own}
+}
+
+func (f footprint) bytes() int64 { return f.arena + f.own }
+
+// footprint is for a program that has not been handed out.
+func (p *Program) footprint() footprint {
+	f := footprint{arena: p.demand().arenas, own: int64(len(p.values)) + bytesInStep*int64(len(p.steps))}
+	for _, d := range p.mailboxes.ports {
+		f.own += d.device.Size
+	}
+	return f
+}
+
+type keptProgram struct {
+	*Program
+	cost    footprint
+	lastUse uint64
+}
+
+// keptPrograms is a function's programs, within its budget.
+type keptPrograms struct {
+	byShape     map[shapeKey]*keptProgram
+	maxPrograms int
+	maxBytes    int64
+	uses        uint64
+}
+
+func (k *keptPrograms) use(key shapeKey) *Program {
+	p := k.byShape[key]
+	if p == nil {
+		return nil
+	}
+	k.uses++
+	p.lastUse = k.uses
+	return p.Program
+}
+
+// bytes is what the programs would take with one more.
+func (k *keptPrograms) bytes(more footprint) int64 {
+	for _, p := range k.byShape {
+		more = more.plus(p.cost)
+	}
+	return more.bytes()
+}
+
+// add first makes room, and returns how many programs that took. The new one must fit the budget alone.
+func (k *keptPrograms) add(key shapeKey, p *Program, cost footprint) (evicted int64) {
+	for ; len(k.byShape) >= k.maxPrograms || k.bytes(cost) > k.maxBytes; evicted++ {
+		k.evictOldest()
+	}
+	k.byShape[key] = &keptProgram{Program: p, cost: cost}
+	return evicted
+}
+
+func (k *keptPrograms) evictOldest() {
+	var oldest *keptProgram
+	var oldestKey shapeKey
+	for key, p := range k.byShape {
+		if oldest == nil || p.lastUse < oldest.lastUse {
+			oldest, oldestKey = p, key
+		}
+	}
+	delete(k.byShape, oldestKey)
+	_ = oldest.Close() // never fails
+}
+
+// sighting is a recent shape that has no program.
+type sighting struct {
+	key       shapeKey
+	capturing bool
+	// After a rejection, wait is the eager runs left before the next try, out of patience.
+	wait, patience int
+}
+
+// history is the shapes that were seen last, the latest first.
+type history struct {
+	order   *list.List
+	byShape map[shapeKey]*list.Element
+	limit   int
+}
+
+func newHistory(programs int) history {
+	return history{list.New(), map[shapeKey]*list.Element{}, max(historyInProgram*min(programs, mostHistory/historyInProgram), leastHistory)}
+}
+
+func (h history) see(key shapeKey) (s *sighting, recurs bool) {
+	if e := h.byShape[key]; e != nil {
+		h.order.MoveToFront(e)
+		return e.Value.(*sighting), true
+	}
+	if h.order.Len() == h.limit {
+		delete(h.byShape, h.order.Remove(h.order.Back()).(*sighting).key)
+	}
+	s = &sighting{key: key}
+	h.byShape[key] = h.order.PushFront(s)
+	return s, false
+}
+
+// consider captures a shape that recurs. Otherwise it returns the counter of the reason to run eagerly.
+func (f *Function) consider(key shapeKey) (*Program, *int64) {
+	s, recurs := f.history.see(key)
+	switch {
+	case !recurs || s.capturing:
+		return nil, &f.counters.EagerUnseen
+	case s.wait > 0:
+		s.wait--
+		return nil, &f.counters.EagerRejected
+	}
+	s.capturing = true
+	p, cost := f.recordUnlocked(key)
+	s.capturing = false
+	if p == nil || cost.bytes() > f.kept.maxBytes || f.closed {
+		s.patience = min(max(2*s.patience, firstPatience), mostPatience)
+		s.wait = s.patience
+		f.counters.Rejected++
+		return nil, &f.counters.EagerRejected
+	}
+	if f.kept.byShape[key] == nil { // the history may have forgotten this capture meanwhile, and allowed another
+		f.counters.Captured++
+		f.counters.Evicted += f.kept.add(key, p, cost)
+	}
+	return f.kept.use(key), nil
+}
+
+// recordUnlocked lets other shapes replay while this one compiles. An error that lasts shows in the eager run.
+func (f *Function) recordUnlocked(key shapeKey) (*Program, footprint) {
+	f.mu.Unlock()
+	defer f.mu.Lock()
+	p, err := f.record(key, f.runtime.Record)
+	if err != nil {
+		return nil, footprint{}
+	}
+	return p, p.footprint()
+}

@@ -1,0 +1,169 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// mailbox is the pinned memory for the inputs and outputs of one run.
+type mailbox struct {
+	owner   *mailboxes
+	buffers []*memory.Buffer // one for each declaration
+	padded  []byte
+	done    hal.Stamp
+
+	mu sync.Mutex
+	// turn counts the runs that are through with it, so that a second wait cannot take a later run's outputs.
+	turn    uint64
+	targets []Arg // where each output goes, if anywhere
+}
+
+// mailboxes are those of a program.
+type mailboxes struct {
+	runtime *Runtime
+	ports   []declaration
+
+	mu     sync.Mutex
+	idle   []*mailbox // not awaited, but perhaps still in use by the device; the oldest first
+	closed bool
+}
+
+// take prefers a mailbox that the device is done with, then a new one. Writing to any other waits.
+func (all *mailboxes) take() (*mailbox, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	i := slices.IndexFunc(all.idle, func(m *mailbox) bool { return all.runtime.driver.Passed(m.done) })
+	if i < 0 && len(all.idle) < maxInFlight {
+		if m, err := all.open(); err == nil || len(all.idle) == 0 {
+			return m, err
+		}
+	}
+	i = max(i, 0)
+	m := all.idle[i]
+	all.idle = slices.Delete(all.idle, i, i+1)
+	return m, nil
+}
+
+func (all *mailboxes) open() (*mailbox, error) {
+	m := &mailbox{owner: all, targets: make([]Arg, len(all.ports))}
+	for _, d := range all.ports {
+		b, err := all.runtime.memory.NewBuffer(d.device.Size, memory.BufferOptions{Usage: memory.Transfer, Label: d.label, Uninitialized: true})
+		if err != nil {
+			m.close()
+			return nil, err
+		}
+		m.buffers = append(m.buffers, b)
+	}
+	all.runtime.mailboxes.Store(m, nil)
+	return m, nil
+}
+
+// close leaves the awaited mailboxes to their waiters.
+func (all *mailboxes) close() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, m := range all.idle {
+		m.close()
+	}
+	all.idle, all.closed = nil, true
+}
+
+func (m *mailbox) close() {
+	m.owner.runtime.mailboxes.Delete(m)
+	for _, b := range m.buffers {
+		discard(b)
+	}
+}
+
+// fill writes a run's inputs and notes where its outputs go. It reports whether there are any of those.
+func (m *mailbox) fill(ctx context.Context, args []Arg) (awaited bool, err error) {
+	for i := range m.owner.ports {
+		d := &m.owner.ports[i]
+		at := slices.IndexFunc(args, func(a Arg) bool { return a.port == d.port })
+		switch {
+		case at < 0 && !d.isOutput:
+			err = fmt.Errorf("pipeline: the run has no argument for %v", d.port)
+		case at < 0:
+		case d.isOutput:
+			m.targets[i], awaited, err = args[at], true, d.admit(&args[at])
+		default:
+			err = m.write(ctx, d, m.buffers[i], &args[at])
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return awaited, nil
+}
+
+func (m *mailbox) write(ctx context.Context, d *declaration, b *memory.Buffer, a *Arg) error {
+	if err := d.admit(a); err != nil {
+		return err
+	}
+	bytes := a.large
+	if int64(len(bytes)) < b.Size() {
+		bytes = m.scratch(b.Size())
+		clear(bytes)
+		eachLine(a.large, bytes, a.extent.shape(), d.extent.shape(), func(given, padded []byte) { copy(padded, given) })
+	}
+	return b.Write(ctx, 0, bytes)
+}
+
+func (m *mailbox) scratch(size int64) []byte {
+	m.padded = slices.Grow(m.padded[:0], int(size))[:size]
+	return m.padded
+}
+
+// deliver fills the targets of a finished run, unless that was done before.
+func (m *mailbox) deliver(ctx context.Context, turn uint64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.turn != turn {
+		return nil
+	}
+	for i := range m.targets {
+		if a := &m.targets[i]; a.port != nil {
+			if err := m.read(ctx, &m.owner.ports[i], m.buffers[i], a); err != nil {
+				return err
+			}
+		}
+	}
+	m.releaseLocked()
+	return nil
+}
+
+func (m *mailbox) read(ctx context.Context, d *declaration, b *memory.Buffer, a *Arg) error {
+	if d.isPrefix(a) {
+		return b.Read(ctx, 0, a.large)
+	}
+	bytes := m.scratch(b.Size())
+	if err := b.Read(ctx, 0, bytes); err != nil {
+		return err
+	}
+	eachLine(a.large, bytes, a.extent.shape(), d.extent.shape(), func(wanted, padded []byte) { copy(wanted, padded) })
+	return nil
+}
+
+func (m *mailbox) release() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.releaseLocked()
+}
+
+func (m *mailbox) releaseLocked() {
+	m.turn++
+	clear(m.targets)
+	all := m.owner
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.closed || len(all.idle) >= 2*maxInFlight {
+		m.close()
+	} else {
+		all.idle = append(all.idle, m)
+	}
+}

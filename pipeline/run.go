@@ -1,0 +1,162 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+)
+
+// maxReplans bounds the plans that one run tries.
+const maxReplans = 8
+
+// Pending is a run that has been started. The zero value is one that has finished.
+type Pending struct {
+	program *Program
+	done    hal.Stamp
+	alone   bool // no earlier run was under way
+	started bool
+	mailbox *mailbox
+	turn    uint64
+}
+
+// Run runs the program and waits for it. Args give each Binding its value, each placeholder its
+// view, and each Input and Output its slice. If ctx ends first, what was submitted still runs.
+func (p *Program) Run(ctx context.Context, args ...Arg) error {
+	run, err := p.Start(ctx, args...)
+	if err != nil {
+		return err
+	}
+	return run.finish(ctx)
+}
+
+// Start is Run without the wait. Runs, reads and writes that come later are ordered
+// after it, so only a run with outputs must be waited for.
+func (p *Program) Start(ctx context.Context, args ...Arg) (Pending, error) {
+	run, err := p.begin(ctx, args)
+	if err != nil {
+		return Pending{}, err
+	}
+	return run, nil
+}
+
+// begin's result says whether any of the program went to the device, even with an error.
+func (p *Program) begin(ctx context.Context, args []Arg) (Pending, error) {
+	rt := p.runtime
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	defer rt.trace("start", time.Now())
+	if err := cmp.Or(p.checkOpen(), ctx.Err(), firstMistake(args), rt.collectTimes(ctx, maxTimedInFlight)); err != nil {
+		return Pending{}, err
+	}
+	run := Pending{program: p, alone: rt.driver.Passed(rt.lastRun)}
+	var err error
+	if len(p.mailboxes.ports) == 0 {
+		err = run.submit(ctx, args)
+	} else {
+		err = run.startWithMailbox(ctx, args)
+	}
+	rt.lastRun = rt.lastRun.Join(run.done)
+	return run, err
+}
+
+func (run *Pending) startWithMailbox(ctx context.Context, args []Arg) error {
+	p := run.program
+	m, err := p.mailboxes.take()
+	if err != nil {
+		return err
+	}
+	awaited, err := m.fill(ctx, args)
+	if err == nil {
+		p.args = append(p.args[:0], args...)
+		for i, d := range p.mailboxes.ports {
+			p.args = append(p.args, Bind(d.pinned, m.buffers[i]))
+		}
+		err = run.submit(ctx, p.args)
+		m.done = m.done.Join(run.done)
+		clear(p.args)
+	}
+	if awaited && err == nil {
+		run.mailbox, run.turn = m, m.turn
+	} else {
+		m.release()
+	}
+	return err
+}
+
+// Wait returns when the run has finished and its outputs are in their slices. If ctx
+// ends first, the run goes on and keeps its memory, and Wait may be called again.
+func (run Pending) Wait(ctx context.Context) error {
+	if run.program == nil {
+		return nil
+	}
+	rt := run.program.runtime
+	defer rt.trace("wait", time.Now())
+	if err := rt.pager.Wait(ctx, run.done); err != nil || run.mailbox == nil {
+		return err
+	}
+	return run.mailbox.deliver(ctx, run.turn)
+}
+
+// finish is the only wait of a run that has just started, and so can time it.
+func (run Pending) finish(ctx context.Context) error {
+	start := time.Now()
+	err := run.Wait(ctx)
+	if err != nil && run.mailbox != nil {
+		run.mailbox.release()
+	}
+	if elapsed := time.Since(start); err == nil && run.alone && elapsed > longSubmission {
+		run.program.learnFrom(elapsed)
+	}
+	return err
+}
+
+func (run *Pending) submit(ctx context.Context, args []Arg) (err error) {
+	p, pager := run.program, run.program.runtime.pager
+	if err := p.applyArgs(args); err != nil {
+		return err
+	}
+	for tries := 1; ; tries++ {
+		room := pager.Room()
+		if err = p.prepare(room); err == nil {
+			run.done, run.started, err = p.submit(ctx)
+		}
+		// The budget may have changed since: by another goroutine, or by what the driver has just refused.
+		if err == nil || run.started || tries == maxReplans || pager.Room().Budget == room.Budget {
+			return err
+		}
+	}
+}
+
+// submit also reports whether any of the program has gone to the device.
+func (p *Program) submit(ctx context.Context) (done hal.Stamp, started bool, err error) {
+	pager := p.runtime.pager
+	if len(p.layout.segments) > 1 {
+		// Found before anything runs, as it is when the program is one segment.
+		if err := p.checkBuffers(); err != nil {
+			return done, false, err
+		}
+		if err := p.probe(ctx); err != nil {
+			return done, false, err
+		}
+	}
+	for i, s := range p.layout.segments {
+		s.resolve()
+		if done, err = pager.Submit(ctx, s.uses, s); err != nil {
+			return done, i > 0, err
+		}
+	}
+	return done, true, pager.Finish(ctx)
+}
+
+func (p *Program) checkBuffers() error {
+	for _, res := range p.resources {
+		if b := res.actual(); !b.IsPlaceholder() {
+			if err := p.runtime.pager.CheckUse(b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
