@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: least 7 greatest 7
+}
