@@ -103,7 +103,7 @@ func (x *Index) eachBatch(ctx context.Context, queries Data, k int, run func(s *
 		if err != nil {
 			return inQueries(err)
 		}
-		s.progress = func(rows int64) {
+		s.started = func(rows int64) {
 			if x.progress != nil {
 				x.progress((float64(first) + float64(count)*float64(rows)/float64(x.data.Rows)) / float64(queries.Rows))
 			}
@@ -123,7 +123,7 @@ func inQueries(err error) error { return fmt.Errorf("%w (in the queries)", err) 
 // prepare keeps the last sweep, and with it the data on the device, if it was made for the same call.
 func (x *Index) prepare(queries int64, k int) (err error) {
 	want := demand{rows: x.data.Rows, queries: queries, columns: x.data.Columns, k: k, budget: x.device.Memory().Stats().Budget}
-	if x.sweep != nil && x.sweep.demand.suits(want) {
+	if x.sweep != nil && x.sweep.suits(want) {
 		return nil
 	}
 	if err := x.dropSweep(); err != nil {

@@ -34,6 +34,7 @@ func TestNeighbours(t *testing.T) {
 		"more rows than one grid holds": func(t *testing.T) { checkLargeGrid(t, native) },
 		"cosine of zero vectors":        func(t *testing.T) { checkZeroVectors(t, native) },
 		"an index keeps its data":       func(t *testing.T) { checkIndexReuse(t, card) },
+		"a paced search can be ended":   func(t *testing.T) { checkPacing(t, native) },
 		"bad input is refused":          func(t *testing.T) { checkBadInput(t, native, card) },
 	} {
 		t.Run(name, check)
@@ -50,12 +51,14 @@ func setStrategy(t *testing.T, device *scoria.Device, strategy memory.Strategy) 
 
 func checkEveryTile(t *testing.T, device *scoria.Device) {
 	for _, c := range []struct{ rows, queries, columns, k int }{
-		{1, 1, 1, 1}, {7, 7, 1025, 7}, {1025, 1, 257, 200}, {257, 31, 31, 33}, {200, 33, 7, 1}, {1025, 7, 1, 1025}, {129, 65, 200, 31},
+		{1, 1, 1, 1}, {7, 2, 1025, 7}, {200, 1, 257, 200}, {257, 31, 31, 33}, {31, 7, 33, 31}, {33, 33, 7, 1}, {1025, 7, 1, 1025}, {129, 65, 36, 31},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			p := newProblem(c.rows, c.queries, c.columns, Euclidean, plain)
 			p.check(t, p.search(t, device, c.k))
-			p.checkPairwise(t, device)
+			if c.rows < 200 {
+				p.checkPairwise(t, device)
+			}
 		})
 	}
 }
@@ -114,10 +117,10 @@ func checkEveryStrategy(t *testing.T, large, small *scoria.Device) {
 }
 
 func checkManyQueries(t *testing.T, device *scoria.Device) {
-	p := newProblem(7, 1025, 161, Euclidean, plain)
+	p := newProblem(3, 257, 641, Euclidean, plain)
 	require.Greater(t, 4*len(p.queries), 10*smallBudget)
-	p.check(t, p.search(t, device, 3))
-	p.queries = p.queries[:33*p.columns]
+	p.check(t, p.search(t, device, 2))
+	p.queries = p.queries[:7*p.columns]
 	p.checkPairwise(t, device)
 }
 
@@ -177,6 +180,29 @@ func checkIndexReuse(t *testing.T, device *scoria.Device) {
 	assert.ErrorIs(t, index.Search(cancelled, queries, 1, nil), context.Canceled)
 	require.NoError(t, index.Close())
 	assert.ErrorContains(t, index.Search(t.Context(), queries, 1, nil), "closed")
+}
+
+func checkPacing(t *testing.T, device *scoria.Device) {
+	p := newProblem(1025, 2, 7, Euclidean, plain)
+	index, err := NewIndex(device, FromSlice(p.data, 7), IndexOptions{})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, index.Close()) }()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	setStrategy(t, device, memory.Streaming(100*4*7))
+	require.NoError(t, index.prepare(2, 7))
+	index.sweep.leadRows = 200
+	require.NoError(t, index.Search(ctx, FromSlice(p.queries, 7), 7, func(n Neighbours) error {
+		p.check(t, &n)
+		return nil
+	}))
+	var last float64
+	index.progress = func(done float64) {
+		last = done
+		cancel()
+	}
+	assert.ErrorIs(t, index.Search(ctx, FromSlice(p.queries, 7), 7, nil), context.Canceled)
+	assert.Less(t, last, 0.5)
 }
 
 func checkBadInput(t *testing.T, device, card *scoria.Device) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -22,12 +23,13 @@ type sweep struct {
 	pass     *pipeline.Pass
 	onDevice *scoria.Buffer[float32] // the batch
 	lists    *scoria.Buffer[uint32]  // nil without lanes
-	progress func(rows int64)
+	// started is called after each chunk is started, with the rows so far.
+	started func(rows int64)
 }
 
 func newSweep(device *scoria.Device, data Data, by scoring, plan sweepPlan) (_ *sweep, err error) {
 	s := &sweep{sweepPlan: plan, scoring: by}
-	if s.stream, err = data.stream(device, plan.chunkRows, func(rows int64) { s.progress(rows) }); err != nil {
+	if s.stream, err = data.stream(device, plan.chunkRows, func(rows int64) { s.started(rows) }); err != nil {
 		return nil, err
 	}
 	if s.onDevice, err = scoria.New[float32](device, s.batch*units.RoundUp(s.columns, 4), scoria.WithLabel("queries")); err != nil {
@@ -119,7 +121,7 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 	if err := s.lists.Write(ctx, entries); err != nil {
 		return err
 	}
-	if err := s.pass.Run(ctx, nil); err != nil {
+	if err := s.runPaced(ctx); err != nil {
 		return err
 	}
 	entries = entries[:2*queries*s.lanes*s.k]
@@ -138,6 +140,22 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 		}
 	}
 	return nil
+}
+
+// runPaced waits for the device now and then. A pass with no output would queue all its resident chunks at once.
+func (s *sweep) runPaced(ctx context.Context) error {
+	report := s.started
+	defer func() { s.started = report }()
+	var finished int64
+	var waitErr error
+	s.started = func(rows int64) {
+		if rows-finished >= s.leadRows && waitErr == nil {
+			finished, waitErr = rows, s.lists.Read(ctx, make([]uint32, 1))
+		}
+		report(rows)
+	}
+	err := s.pass.Run(ctx, nil)
+	return cmp.Or(err, waitErr)
 }
 
 func (s *sweep) bestOnHost(ctx context.Context, queries int, receive func([]candidate) error) error {

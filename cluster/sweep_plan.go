@@ -51,6 +51,8 @@ type sweepPlan struct {
 	lanes     int
 	tileRows  int
 	chunkRows int64
+	// leadRows is how far the host may run ahead of the device. An interrupt has to wait for that much.
+	leadRows int64
 }
 
 // room is the device memory that a sweep shares with its stream.
@@ -79,15 +81,17 @@ func planSweep(device vk.Info, d demand, room int64) sweepPlan {
 	tileRows := max(units.RoundDown(scoreBytes/(4*batch), measureTileRows), measureTileRows)
 	tileRows = min(tileRows, int64(device.Limits.WorkgroupCount[0])*measureTileRows)
 
-	p.batch, p.chunkRows = int(batch), max(chunkProducts(device)/(batch*queryBytes/4), measureTileRows)
+	// A term costs two instructions or more, and a pair's store and selection as much as a few terms.
+	p.batch, p.chunkRows = int(batch), max(chunkProducts(device)/(4*batch*int64(d.columns+16)), measureTileRows)
 	if !hasLists {
 		p.chunkRows = min(p.chunkRows, tileRows)
 		return p
 	}
-	workgroups := int64(512)
+	workgroups, leadChunks := int64(512), int64(64)
 	if device.Type == vk.Software {
-		workgroups = 32
+		workgroups, leadChunks = 32, 1
 	}
+	p.leadRows = leadChunks * p.chunkRows
 	// A lane that saw few more rows than k would only hand its sorting to the host.
 	lanes := max(min(workgroups/batch, d.rows/max(16*int64(d.k), 4096), share/(batch*(queryBytes+listBytes))), 1)
 	p.lanes, p.tileRows = int(lanes), int(min(tileRows, lanes*mostLaneRows))

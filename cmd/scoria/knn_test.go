@@ -1,7 +1,6 @@
 package main
 
 import (
-	"math"
 	"path/filepath"
 	"testing"
 
@@ -55,7 +54,8 @@ func TestKNNTakesAnglesFromTheFilesOwnZero(t *testing.T) {
 	var report knnReport
 	executeJSON(t, &report, "knn", data, queries, "-k", "3", "--ignore", "id", "--query-ignore", "", "--metric", "cosine")
 	assert.Equal(t, [][]int64{{0, 2, 1}, {0, 1, 2}}, report.Indices)
-	assert.InEpsilon(t, math.Pow(3/1.7e9, 2)/2, report.Distances[0][2], 1e-6)
+	const angle = 3 / 1.7e9
+	assert.InEpsilon(t, angle*angle/2, report.Distances[0][2], 1e-6)
 	assert.Equal(t, []float64{1, 1, 1}, report.Distances[1])
 }
 
