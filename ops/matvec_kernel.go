@@ -32,8 +32,7 @@ func (p matVec) suits(device vk.Info) bool {
 // matVecKernel is a variant fitted to a product. The fields are named as in shaders/matvec.comp.
 type matVecKernel struct {
 	variant
-	lanes, teamRows, rounds, vectors, quads, sharedPacks int
-	outputs                                              int
+	lanes, teamRows, rounds, vectors, quads, sharedPacks, outputs int
 }
 
 func (p matVec) fit(v variant) matVecKernel {
@@ -76,7 +75,8 @@ func (k matVecKernel) load(r *pipeline.Recorder, p matVec) *pipeline.Kernel {
 // class tells apart the products that want other tiles.
 func (p matVec) class() string {
 	m, n, k := p.sizes()
-	class := fmt.Sprint(p.b.dtype, map[bool]string{true: "/one", false: "/few"}[m == 1], map[bool]string{true: "/large", false: "/small"}[int64(n)*int64(k) >= 1<<22])
+	vectors, size := []string{"one", "few"}[oneIf(m > 1)], []string{"small", "large"}[oneIf(int64(n)*int64(k) >= 1<<22)]
+	class := fmt.Sprintf("%v/%s/%s", p.b.dtype, vectors, size)
 	if p.mayUseInt8() {
 		class += "/int8"
 	}

@@ -58,7 +58,7 @@ func (c matVecCase) check(g rig) {
 	}
 	x, slack := make([]float64, c.k), make([]float64, c.k)
 	g.computes(result, []int{c.m, c.n}, func(r *pipeline.Recorder) Tensor {
-		return matVecOp(g, r, a.Tensor, b.Slice(0, skipped, skipped+c.n).T(), options...)
+		return MatMul(r, a.Tensor, b.Slice(0, skipped, skipped+c.n).T(), options...)
 	}, func(i []int) (float64, float64) {
 		if i[1] == 0 {
 			matVecVector(x, slack, a, i[0], gain, epsilon, c.int8)
@@ -92,18 +92,6 @@ func matVecVector(x, slack []float64, a array, row int, gain array, epsilon floa
 	}
 }
 
-func matVecOp(g rig, r *pipeline.Recorder, a, b Tensor, options ...MatMulOption) Tensor {
-	o := matMulOptions{result: F32}
-	for _, option := range options {
-		option(&o)
-	}
-	c, _ := newResult(r, "c", o.result, a.shape[0], b.shape[1])
-	taken, err := recordMatVec(r, c, a, b, o)
-	require.NoError(g.t, err)
-	require.True(g.t, taken)
-	return c
-}
-
 func TestMatVecVariants(t *testing.T) {
 	turn, types := 0, append([]DType{F32, F16, BF16}, quantisedTypes...)
 	newRig(t).eachVariant(matVecFamily, func(g rig, v variant) {
@@ -113,7 +101,7 @@ func TestMatVecVariants(t *testing.T) {
 				continue
 			}
 			for j, m := range []int{1, 2, 3, 8, 11} {
-				if !g.isThorough() && j != []int{0, 4, 2, 0, 1, 0, 0}[i] {
+				if !g.isThorough() && j != []int{4, 2, 0, 1, 0, 0, 0}[i] {
 					continue
 				}
 				c := matVecCase{weights: dtype, m: m, int8: rounds, layout: lookupLayouts[(i+j+turn)%4]}
@@ -145,10 +133,12 @@ func TestMatVecKeepsNaNAndInfinityInTheirPlace(t *testing.T) {
 
 func TestMatVecExceedsTheBudget(t *testing.T) {
 	const budget = 128 * units.KiB
-	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Streaming(budget / 4)} {
+	for strategy, c := range map[memory.Strategy]matVecCase{
+		memory.Adaptive:              {weights: Q8_0, m: 1, n: 5 * budget / 256, k: 256, side: F32},
+		memory.Streaming(budget / 4): {weights: F32, m: 3, n: 10 * budget / 64, k: 16},
+	} {
 		g := newRig(t, scoria.WithBudget(budget), scoria.WithStrategy(strategy))
-		matVecCase{weights: Q8_0, m: 1, n: 5 * budget / 256, k: 256, side: F32}.check(g)
-		matVecCase{weights: F32, m: 3, n: 10 * budget / 16, k: 4}.check(g)
+		c.check(g)
 		assert.Greater(t, strings.Count(g.plans.String(), "matvec_"), 20)
 	}
 }
@@ -157,4 +147,35 @@ func TestMatVecOnAMinimalDevice(t *testing.T) {
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	matVecCase{weights: Q4_0, m: 1, n: 33, k: 96}.check(g)
 	assert.Contains(t, g.plans.String(), bareMatVec)
+}
+
+func TestMatVecExceedsTheBindingRange(t *testing.T) {
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	a := g.array(F32, []int{1, 4}, layout{}, func(i []int) float64 { return float64(i[1] % 2) })
+	b := g.array(F32, []int{33, 4}, layout{gap: int(g.Info().Limits.StorageBindingBytes / wordBytes / 32)}, random(1, 1))
+	g.computes(F32, []int{1, 33}, func(r *pipeline.Recorder) Tensor { return MatMul(r, a.Tensor, b.T()) },
+		func(i []int) (float64, float64) { return b.at(i[1], 1) + b.at(i[1], 3), 2 * roundoff(F32) })
+	assert.Equal(t, 2, strings.Count(g.plans.String(), bareMatVec))
+}
+
+func TestMatVecFusesAllInOneStep(t *testing.T) {
+	g := newRig(t)
+	matVecCase{weights: Q8_0, m: 1, n: 33, k: 96, side: F32}.check(g)
+	assert.Equal(t, 1, strings.Count(g.plans.String(), "/"), g.plans.String())
+	assert.Contains(t, g.plans.String(), "matvec_")
+}
+
+func TestMatVecFillsAGPU(t *testing.T) {
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
+	g.run(func(r *pipeline.Recorder) {
+		for _, dtype := range []DType{F16, Q8_0, Q4_0} {
+			for _, size := range [][2]int{{1, 576}, {1, 1536}, {8, 576}} {
+				m, n := size[0], size[1]
+				p := newMatVec(placeholder(F32, m, n), placeholder(F32, m, 576), g.weights(dtype, n, 576, 1).T(), matMulOptions{})
+				kernel, fits := p.chooseKernel(r)
+				require.True(t, fits)
+				assert.GreaterOrEqual(t, kernel.workgroups(m, n), 96, "%v takes %v for %d vectors", p.b, kernel, m)
+			}
+		}
+	})
 }

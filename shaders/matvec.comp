@@ -118,12 +118,14 @@ uint mergedInvocations() {
 }
 
 void shareSums(uint merged) {
-	[[unroll]] for (uint i = 0; i < SUMS; i += 4) {
-		vec4 four = vec4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
 #ifdef SUBGROUPS
-		if (merged > 1) four = subgroupAdd(four);
+	if (merged > 1) {
+		[[unroll]] for (uint i = 0; i < SUMS; i++) sums[i] = subgroupAdd(sums[i]);
+	}
 #endif
-		if (id % merged == 0) staged[i / 4 * INVOCATIONS + id / merged] = floatBitsToUint(four);
+	if (id % merged != 0) return;
+	[[unroll]] for (uint i = 0; i < SUMS; i += 4) {
+		staged[i / 4 * INVOCATIONS + id / merged] = floatBitsToUint(vec4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]));
 	}
 }
 
