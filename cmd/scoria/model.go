@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scoria-gpu/scoria/models"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// modelFlags are those of every command that runs a model.
+type modelFlags struct {
+	name        string
+	preparation pipeline.Preparation
+}
+
+func (f *modelFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.name, "model", "", "a path, or a Hugging Face name such as owner/name, which is downloaded once")
+	flags.Var(&f.preparation, "prepare", "when programs are made: auto, startup or on_demand")
+}
+
+func (f *modelFlags) check() error {
+	if f.name == "" {
+		return errors.New("give a path or a Hugging Face name with --model")
+	}
+	return nil
+}
+
+// options show a download on the bar.
+func (f *modelFlags) options(bar *progress) models.Options {
+	return models.Options{
+		Preparation: f.preparation,
+		Progress:    func(file string, done, total int64) { bar.show("downloading "+file, done, total) },
+	}
+}

@@ -1,0 +1,46 @@
+// Package models runs language models on a device, within any memory budget: encoders of the BERT family, which
+// turn texts into vectors, and decoders of the Llama architecture, which continue them.
+//
+// A model is named by a path, or by a hub name such as owner/name or owner/name/file.gguf, which is downloaded
+// once into the Hugging Face cache. Its weights stay in their files, which must not change while it is open.
+//
+// The package uses only Scoria's public API, and is meant to be read as a reference.
+package models
+
+import (
+	"context"
+	"errors"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
+	"github.com/scoria-gpu/scoria/models/internal/hub"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+// Options are common to all models.
+type Options struct {
+	// Preparation says when the model's programs are made.
+	Preparation pipeline.Preparation
+	// Progress, if not nil, is told how many bytes of a file have been downloaded.
+	Progress func(file string, done, total int64)
+}
+
+// openModel opens a path or a hub name. The caller closes the loader.
+func openModel(ctx context.Context, device *scoria.Device, model string, o Options) (*loader, error) {
+	if device == nil {
+		return nil, errors.New("models: the device is nil")
+	}
+	path, err := hub.Resolve(ctx, model, func(p hub.Progress) {
+		if o.Progress != nil {
+			o.Progress(p.File, p.Done, p.Total)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	files, err := checkpoint.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return &loader{files: files, memory: device.Memory()}, nil
+}

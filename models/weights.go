@@ -1,0 +1,95 @@
+package models
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
+	"github.com/scoria-gpu/scoria/ops"
+)
+
+var dtypes = map[checkpoint.Type]ops.DType{
+	checkpoint.F32: ops.F32, checkpoint.F16: ops.F16, checkpoint.BF16: ops.BF16,
+	checkpoint.Q8_0: ops.Q8_0, checkpoint.Q4_0: ops.Q4_0, checkpoint.Q4_K: ops.Q4_K, checkpoint.Q6_K: ops.Q6_K,
+}
+
+// loader makes weights that are read from a model's files whenever they come to the device, and owns both.
+// It keeps its first error, and returns zero tensors from then on.
+type loader struct {
+	files   *checkpoint.Checkpoint
+	memory  *memory.Manager
+	weights []*ops.Weights
+	bytes   int64 // of the weights, in the files
+	err     error
+}
+
+// tensor loads a tensor that must have the given shape.
+func (l *loader) tensor(name string, shape ...int) ops.Tensor {
+	return l.joined(l.find(name, shape...))
+}
+
+// find describes a tensor that must have the given shape, and loads nothing.
+func (l *loader) find(name string, shape ...int) (t checkpoint.Tensor) {
+	if l.err == nil {
+		t, l.err = l.files.Tensor(name, shape...)
+	}
+	return t
+}
+
+// joined loads tensors of one type and width as one, in which the rows of each follow those of the last.
+func (l *loader) joined(parts ...checkpoint.Tensor) ops.Tensor {
+	if l.err != nil {
+		return ops.Tensor{}
+	}
+	first := parts[0]
+	names, shape, source := []string{first.Name}, slices.Clone(first.Shape), sections{first.Data}
+	for _, part := range parts[1:] {
+		if part.Type != first.Type || !slices.Equal(part.Shape[1:], shape[1:]) {
+			l.err = fmt.Errorf("%s: tensor %q is %s%v, which cannot be joined to %q, %s%v",
+				l.files.Path, part.Name, part.Type, part.Shape, first.Name, first.Type, first.Shape)
+			return ops.Tensor{}
+		}
+		names, source = append(names, part.Name), append(source, part.Data)
+		shape[0] += part.Shape[0]
+	}
+	var w *ops.Weights
+	if w, l.err = ops.NewWeights(l.memory, strings.Join(names, "+"), source, dtypes[first.Type], shape...); l.err != nil {
+		return ops.Tensor{}
+	}
+	l.weights = append(l.weights, w)
+	for _, section := range source {
+		l.bytes += section.Size()
+	}
+	return w.Tensor
+}
+
+// close frees the weights and closes the files. No run may be in the course of starting.
+func (l *loader) close() (err error) {
+	for _, w := range l.weights {
+		err = errors.Join(err, w.Close())
+	}
+	return errors.Join(err, l.files.Close())
+}
+
+// sections reads several sections as if they were one.
+type sections []*io.SectionReader
+
+func (s sections) ReadAt(dst []byte, offset int64) (n int, err error) {
+	for _, section := range s {
+		if want := int(min(section.Size()-offset, int64(len(dst)-n))); want > 0 {
+			got, err := section.ReadAt(dst[n:n+want], offset)
+			if n += got; got < want {
+				return n, err
+			}
+		}
+		offset = max(offset-section.Size(), 0)
+	}
+	if n < len(dst) {
+		return n, io.EOF
+	}
+	return n, nil
+}
