@@ -39,18 +39,15 @@ func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
 func (a attentionJob) fitScalar(v variant, _ vk.Info) (attentionKernel, bool) {
 	lanes := powerOfTwoFrom(ceilDiv(a.dim(), v.partColumns))
 	lanePacks, teams := ceilDiv(a.dim(), lanes*attentionPack), v.invocations/lanes
-	partRows := ceilDiv(a.rows(), ceilDiv(a.rows(), v.partRows))
+	// More sums than these would take long to compile, and gain nothing.
+	const mostSums = 256
+	mostRows := min(v.partRows, mostSums/(lanePacks*attentionPack))
+	partRows := ceilDiv(a.rows(), ceilDiv(a.rows(), mostRows))
 	rowTeams := min(powerOfTwoFrom(ceilDiv(a.rows(), partRows)), teams)
 	if rowTeams > 1 {
-		partRows = v.partRows // so that prompts of all lengths share a few pipelines
+		partRows = mostRows // so that prompts of all lengths share a few pipelines
 	}
-	keyTeams, exchange := teams/rowTeams, 1
-	if lanes > 1 {
-		exchange = v.unrolled * v.invocations
-	}
-	if keyTeams > 1 {
-		exchange = max(exchange, 2*lanePacks*v.invocations)
-	}
+	keyTeams, exchange := teams/rowTeams, max(v.unrolled, 2*lanePacks)*v.invocations
 	return attentionKernel{
 		invocations: v.invocations, tileRows: rowTeams * partRows, stepKeys: keyTeams * v.unrolled,
 		sharedBytes: exchange * packBytes, sums: partRows * lanePacks * attentionPack,
@@ -77,7 +74,7 @@ func (a attentionJob) fitCooperative(v variant, device vk.Info) (attentionKernel
 	return attentionKernel{}, false
 }
 
-// decodingRows is the most rows that count as decoding: they leave matrix units mostly empty.
+// decodingRows is the most rows that count as decoding.
 const decodingRows = 15
 
 func (a attentionJob) choose(r *pipeline.Recorder) (variant, error) {
@@ -89,19 +86,18 @@ func (a attentionJob) choose(r *pipeline.Recorder) (variant, error) {
 		if !can {
 			return 0, false
 		}
-		const best, second, last = 0, 2, 3
-		switch {
-		case v.needs&cooperativeMatrix != 0 && (isDecoding || k.sums > 4*device.Limits.SubgroupSize):
-			return last, true
-		case v.needs&cooperativeMatrix != 0:
-			// A tall tile pays only while it leaves registers and workgroups to spare.
-			isTall := v.partRows > 1
-			return best + int64(oneIf(isTall && (k.sums > 64 || a.workgroups(k) < 2*workgroupsToFill(device)))), true
-		case isDecoding && v.needs&subgroupShuffle != 0 && v.partColumns == attentionPack:
-			// Decoding waits for memory, so it wants many invocations with little in each.
+		const best, good, fair, poor = 0, 1, 2, 3
+		switch isCooperative := v.needs&cooperativeMatrix != 0; {
+		case isCooperative && (isDecoding || k.sums > 4*device.Limits.SubgroupSize):
+			return poor, true // its fragments would be mostly empty, or spill
+		case isCooperative && v.partRows > 1 && (k.sums > 64 || a.workgroups(k) < 2*workgroupsToFill(device)):
+			return good, true // a tall tile pays only while it leaves registers and workgroups to spare
+		case isCooperative:
 			return best, true
+		case isDecoding && v.partColumns == attentionPack:
+			return best, true // decoding waits for memory, so it wants many invocations with little in each
 		}
-		return second, true
+		return fair, true
 	})
 }
 

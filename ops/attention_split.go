@@ -99,6 +99,9 @@ func (a attentionJob) extentWithin(device vk.Info, limit pipeline.Limit) attenti
 	}
 	for {
 		excess, e := part.excess(a, device, limit), part.extent()
+		if excess == 0 {
+			return e
+		}
 		// An operand that no cut shrinks must not make the others shrink for ever.
 		best, mostGain, found := part, excess/64, false
 		for by, n := range e {

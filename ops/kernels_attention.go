@@ -13,9 +13,9 @@ var attentionVariants = []variant{
 	{family: attention, shader: "attention_cooperative", needs: cooperativeMatrix | subgroupArithmetic | subgroupShuffle, only: gpu, tile: tile{rows: 4, columns: 2, partRows: 1}},
 
 	// An invocation holds up to partRows×partColumns of the queries, and takes `unrolled` keys in a step.
-	{family: attention, shader: "attention_scalar_subgroup", needs: subgroupShuffle, only: gpu, tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 4}},
+	{family: attention, shader: "attention_scalar_subgroup", needs: subgroupShuffle, only: gpu, tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 2}},
 	{family: attention, shader: "attention_scalar_subgroup", needs: subgroupShuffle, only: gpu, tile: tile{invocations: 256, partRows: 4, partColumns: 8, unrolled: 4}},
-	{family: attention, shader: "attention_scalar_plain", only: gpu, tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 4}},
+	{family: attention, shader: "attention_scalar_plain", only: gpu, tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 2}},
 	{family: attention, shader: "attention_scalar_plain", only: cpu, tile: tile{invocations: 8, partRows: 4, partColumns: 256, unrolled: 1}},
 
 	// `depth` invocations share the slots of four elements.

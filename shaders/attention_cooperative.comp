@@ -24,7 +24,7 @@ const int ROW_MAJOR = gl_CooperativeMatrixLayoutRowMajor, COLUMN_MAJOR = gl_Coop
 
 const uint DOWN = PART_ROWS / M, ACROSS = PADDED_DIM / N;
 const uint LINE_PACKS = PADDED_DIM / 8, LANE_PACKS = STEP_KEYS / 8 / LANES;
-const uint LANE_ROWS = TILE_ROWS * LANES / INVOCATIONS;
+const uint LANE_ROWS = TILE_ROWS * LANES / INVOCATIONS, ROWS_AT_ONCE = PART_ROWS / LANE_ROWS;
 const uint FETCHES = (STEP_KEYS * LINE_PACKS + INVOCATIONS - 1) / INVOCATIONS;
 // A pack of padding puts neighbouring lines in different banks.
 const uint LINE_STRIDE = LINE_PACKS + 1, BOARD_STRIDE = STEP_KEYS / 4 + 1;
@@ -52,8 +52,9 @@ uvec4 fetched[FETCHES];
 uvec4 toHalves(Pack x) { return uvec4(packHalf2x16(x[0].xy), packHalf2x16(x[0].zw), packHalf2x16(x[1].xy), packHalf2x16(x[1].zw)); }
 #define HALVES(name, type, line, pack) (ALIGNED && type == F16 ? name##Packs[(line) / 8 + pack] : toHalves(name##Pack(line, pack)))
 
-uint lane() { return gl_SubgroupInvocationID % LANES; }
-uint laneRow(uint r) { return gl_SubgroupID * PART_ROWS + r * (PART_ROWS / LANE_ROWS) + gl_SubgroupInvocationID / LANES; }
+// Neighbouring invocations take neighbouring rows, and so different banks.
+uint lane() { return gl_SubgroupInvocationID / ROWS_AT_ONCE; }
+uint laneRow(uint r) { return gl_SubgroupID * PART_ROWS + r * ROWS_AT_ONCE + gl_SubgroupInvocationID % ROWS_AT_ONCE; }
 uint fragmentRow(uint i) { return gl_SubgroupID * PART_ROWS + i * M; }
 
 void loadQueries() {
@@ -78,14 +79,15 @@ void fetch(uint which, uint first) {
 
 // A product would carry a value that is not finite into the rows that mask it, so it is put back at the end.
 uvec4 takeOutInfinite(uvec4 halves, uint key, uint pack) {
-	if (((halves & 0x7c007c00u) + 0x04000400u & 0x80008000u) == uvec4(0)) return halves;
+	uvec4 infinite = (halves & 0x7c007c00u) + 0x04000400u >> 15 & 0x10001u;
+	if (infinite == uvec4(0)) return halves;
 	[[dont_unroll]] for (uint i = 0; i < 8; i++) {
 		uint bits = halves[i / 2] >> i % 2 * 16 & 0xffffu;
 		if ((bits & 0x7c00u) != 0x7c00u) continue;
 		if (bits != 0xfc00u) atomicMin(firstInfinite[0][8 * pack + i], key);
 		if (bits != 0x7c00u) atomicMin(firstInfinite[1][8 * pack + i], key);
 	}
-	return halves & ~((((halves & 0x7c007c00u) + 0x04000400u) >> 15 & 0x10001u) * 0xffffu);
+	return halves & ~(infinite * 0xffffu);
 }
 
 vec4 putBackInfinite(vec4 sums, uint quad, uint end) {
@@ -120,7 +122,7 @@ void score() {
 
 void raiseReferences(float highest[LANE_ROWS]) {
 	EACH(r, LANE_ROWS) {
-		EACH(i, findMSB(LANES)) highest[r] = max(highest[r], subgroupShuffleXor(highest[r], 1u << i));
+		EACH(i, findMSB(LANES)) highest[r] = max(highest[r], subgroupShuffleXor(highest[r], ROWS_AT_ONCE << i));
 		float raised = max(reference[r], highest[r] - LEAST_TOP), shrink = exp2(reference[r] - raised);
 		reference[r] = raised;
 		weight[r] *= shrink;
@@ -181,7 +183,7 @@ void addValues() {
 void emitRows() {
 	const uint AT_ONCE = STEP_KEYS / N, BOARD_QUADS = STEP_KEYS / 4;
 	EACH(r, LANE_ROWS) {
-		EACH(i, findMSB(LANES)) weight[r] += subgroupShuffleXor(weight[r], 1u << i);
+		EACH(i, findMSB(LANES)) weight[r] += subgroupShuffleXor(weight[r], ROWS_AT_ONCE << i);
 		if (lane() == 0) board[laneRow(r) * BOARD_STRIDE + BOARD_QUADS] = uvec4(floatBitsToUint(vec2(reference[r], weight[r])), ends[r], 0);
 	}
 	EACH(round, (ACROSS + AT_ONCE - 1) / AT_ONCE) {

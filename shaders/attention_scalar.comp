@@ -64,6 +64,8 @@ void attend(uint first, uvec4 ends) {
 			EACH_ROW scores[i][r] = addDot(addDot(scores[i][r], queries[r][j][0], key[0]), queries[r][j][1], key[1]);
 		}
 	}
+	Pack value[TEAM_KEYS][LANE_PACKS]; // asked for early, to arrive during the softmax
+	EACH_KEY EACH_PACK value[i][j] = LANE_PACK(v, valueLine(min(first + i * KEY_TEAMS, tile.end - 1)));
 	sumScoresOverTeam();
 
 	vec4 highest = reference;
@@ -78,16 +80,11 @@ void attend(uint first, uvec4 ends) {
 		EACH_PACK values[r][j] *= shrink;
 	}
 
-	EACH_KEY {
-		uint key = first + i * KEY_TEAMS, line = valueLine(min(key, tile.end - 1));
-		Pack value[LANE_PACKS];
-		EACH_PACK value[j] = LANE_PACK(v, line);
-		// A weight of zero would not keep a masked NaN out.
-		EACH_ROW if (key < ends[r]) {
-			float share = WEIGHT(scores[i][r] - reference[r]);
-			weight[r] += share;
-			EACH_PACK values[r][j] += value[j] * share;
-		}
+	// A weight of zero would not keep a masked NaN out.
+	EACH_KEY EACH_ROW if (first + i * KEY_TEAMS < ends[r]) {
+		float share = WEIGHT(scores[i][r] - reference[r]);
+		weight[r] += share;
+		EACH_PACK values[r][j] += value[i][j] * share;
 	}
 }
 
@@ -108,8 +105,8 @@ void agreeOnReference() {
 	for (uint team = 0; team < KEY_TEAMS; team++) weight += exchange[INVOCATIONS + teamStart(rowTeam, team)];
 }
 
-void emitOverTeams(uint firstRow) {
-	agreeOnReference();
+// The sums leave through shared memory, which adds up the teams' and keeps the code of the stores short.
+void emitRows(uint firstRow) {
 	EACH_ROW {
 		barrier();
 		EACH_PACK [[unroll]] for (uint h = 0; h < 2; h++) exchange[(2 * j + h) * INVOCATIONS + id] = values[r][j][h];
@@ -120,15 +117,6 @@ void emitOverTeams(uint firstRow) {
 			for (uint team = 0; team < KEY_TEAMS; team++) sum += exchange[at + teamStart(rowTeam, team)];
 			emit(firstRow + r, quad, Sums(sum, reference[r], weight[r]));
 		}
-	}
-}
-
-// Through an array with a run-time index, so that the code of the stores is there only once.
-void emitOwn(uint firstRow) {
-	EACH_ROW {
-		vec4 quads[2 * LANE_PACKS];
-		EACH_PACK [[unroll]] for (uint h = 0; h < 2; h++) quads[2 * j + h] = values[r][j][h];
-		for (uint i = 0; i < 2 * LANE_PACKS; i++) emit(firstRow + r, 2 * (i / 2 * LANES + lane) + i % 2, Sums(quads[i], reference[r], weight[r]));
 	}
 }
 
@@ -156,6 +144,6 @@ void main() {
 	}
 	for (uint first = tile.begin; first < tile.end; first += STEP_KEYS) attend(first + keyTeam, ends);
 
-	if (KEY_TEAMS > 1) emitOverTeams(firstRow);
-	else emitOwn(firstRow);
+	if (KEY_TEAMS > 1) agreeOnReference();
+	emitRows(firstRow);
 }

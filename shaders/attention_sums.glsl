@@ -13,7 +13,7 @@ struct Sums {
 	float reference, weight;
 };
 
-// The last term keeps a NaN, which exp2 need not.
+// This keeps a NaN, which exp2 need not.
 #define WEIGHT(exponent) mix(exp2(exponent), exponent, isnan(exponent))
 
 Sums merged(Sums a, Sums b) {
