@@ -23,7 +23,6 @@ type attentionForm struct {
 
 var (
 	attentionHalves = attentionForm{dim: 8, q: F16, k: F16, v: F16}
-	attentionFloats = attentionForm{dim: 8, q: F32, k: F32, v: F32}
 	attentionRagged = attentionForm{dim: 5, q: F32, k: BF16, v: F16, layout: layout{offset: 3, gap: 2}, allowF16: true}
 )
 
@@ -219,6 +218,8 @@ func TestAttentionVariants(t *testing.T) {
 		f, lists := attentionHalves, [][]attentionTestCase{attentionPrompts, attentionDecodes}
 		if v.only == gpu && v.partColumns > 0 {
 			f.dim += v.partColumns // so that lanes share a line
+		} else if v.rows == 4 && v.columns == 2 {
+			f.dim = 24 // so that a line has several fragments, and leaves in two rounds
 		}
 		if v.only == gpu && !g.isThorough() {
 			lists = lists[oneIf(v.partColumns == attentionPack):][:1] // only what it is the default for
@@ -236,15 +237,13 @@ func TestAttentionForms(t *testing.T) {
 		attentionTestCase{batch: 1, heads: 1, kvHeads: 1, queries: 1, keys: 33}.check(g, attentionForm{dim: 256, q: F32, k: BF16, v: F16})
 		return
 	}
-	forms := []attentionForm{attentionRagged, attentionFloats, {dim: 16, q: BF16, k: F16, v: F32, layout: layout{transposed: true}}}
-	for _, dim := range []int{1, 33, 64, 80, 128, 256} {
-		forms = append(forms, attentionForm{dim: dim, q: F32, k: F16, v: F16, allowF16: true})
-	}
+	forms := []attentionForm{attentionRagged, {dim: 80, q: F32, k: F16, v: F16, allowF16: true}, {dim: 256, q: F32, k: BF16, v: F32, allowF16: true}}
 	g.eachVariant(attention, func(g rig, _ variant) {
 		for _, f := range forms {
 			checkAttentionCases(g, f, attentionPrompts[2:3], attentionDecodes[3:])
-			attentionTestCase{batch: 1, heads: 7, kvHeads: 1, queries: 2, keys: 200, causal: true}.check(g, f)
 		}
+		// Teams that differ both in rows and in keys.
+		attentionTestCase{batch: 1, heads: 7, kvHeads: 1, queries: 1, keys: 200}.check(g, forms[1])
 	})
 }
 

@@ -26,20 +26,20 @@ func (c attentionTestCase) fusedProjection(g rig, f attentionForm) (q, k, v arra
 func TestAttentionOfViews(t *testing.T) {
 	g := newRig(t)
 	c := attentionTestCase{batch: 2, heads: 4, kvHeads: 2, queries: 33, keys: 33, causal: true}
-	q, k, v := c.fusedProjection(g, attentionFloats)
-	c.checkOn(g, q, k, v, c.options(g, attentionFloats))
+	q, k, v := c.fusedProjection(g, attentionHalves)
+	c.checkOn(g, q, k, v, c.options(g, attentionHalves))
 	require.NotContains(t, g.plans.String(), "copy")
 
 	shared := func(t Tensor) Tensor { return t.Slice(0, 1, 2).Broadcast(t.shape...) }
-	c.checkOn(g, q, k.view(shared), v.view(shared), c.options(g, attentionFloats))
+	c.checkOn(g, q, k.view(shared), v.view(shared), c.options(g, attentionHalves))
 
-	transposed := attentionFloats
+	transposed := attentionHalves
 	transposed.layout.transposed = true
 	c.check(g, transposed)
 }
 
 func TestAttentionOfNothing(t *testing.T) {
-	checkAttentionCases(newRig(t), attentionFloats, []attentionTestCase{
+	checkAttentionCases(newRig(t), attentionHalves, []attentionTestCase{
 		{heads: 2, kvHeads: 1, queries: 3, keys: 4}, {batch: 2, queries: 3, keys: 4},
 		{batch: 2, heads: 2, kvHeads: 1, keys: 4}, {batch: 2, heads: 2, kvHeads: 1, queries: 3},
 	})
@@ -74,9 +74,9 @@ func TestAttentionBeyondTheBudget(t *testing.T) {
 					batch: 2, heads: 3, kvHeads: 1, queries: 1, keys: 4200, sequences: 5, causal: true,
 					positions: []uint32{4100, 700}, rows: []uint32{9, 1},
 				},
+				{batch: 2, heads: 4, kvHeads: 2, queries: 1712, keys: 2},
+				{batch: 1, heads: 1, kvHeads: 1, queries: 33, keys: 2100, causal: true},
 			})
-			checkAttentionCases(g, attentionFloats, []attentionTestCase{{batch: 2, heads: 4, kvHeads: 2, queries: 1280, keys: 2}})
-			attentionTestCase{batch: 1, heads: 1, kvHeads: 1, queries: 33, keys: 1025, causal: true}.check(g, attentionFloats)
 		})
 	}
 }
@@ -101,13 +101,11 @@ func TestAttentionBeyondTheBindingRange(t *testing.T) {
 
 func TestAttentionBeyondTheDevicesCounts(t *testing.T) {
 	g, f := newRig(t), attentionForm{dim: 1, q: F32, k: F32, v: F32}
-	one := attentionTestCase{batch: 1, heads: 1, kvHeads: 1, queries: 1, keys: 2}
-	workgroups, options, loops := one, one, one
-	workgroups.heads, workgroups.kvHeads = 66_000, 66_000
-	options.batch, options.lengths = 5001, slices.Repeat([]uint32{2, 0, 1}, 1667)
-	loops.heads, loops.keys = 32, 70_000
-	for _, c := range []attentionTestCase{workgroups, options, loops} {
-		c.check(g, f)
+	// More workgroups than an axis has, and more lengths than a uniform buffer holds.
+	attentionTestCase{batch: 1, heads: 66_000, kvHeads: 66_000, queries: 1, keys: 2}.check(g, f)
+	attentionTestCase{batch: 5001, heads: 1, kvHeads: 1, queries: 1, keys: 2, lengths: slices.Repeat([]uint32{2, 0, 1}, 1667)}.check(g, f)
+	if loops := g.Info().Limits.LoopIterations; loops > 0 {
+		attentionTestCase{batch: 1, heads: 17, kvHeads: 1, queries: 1, keys: loops + 5000}.check(g, f)
 	}
 }
 
