@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -70,23 +71,45 @@ func bindHeads(r *pipeline.Recorder, t Tensor) (bytes memory.Range, place [4]uin
 	return bytes, place
 }
 
-// optionBytes is the most of Lengths, Positions or Rows that a step binds: what every device allows a uniform buffer.
-const optionBytes = 16 * units.KiB
+// optionBytes is the most of Lengths, Positions or Rows that a step binds, so that offsets and strides fit in 16 bits.
+const optionBytes = 64 * units.KiB
+
+const absentOption = math.MaxUint32
 
 // bindOption returns an option's bytes, and its place as attention.glsl reads it.
-// One that is not given gets a word of another operand, which goes unread.
-func bindOption(r *pipeline.Recorder, t Tensor, other memory.Range) (bytes memory.Range, place uint32) {
-	alignment := max(r.Device().Limits.UniformAlignment, packBytes)
+func bindOption(r *pipeline.Recorder, t Tensor, q memory.View) (bytes memory.Range, place uint32) {
 	if !isGiven(t) {
-		return memory.Range{Buffer: other.Buffer, Offset: units.RoundDown(other.Offset, alignment), Size: wordBytes}, math.MaxUint32
+		return spareBinding(q).Range(), absentOption
 	}
-	bytes = t.Range()
-	skipped := bytes.Offset % alignment
-	bytes.Offset, bytes.Size = bytes.Offset-skipped, bytes.Size+skipped
+	bytes, skipped, err := bindSpan(r, t)
+	r.Fail(err)
 	if place = uint32(skipped / wordBytes); t.shape[0] > 1 {
 		place |= uint32(t.strides[0]) << 16
 	}
 	return bytes, place
+}
+
+// joinOptions copies the options and then q into one view, and moves their places to match.
+func (a attentionJob) joinOptions(r *pipeline.Recorder, p *attentionParams, q memory.Range, options []memory.View) memory.Range {
+	var front int64
+	for _, option := range options {
+		front += units.RoundUp(option.Range().Size, packBytes)
+	}
+	joined, at := memory.Placeholder(front+q.Size, memory.Scratch, "attention options and queries").Range(), int64(0)
+	for i, place := range []*uint32{&p.Lengths, &p.Positions, &p.Rows} {
+		if size := options[i].Range().Size; *place != absentOption {
+			r.Copy(joined.Slice(at, size), options[i])
+			*place, at = *place+uint32(at/wordBytes), at+size
+		}
+	}
+	r.Copy(joined.Slice(front, q.Size), q)
+	p.Q[0] += uint32(front / a.q.dtype.bytes())
+	return joined
+}
+
+func (a attentionJob) joinsOptions() bool {
+	options := a.options.tensors()
+	return hasFourBindings(a.variant) && slices.ContainsFunc(options[:], isGiven)
 }
 
 // dispatch writes the result, or if slots are given, a slot of sums for each split.
@@ -105,14 +128,17 @@ func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits i
 	if isGiven(slots) {
 		target, p.IsPartial = slots, 1
 	}
-	views := make([]memory.View, 7)
+	views := make([]memory.View, attentionBindings)
 	views[0], p.Q = bindHeads(r, a.q)
 	views[1], p.K = bindHeads(r, a.k)
 	views[2], p.V = bindHeads(r, a.v)
 	views[3], p.Result = bindHeads(r, target)
-	views[4], p.Lengths = bindOption(r, a.options.Lengths, views[0].Range())
-	views[5], p.Positions = bindOption(r, a.options.Positions, views[0].Range())
-	views[6], p.Rows = bindOption(r, a.options.Rows, views[0].Range())
+	views[4], p.Lengths = bindOption(r, a.options.Lengths, views[0])
+	views[5], p.Positions = bindOption(r, a.options.Positions, views[0])
+	views[6], p.Rows = bindOption(r, a.options.Rows, views[0])
+	if a.joinsOptions() {
+		views[0] = a.joinOptions(r, &p, views[0].Range(), views[4:])
+	}
 	if a.rows() <= a.variant.partRows {
 		views[1], views[2] = pipeline.ReadOnce(views[1]), pipeline.ReadOnce(views[2])
 	}

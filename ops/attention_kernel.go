@@ -23,6 +23,12 @@ type attentionKernel struct {
 // attentionPack is how many elements of a line the kernels load together.
 const attentionPack = 8
 
+// attentionBindings are q, k, v, the result and the three options.
+const attentionBindings = 7
+
+// hasFourBindings is true of the kernel that finds the options in front of q.
+func hasFourBindings(v variant) bool { return v.shader == "attention_scalar_minimal" }
+
 func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
@@ -32,6 +38,7 @@ func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
 	}
 	k, can := fit(v, device)
 	limits := device.Limits
+	can = can && (hasFourBindings(v) || limits.StorageBindings >= attentionBindings)
 	return k, can && k.sharedBytes <= limits.SharedBytes && k.invocations <= min(limits.Invocations, limits.WorkgroupSize[0])
 }
 

@@ -136,14 +136,18 @@ func (a attentionJob) excess(whole attentionJob, device vk.Info, limit pipeline.
 	} else if slots == 1 {
 		slots = 0
 	}
-	var total int64
-	for _, bytes := range []int64{size(a.q), size(a.k), size(a.v), size(a.result), int64(slots) * a.slotBytes()} {
-		over(float64(bytes), limit.View)
-		total += bytes
-	}
+	queries, total := size(a.q), int64(0)
 	for _, t := range a.options.tensors() {
 		over(float64(size(t)), min(optionBytes, limit.View))
-		total += size(t)
+		if a.joinsOptions() {
+			queries += size(t)
+		} else {
+			total += size(t)
+		}
+	}
+	for _, bytes := range []int64{queries, size(a.k), size(a.v), size(a.result), int64(slots) * a.slotBytes()} {
+		over(float64(bytes), limit.View)
+		total += bytes
 	}
 	over(float64(total), limit.Step)
 	over(a.work(), limit.Work)

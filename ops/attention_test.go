@@ -216,12 +216,12 @@ func checkAttentionCases(g rig, f attentionForm, lists ...[]attentionTestCase) {
 func TestAttentionVariants(t *testing.T) {
 	newRig(t).eachVariant(attention, func(g rig, v variant) {
 		f, lists := attentionHalves, [][]attentionTestCase{attentionPrompts, attentionDecodes}
-		if v.only == gpu && v.partColumns > 0 {
+		if v.only != cpu && v.partColumns > 0 {
 			f.dim += v.partColumns // so that lanes share a line
 		} else if v.rows == 4 && v.columns == 2 {
 			f.dim = 24 // so that a line has several fragments, and leaves in two rounds
 		}
-		if v.only == gpu && !g.isThorough() {
+		if v.only != cpu && !g.isThorough() {
 			lists = lists[oneIf(v.partColumns == attentionPack):][:1] // only what it is the default for
 		}
 		checkAttentionCases(g, f, lists...)

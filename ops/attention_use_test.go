@@ -101,9 +101,9 @@ func TestAttentionBeyondTheBindingRange(t *testing.T) {
 
 func TestAttentionBeyondTheDevicesCounts(t *testing.T) {
 	g, f := newRig(t), attentionForm{dim: 1, q: F32, k: F32, v: F32}
-	// More workgroups than an axis has, and more lengths than a uniform buffer holds.
+	// More workgroups than an axis has, and more lengths than a step binds.
 	attentionTestCase{batch: 1, heads: 66_000, kvHeads: 66_000, queries: 1, keys: 2}.check(g, f)
-	attentionTestCase{batch: 5001, heads: 1, kvHeads: 1, queries: 1, keys: 2, lengths: slices.Repeat([]uint32{2, 0, 1}, 1667)}.check(g, f)
+	attentionTestCase{batch: 18_000, heads: 1, kvHeads: 1, queries: 1, keys: 2, lengths: slices.Repeat([]uint32{2, 0, 1}, 6000)}.check(g, f)
 	if loops := g.Info().Limits.LoopIterations; loops > 0 {
 		attentionTestCase{batch: 1, heads: 17, kvHeads: 1, queries: 1, keys: loops + 5000}.check(g, f)
 	}

@@ -15,8 +15,8 @@ var attentionVariants = []variant{
 	// An invocation holds up to partRows×partColumns of the queries, and takes `unrolled` keys in a step.
 	{family: attention, shader: "attention_scalar_subgroup", needs: subgroupShuffle, only: gpu, tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 2}},
 	{family: attention, shader: "attention_scalar_subgroup", needs: subgroupShuffle, only: gpu, tile: tile{invocations: 256, partRows: 4, partColumns: 8, unrolled: 4}},
-	{family: attention, shader: "attention_scalar_plain", only: gpu, tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 2}},
 	{family: attention, shader: "attention_scalar_plain", only: cpu, tile: tile{invocations: 8, partRows: 4, partColumns: 256, unrolled: 1}},
+	{family: attention, shader: "attention_scalar_minimal", tile: tile{invocations: 128, partRows: 4, partColumns: 16, unrolled: 2}},
 
 	// `depth` invocations share the slots of four elements.
 	{family: attentionMerge, shader: "attention_merge", only: gpu, tile: tile{invocations: 128, depth: 8}},

@@ -15,7 +15,7 @@ layout(constant_id = 7) const uint STEP_KEYS = 16;
 
 layout(push_constant) uniform Params {
 	uvec4 q, k, v, result;          // in elements: the offset, and the strides of batch, head and line
-	uint lengths, positions, rows;  // see entry()
+	uint lengths, positions, rows;  // places: see OPTION
 	float scale;                    // gives scores in powers of two
 	uint kvHeads, group, units, rowCount; // a unit is one KV head of one batch entry
 	uint firstKey, keys;            // the stretch of the whole that is bound
@@ -29,18 +29,20 @@ INPUT(q, 0, Q_TYPE)
 INPUT(k, 1, K_TYPE)
 INPUT(v, 2, V_TYPE)
 OUTPUT(result, 3, F32)
-// Uniform, because a device may have no more than four storage bindings.
-layout(binding = 4) uniform Lengths { uvec4 lengths[1024]; };
-layout(binding = 5) uniform Positions { uvec4 positions[1024]; };
-layout(binding = 6) uniform Rows { uvec4 rows[1024]; };
+#ifdef FOUR_BINDINGS
+#define OPTION_WORDS(name) qWords // the options were copied in front of q
+#else
+#define OPTION_WORDS(name) name
+layout(binding = 4) readonly buffer Lengths { uint lengths[]; };
+layout(binding = 5) readonly buffer Positions { uint positions[]; };
+layout(binding = 6) readonly buffer Rows { uint rows[]; };
+#endif
 
 const uint ABSENT = 0xffffffffu, MOST_KEYS = 1u << 29;
 #define MINUS_INFINITY uintBitsToFloat(0xff800000u)
 
 // An option's place holds its offset in the low half and its stride in the high half.
-uint entry(uint place, uint batch) { return (place & 0xffffu) + (place >> 16) * batch; }
-#define OPTION(name, batch, otherwise) \
-	(p.name == ABSENT ? otherwise : name[entry(p.name, batch) / 4][entry(p.name, batch) % 4])
+#define OPTION(name, otherwise) (p.name == ABSENT ? otherwise : OPTION_WORDS(name)[(p.name & 0xffffu) + (p.name >> 16) * tile.batch])
 
 // A pack is eight elements of a line, with zeros past its end.
 #define Pack mat2x4
@@ -82,10 +84,10 @@ bool findTile() {
 	tile.split = index % p.splits;
 	tile.firstRow = (tiles - 1 - order) * TILE_ROWS; // the last rows see the most keys, so they start first
 
-	uint sequence = min(OPTION(rows, tile.batch, p.firstSequence + tile.batch), p.lastSequence) - p.firstSequence;
-	int real = int(min(OPTION(lengths, tile.batch, MOST_KEYS), MOST_KEYS)) - int(p.firstKey);
+	uint sequence = min(OPTION(rows, p.firstSequence + tile.batch), p.lastSequence) - p.firstSequence;
+	int real = int(min(OPTION(lengths, MOST_KEYS), MOST_KEYS)) - int(p.firstKey);
 	tile.keys = sequence < p.sequences ? clamp(real, 0, int(p.keys)) : 0;
-	tile.diagonal = p.diagonal + int(min(OPTION(positions, tile.batch, 0), MOST_KEYS));
+	tile.diagonal = p.diagonal + int(min(OPTION(positions, 0), MOST_KEYS));
 	tile.k = p.k.x + sequence * p.k.y + tile.kvHead * p.k.z;
 	tile.v = p.v.x + sequence * p.v.y + tile.kvHead * p.v.z;
 

@@ -2,6 +2,7 @@
 // Attention with the queries and their sums in registers. A team of lanes holds up to four rows, each lane a part
 // of the line. For a prompt the teams take different rows. For decoding they take different keys, and merge at the end.
 // variant plain:
+// variant minimal: -DFOUR_BINDINGS
 // variant subgroup: -DSUBGROUP
 #extension GL_GOOGLE_include_directive : require
 #ifdef SUBGROUP
