@@ -16,7 +16,7 @@ type sharing struct {
 
 const (
 	// mostQuads for one invocation keeps its loops within any driver's bound, and its sums accurate.
-	mostQuads = 2048
+	mostQuads = 512
 	// invocationsInCore keep a core's memory accesses in flight.
 	invocationsInCore = 1024
 	// A team below smallTeam shares a workgroup of sharedWorkgroup with others.
@@ -50,7 +50,7 @@ func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 		return sharing{}
 	}
 	quads := ceilDiv(x.lineLength(), 4)
-	s := sharing{variant: v, team: min(1<<bits.Len(uint(ceilDiv(quads, v.partColumns)-1)), v.invocations)}
+	s := sharing{variant: v, team: min(powerOfTwoFrom(ceilDiv(quads, v.partColumns)), v.invocations)}
 	if liesAcross(x) {
 		s.team = 1
 	} else if v.invocations < smallTeam && s.team > 1 {
@@ -70,6 +70,8 @@ func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 	}
 	return s.withQuads(x, each)
 }
+
+func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 // withQuads cuts the lines so that an invocation has at most so many quads.
 func (s sharing) withQuads(x Tensor, each int) sharing {

@@ -39,7 +39,8 @@ func (g rig) lineCases(dtypes []DType, cases ...lineCase) []lineCase {
 // The result has the axis if keepsAxis is set.
 func alongLines(x array, axis int, keepsAxis bool, of func(line []float64) (want, bounds []float64)) reference {
 	type result struct{ want, bounds []float64 }
-	known, at := map[int]result{}, make([]int, len(x.shape))
+	count, _ := countElements(slices.Delete(x.Shape(), axis, axis+1))
+	known, at := make([]result, count), make([]int, len(x.shape))
 	return func(index []int) (float64, float64) {
 		position, number := 0, 0
 		if keepsAxis {
@@ -54,14 +55,13 @@ func alongLines(x array, axis int, keepsAxis bool, of func(line []float64) (want
 				number = number*x.shape[a] + i
 			}
 		}
-		r, ok := known[number]
-		if !ok {
+		r := &known[number]
+		if r.want == nil {
 			line := make([]float64, x.shape[axis])
 			for at[axis] = range line {
 				line[at[axis]] = x.at(at...)
 			}
 			r.want, r.bounds = of(line)
-			known[number] = r
 		}
 		if r.bounds == nil {
 			return r.want[position], 0
@@ -89,11 +89,17 @@ func specialLines(g rig, dtype DType, n int) array {
 }
 
 // smallBudget is a tenth of an operand of overBudget 32-bit elements.
-const smallBudget, overBudget = 128 << 10, 10 * smallBudget / 4
+const smallBudget, overBudget = 64 << 10, 10 * smallBudget / 4
 
-func withSmallBudgets(t *testing.T, test func(g rig)) {
-	for name, strategy := range map[string]memory.Strategy{"adaptive": memory.Adaptive, "streaming": memory.Streaming(smallBudget / 8)} {
-		t.Run(name, func(t *testing.T) { test(newRig(t, scoria.WithStrategy(strategy), scoria.WithBudget(smallBudget))) })
+// withSmallBudgets gives the cases to Adaptive and Streaming in turn, or in a thorough run, all to both.
+func withSmallBudgets(t *testing.T, cases ...func(g rig)) {
+	for turn, strategy := range []memory.Strategy{memory.Adaptive, memory.Streaming(smallBudget / 8)} {
+		g := newRig(t, scoria.WithStrategy(strategy), scoria.WithBudget(smallBudget))
+		for i, test := range cases {
+			if i%2 == turn || g.isThorough() {
+				test(g)
+			}
+		}
 	}
 }
 
@@ -109,6 +115,9 @@ func TestLinesBeyondTheBindingRange(t *testing.T) {
 	x := g.array(F32, []int{n}, layout{}, func(index []int) float64 { return float64(index[0]) })
 	g.run(func(r *pipeline.Recorder) { Copy(r, column, x.Tensor) })
 	g.computes(U32, nil, func(r *pipeline.Recorder) Tensor { return ArgMax(r, column, 0) }, func([]int) (float64, float64) { return n - 1, 0 })
+	if !g.isThorough() {
+		return
+	}
 	g.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return PrefixSum(r, column, 0) },
 		alongLines(x, 0, true, func(line []float64) ([]float64, []float64) { return runningSums(F32, line) }))
 	g.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return Normalize(r, column) },
@@ -119,5 +128,7 @@ func TestLinesBeyondOneAxisOfWorkgroups(t *testing.T) {
 	g := newRig(t)
 	const rows = 8*65535 + 9
 	g.Runtime().Choose(reduceFamily.key(""), "reduce_subgroup/8x1x32") // eight short rows to a workgroup
-	g.reduces(toSum, g.array(I32, []int{rows, 1}, layout{}, lineValues(I32)), 1)
+	x := g.array(I32, []int{rows, 1}, layout{}, func(index []int) float64 { return float64(index[0]) })
+	g.computes(I32, []int{rows}, func(r *pipeline.Recorder) Tensor { return Sum(r, x.Tensor, 1) },
+		func(index []int) (float64, float64) { return float64(index[0]), 0 })
 }

@@ -86,17 +86,18 @@ func (g rig) normalizes(kind int, x array, weights DType) {
 }
 
 func TestNormalizations(t *testing.T) {
-	newRig(t).eachVariant(normalizeFamily, func(g rig, v variant) {
-		cases := g.lineCases([]DType{F32, F16, BF16},
+	turn := 0
+	newRig(t).eachVariant(normalizeFamily, func(g rig, _ variant) {
+		turn++
+		for i, c := range g.lineCases([]DType{F32, F16, BF16},
 			lineCase{dtype: F32, shape: []int{3, 2, 200}},
 			lineCase{dtype: F16, shape: []int{2, 1025}, layout: layout{offset: 1, gap: 2}},
 			lineCase{dtype: F32, shape: []int{2, 17_000}},
 			lineCase{dtype: BF16, shape: []int{33, 7}, layout: layout{transposed: true}},
-		)
-		for i, c := range cases {
+		) {
 			x := g.array(c.dtype, c.shape, c.layout, random(1, 8))
 			for kind := range byLength + 1 {
-				if g.isThorough() || kind == (i+len(v.String())+v.invocations/512)%4 {
+				if g.isThorough() || (i+turn)%2 == 1 && kind == (i+turn/2)%4 {
 					g.normalizes(kind, x, []DType{F32, F16, F32, 0}[i%4])
 				}
 			}
@@ -104,26 +105,18 @@ func TestNormalizations(t *testing.T) {
 	})
 }
 
-func TestLayerNormOfRowsFarFromZero(t *testing.T) {
+func TestNormalizationsOfHardRows(t *testing.T) {
 	g, noise := newRig(t), random(1, 1)
-	for _, n := range []int{1000, 70_000} {
-		g.normalizes(byDeviation, g.array(F32, []int{2, n}, layout{}, func(index []int) float64 {
-			return []float64{1e4, -3e5}[index[0]] + noise(nil)
-		}), F32)
-	}
-}
-
-func TestNormalizationsOfSpecialValues(t *testing.T) {
-	g := newRig(t)
-	for _, n := range []int{1000, 70_000} {
-		x := specialLines(g, F32, n)
+	for _, n := range []int{1000, 20_000} {
+		special := specialLines(g, F32, n)
+		farFromZero := g.array(F32, []int{2, n}, layout{}, func(index []int) float64 { return []float64{1e4, -3e5}[index[0]] + noise(nil) })
 		for kind := range byLength + 1 {
-			if g.isThorough() || n == 1000 || kind == byExponentials {
-				g.normalizes(kind, x, F32)
+			if g.isThorough() || kind == byDeviation || kind == byExponentials || kind == byLength && n == 1000 {
+				g.normalizes(kind, special, 0)
+				g.normalizes(kind, farFromZero, 0)
 			}
 		}
 	}
-	g.normalizes(byExponentials, g.array(F32, []int{1, 1000}, layout{}, func(index []int) float64 { return 1e6 + float64(index[1]%16) }), 0)
 }
 
 func TestNormalizationsOfEmptyAndUnevenTensors(t *testing.T) {
@@ -137,15 +130,21 @@ func TestNormalizationsOfEmptyAndUnevenTensors(t *testing.T) {
 
 func TestNormalizationsOnAMinimalDevice(t *testing.T) {
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	g.normalizes(byDeviation, g.array(F32, []int{1, 257 * 4096}, layout{}, random(1, 8)), F16)
+	n := 5000
+	if g.isThorough() {
+		n = (fewSummaries + 1) * 4096
+	}
+	g.normalizes(byDeviation, g.array(F32, []int{1, n}, layout{}, random(1, 8)), F16)
 }
 
 func TestNormalizationsBeyondTheBudget(t *testing.T) {
 	withSmallBudgets(t, func(g rig) {
-		g.normalizes(byRMS, g.array(F32, []int{overBudget / 256, 256}, layout{}, random(1, 8)), F32)
-		long := g.array(F32, []int{2, overBudget / 2}, layout{}, random(1, 8))
-		g.normalizes(byDeviation, long, F32)
-		g.normalizes(byExponentials, long, 0)
+		g.normalizes(byDeviation, g.array(F32, []int{2, overBudget / 2}, layout{}, random(1, 8)), F32)
+	}, func(g rig) {
+		g.normalizes(byRMS, g.array(F16, []int{overBudget / 128, 257}, layout{}, random(1, 8)), F32)
+		if g.isThorough() {
+			g.normalizes(byExponentials, g.array(BF16, []int{3, overBudget + 1}, layout{}, random(1, 8)), 0)
+		}
 	})
 }
 

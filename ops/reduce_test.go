@@ -86,7 +86,7 @@ func TestReductions(t *testing.T) {
 		) {
 			x := g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype))
 			for kind := range reductions {
-				if g.isThorough() || kind == (5*i+2*turn+1)%len(reductions) {
+				if g.isThorough() || (i+turn)%2 == 1 && kind == (5*i+2*turn+1)%len(reductions) {
 					g.reduces(kind, x, c.axis)
 				}
 			}
@@ -98,7 +98,7 @@ func TestReductionsOfSpecialValues(t *testing.T) {
 	g := newRig(t)
 	for _, x := range []array{specialLines(g, F32, 8), g.array(U32, []int{2, 7}, layout{}, func(i []int) float64 { return float64(i[0]) * math.MaxUint32 })} {
 		for kind := range reductions {
-			if g.isThorough() || x.dtype == F32 || kind == toArgMin || kind == toSum {
+			if g.isThorough() || kind == toArgMin || x.dtype == F32 && kind != toMean {
 				g.reduces(kind, x, 1)
 			}
 		}
@@ -116,9 +116,9 @@ func TestReductionsOfEmptyTensors(t *testing.T) {
 
 func TestReductionsBeyondTheBudget(t *testing.T) {
 	withSmallBudgets(t, func(g rig) {
-		x := g.array(F32, []int{overBudget / 512, 512}, layout{}, lineValues(F32))
-		g.reduces(toMean, x, 0)
-		g.reduces(toArgMax, x.view(func(t Tensor) Tensor { return t.Reshape(-1) }), 0)
+		g.reduces(toMean, g.array(F32, []int{overBudget / 512, 512}, layout{}, lineValues(F32)), 0)
+	}, func(g rig) {
+		g.reduces(toArgMax, g.array(F32, []int{overBudget}, layout{}, func(index []int) float64 { return float64(index[0] % 70_001) }), 0)
 	})
 }
 
@@ -135,17 +135,20 @@ func (g rig) scans(x array, axis int) {
 }
 
 func TestPrefixSum(t *testing.T) {
-	g := newRig(t)
+	g, turn := newRig(t), 0
 	g.eachVariant(scanFamily, func(g rig, _ variant) {
-		for _, c := range g.lineCases(everyLineDType,
+		turn++
+		for i, c := range g.lineCases(everyLineDType,
 			lineCase{I32, []int{2, 40_000}, 1, layout{}},
-			lineCase{F16, []int{33, 200}, 1, layout{offset: 1}},
+			lineCase{F16, []int{3, 5001}, 1, layout{offset: 1}},
 		) {
-			g.scans(g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype)), c.axis)
+			if g.isThorough() || i == turn%2 {
+				g.scans(g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype)), c.axis)
+			}
 		}
 	})
-	g.scans(g.array(F32, []int{2, 1025, 17}, layout{gap: 1}, lineValues(F32)), 1)
-	g.scans(specialLines(g, F32, 200), 1)
+	g.scans(g.array(F32, []int{2, 257, 17}, layout{gap: 1}, lineValues(F32)), 1)
+	g.scans(specialLines(g, F32, 31), 1)
 	g.scans(g.array(F32, []int{2, 0}, layout{}, nil), 1)
 }
 

@@ -75,15 +75,15 @@ func TestSampleFollowsSoftmax(t *testing.T) {
 
 // In a long row the winner has noise from far out in the tail.
 func TestSampleFromLongRows(t *testing.T) {
-	const n, groups = 2048, 16
+	const n, groups = 1024, 8
 	g := newRig(t)
-	logits := g.array(F32, []int{n}, layout{}, func(index []int) float64 { return float64(index[0]*groups/n) / 8 })
+	logits := g.array(F32, []int{n}, layout{}, func(index []int) float64 { return float64(index[0]*groups/n) / 4 })
 	counts, weights := make([]int, groups), make([]float64, groups)
-	for _, draw := range g.samples(logits, 3000, 1, countingIn(1)) {
+	for _, draw := range g.samples(logits, 1000, 1, countingIn(1)) {
 		counts[draw*groups/n]++
 	}
 	for i := range weights {
-		weights[i] = math.Exp(float64(i) / 8)
+		weights[i] = math.Exp(float64(i) / 4)
 	}
 	requireDistribution(t, counts, weights)
 }

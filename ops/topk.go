@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -46,10 +47,9 @@ const selectable = 64
 func recordTopK(r *pipeline.Recorder, lines []Tensor) {
 	n, k := lines[0].lineLength(), lines[1].lineLength()
 	// A step has two sets of runs, and padding may double them.
-	entryBytes := 2 * 2 * pairWords * wordBytes
-	perElement := wordBytes + entryBytes
+	perElement := wordBytes + 2*2*pairWords*wordBytes
 	if k <= selectable {
-		perElement = wordBytes + 1
+		perElement = wordBytes + 1 // the runs are a small part of the row
 	}
 	r.Split(func(r *pipeline.Recorder, limit pipeline.Limit) {
 		room := newLines(r, lines[0], U32, ceilDiv(n*(perElement-wordBytes), wordBytes)+k*pairWords) // only counted
@@ -81,14 +81,7 @@ func (out ranking) rank(r *pipeline.Recorder, x Tensor, first int) {
 	if r.Fail(err) {
 		return
 	}
-	s := sharing{variant: v, team: v.invocations, depth: v.depth}
-	if n := x.lineLength(); k > selectable || n <= 4*selectable {
-		s.team, s.depth = selectable, 1
-	} else if n <= 4*s.team {
-		s.depth = 1
-	}
-	s = s.withQuads(x, s.depth)
-	s.invocations = s.team
+	s := shareSelection(v, x, k)
 	run, runs := min(k, s.span), out
 	if s.pieces > 1 {
 		runs = newRanking(r, x, s.pieces*run)
@@ -109,6 +102,22 @@ func (out ranking) rank(r *pipeline.Recorder, x Tensor, first int) {
 		merged.merge(r, runs.values.Slice(lineAxis, 0, pairs*run), runs.values.Slice(lineAxis, pairs*run, count*run), run, 0)
 		runs, run = merged, longer
 	}
+}
+
+// shareSelection takes as small a team as gives the fewest dispatches, because each member looks at all the others.
+func shareSelection(v variant, x Tensor, k int) sharing {
+	s, span := sharing{variant: v, team: selectable, depth: 1}, x.lineLength()
+	if k <= selectable && span > 4*selectable {
+		if span > 4*v.depth*v.invocations {
+			span = int(math.Ceil(math.Sqrt(float64(span) * float64(k)))) // then the pieces' runs are one piece
+		}
+		// With twice k members, few more than k entries reach the bar.
+		s.team, s.depth = min(powerOfTwoFrom(max(ceilDiv(span, 4*v.depth), 2*k, smallTeam)), v.invocations), v.depth
+	} else if span <= 4*smallTeam {
+		s.team = smallTeam
+	}
+	s.invocations = s.team
+	return s.withQuads(x, s.depth)
 }
 
 // merge fills the ranking from pairs of runs of a and b, skipping the greatest few of each pair.

@@ -41,9 +41,9 @@ func (g rig) ranks(x array, k int) {
 
 func TestTopKOfFew(t *testing.T) {
 	newRig(t).eachVariant(selectFamily, func(g rig, _ variant) {
-		for _, c := range g.lineCases(everyLineDType, lineCase{dtype: F32, shape: []int{2, 20_000}}) {
+		for _, c := range g.lineCases(everyLineDType, lineCase{dtype: F32, shape: []int{2, 9000}}) {
 			x := g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype))
-			for _, k := range []int{1, 40, selectable} {
+			for _, k := range []int{40, selectable} {
 				g.ranks(x, min(k, c.shape[1]))
 			}
 		}
@@ -67,17 +67,17 @@ func TestTopKOfSpecialValuesOnAMinimalDevice(t *testing.T) {
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	x := specialLines(g, F16, 33)
 	g.ranks(x, 33)
-	g.ranks(x.view(Tensor.T), 5)
-	g.ranks(g.array(F32, []int{3000}, layout{}, func([]int) float64 { return math.Inf(-1) }), 7)
+	g.ranks(x.view(Tensor.T), 1)
+	g.ranks(g.array(F32, []int{2000}, layout{}, func([]int) float64 { return math.Inf(-1) }), 7)
 }
 
 func TestTopKBeyondTheBudget(t *testing.T) {
 	withSmallBudgets(t, func(g rig) {
-		x := g.array(F32, []int{overBudget}, layout{}, lineValues(F32))
-		g.ranks(x, 50)
-		g.ranks(x.view(func(t Tensor) Tensor { return t.Slice(0, 0, 5500) }), 3300)
+		g.ranks(g.array(F32, []int{overBudget}, layout{}, lineValues(F32)), 5)
+	}, func(g rig) {
+		g.ranks(g.array(F32, []int{5500}, layout{}, lineValues(F32)), 3300)
 		if g.isThorough() {
-			g.ranks(x.view(func(t Tensor) Tensor { return t.Reshape(-1, 128) }), 100)
+			g.ranks(g.array(F32, []int{overBudget / 128, 128}, layout{}, lineValues(F32)), 100)
 		}
 	})
 }

@@ -29,13 +29,15 @@ layout(push_constant) uniform Params {
 } p;
 
 uint member, piece, begin, end;
-uvec3 line;
 bool hasPiece;
+uvec4 starts; // of the line in each operand
 
-uvec3 lineAt(uint number) {
-	if (p.inners == p.lines) return uvec3(number, 0, 0);
-	uint rest = number / p.inners;
-	return uvec3(number % p.inners, rest % p.middles, rest / p.middles);
+#define EVERY(field) uvec4(p.operands[0].field, p.operands[1].field, p.operands[2].field, p.operands[3].field)
+
+void findLine(uint number) {
+	uint rest = p.inners == p.lines ? 0 : number / p.inners;
+	starts = EVERY(offset) + (number - rest * p.inners) * EVERY(inner);
+	if (p.inners != p.lines) starts += rest % p.middles * EVERY(middle) + rest / p.middles * EVERY(outer);
 }
 
 // A team past the last piece repeats the first, for it must reach the barriers, and stores nothing.
@@ -46,13 +48,12 @@ void findPiece() {
 	hasPiece = team < p.lines * p.pieces;
 	team = hasPiece ? team : 0;
 	piece = p.pieces == 1 ? 0 : team / p.lines;
-	line = lineAt(team - piece * p.lines);
+	findLine(team - piece * p.lines);
 	begin = piece * p.span;
 	end = min(begin + p.span, p.size);
 }
 
-#define START(slot) (p.operands[slot].offset + line.x * p.operands[slot].inner + line.y * p.operands[slot].middle + line.z * p.operands[slot].outer)
-#define INDEX(slot, i) (START(slot) + (i) * p.operands[slot].step)
+#define INDEX(slot, i) (starts[slot] + (i) * p.operands[slot].step)
 
 const uvec4 LANES = uvec4(0, 1, 2, 3);
 
@@ -61,9 +62,11 @@ bvec4 inPiece(uint i) { return QUADS ? bvec4(i < end) : lessThan(i + LANES, uvec
 // nameFour(i) gives four raw elements from i on. Past the piece it repeats others, so that no load needs a branch.
 #define LINE_INPUT(name, slot, type) INPUT(name, slot, type) \
 	uvec4 name##Four(uint i) { \
-		if (QUADS) return name##RawQuad(START(slot) + min(i, end - 4)); \
+		if (QUADS) return name##RawQuad(starts[slot] + min(i, end - 4)); \
 		uvec4 at = INDEX(slot, min(i + LANES, end - 1)); \
-		return uvec4(name##Raw(at.x), name##Raw(at.y), name##Raw(at.z), name##Raw(at.w)); \
+		uvec4 word = isNarrow(type) ? at / 2 : at; \
+		word = uvec4(name##Words[word.x], name##Words[word.y], name##Words[word.z], name##Words[word.w]); \
+		return isNarrow(type) ? word >> at % 2 * 16 & 0xffffu : word; \
 	}
 
 LINE_INPUT(x, 0, X_TYPE)
@@ -72,7 +75,7 @@ OUTPUT(y, 1, Y_TYPE)
 void ySetFour(uint i, uvec4 raw) {
 	if (!hasPiece || i >= end) return;
 	if (QUADS) {
-		ySetRawQuad(START(1) + i, raw);
+		ySetRawQuad(starts[1] + i, raw);
 		return;
 	}
 	[[unroll]] for (uint lane = 0; lane < 4; lane++) {

@@ -40,30 +40,26 @@ Summary centered(float center, vec2 sums, float count) {
 
 Summary summarizeElements() {
 	float center = 0, count = float(end - begin);
-	vec4 sums = vec4(0), squares = vec4(0);
-	if (KIND == SOFTMAX) {
-		vec4 most = vec4(LOWEST);
-		EACH_QUAD most = max(most, QUAD);
-		center = teamMax(max(max(most.x, most.y), max(most.z, most.w)));
-		EACH_QUAD sums += mix(vec4(0), exponential(QUAD - center), inPiece(i));
-		return Summary(center, 0, teamSum(vec2(sumOf(sums), 0)).x, count);
+	if (KIND == SOFTMAX || KIND == LAYER) {
+		vec4 all = vec4(KIND == SOFTMAX ? LOWEST : 0);
+		EACH_QUAD {
+			vec4 v = QUAD;
+			all = KIND == SOFTMAX ? max(all, v) : all + mix(vec4(0), v, inPiece(i));
+		}
+		center = KIND == SOFTMAX ? teamMax(max(max(all.x, all.y), max(all.z, all.w))) : teamSum(vec2(sumOf(all), 0)).x / count;
 	}
-	if (KIND == LAYER) {
-		vec4 total = vec4(0);
-		EACH_QUAD total += mix(vec4(0), QUAD, inPiece(i));
-		center = teamSum(vec2(sumOf(total), 0)).x / count;
-	}
+	vec4 sums = vec4(0), spread = vec4(0);
 	EACH_QUAD {
-		vec4 difference = mix(vec4(0), QUAD - center, inPiece(i));
-		if (KIND == LAYER) sums += difference;
-		squares += difference * difference;
+		vec4 difference = QUAD - center;
+		if (KIND == LAYER) sums += mix(vec4(0), difference, inPiece(i));
+		spread += mix(vec4(0), KIND == SOFTMAX ? exponential(difference) : difference * difference, inPiece(i));
 	}
-	return centered(center, teamSum(vec2(sumOf(sums), sumOf(squares))), count);
+	return centered(center, teamSum(vec2(sumOf(sums), sumOf(spread))), count);
 }
 
 // The one past the last is what earlier sections have left.
 Summary summaryAt(uint i) {
-	vec4 s = uintBitsToFloat(i < p.count ? biasPacks[INDEX(3, i) / 4] : yPacks[START(1) / 4]);
+	vec4 s = uintBitsToFloat(i < p.count ? biasPacks[INDEX(3, i) / 4] : yPacks[starts[1] / 4]);
 	return Summary(s.x, s.y, s.z, s.w);
 }
 
@@ -94,7 +90,7 @@ Summary mergeSummaries(uint from, uint to) {
 }
 
 vec4 biasAfterGain(uint i) {
-	uvec4 at = START(2) + p.size + min(i + LANES, end - 1);
+	uvec4 at = starts[2] + p.size + min(i + LANES, end - 1);
 	return uintBitsToFloat(uvec4(gainWords[at.x], gainWords[at.y], gainWords[at.z], gainWords[at.w]));
 }
 

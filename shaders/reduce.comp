@@ -36,7 +36,7 @@ vec4 gumbel(uvec2 key, uvec4 index) {
 }
 
 uvec2 foldElements() {
-	float temperature = KIND == SAMPLE ? temperaturesAt(START(2)) : 0;
+	float temperature = KIND == SAMPLE ? temperaturesAt(starts[2]) : 0;
 	uvec2 stream = KIND == SAMPLE ? streamKey() : uvec2(0);
 	// Each lane has its own sum, or its best key and the quad that had it first.
 	uvec4 best = uvec4(0), at = uvec4(begin + 4 * member);

@@ -12,7 +12,7 @@ INPUT(carry, 3, U32)     // the total of earlier sections
 
 void main() {
 	findPiece();
-	uint before = p.resumes != 0 ? carryRaw(START(3)) : 0, rank = teamRank();
+	uint before = p.resumes != 0 ? carryRaw(starts[3]) : 0, rank = teamRank();
 	if (piece > 0) before = add(HOW, before, pieceSumsRaw(INDEX(2, piece - 1)));
 	// All teams of a workgroup take as many steps, for the barriers' sake.
 	for (uint from = begin; from < begin + min(p.span, p.size); from += 4 * DEPTH * TEAM) {

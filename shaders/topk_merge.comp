@@ -11,7 +11,7 @@ INPUT(other, 3, U32)
 void main() {
 	uint item;
 	if (!scoriaItem(p.lines * p.pieces, item)) return;
-	line = lineAt(item / p.pieces);
+	findLine(item / p.pieces);
 	uint i = item % p.pieces, kept = p.pieces / (p.size / p.span), start = i / kept * p.span, rank = p.first + i % kept;
 	uint others = p.size == p.span ? p.count : min(p.count - start, p.span);
 #define OWN(n) xPairs[INDEX(0, start + (n)) / 2]

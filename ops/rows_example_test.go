@@ -1,0 +1,42 @@
+package ops_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/ops"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+func ExampleTopK() {
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	ctx := context.Background()
+	dev, err := scoria.Open()
+	check(err)
+
+	logits, err := scoria.From(dev, []float32{1, 3, 0, 2})
+	check(err)
+	chances, err := scoria.New[float32](dev, 2)
+	check(err)
+	classes, err := scoria.New[uint32](dev, 2)
+	check(err)
+
+	check(dev.Do(ctx, func(r *pipeline.Recorder) {
+		values, indices := ops.TopK(r, ops.Softmax(r, ops.NewTensor(logits, ops.F32, 4)), 2)
+		values.Into(chances)
+		indices.Into(classes)
+	}))
+
+	chance, class := make([]float32, 2), make([]uint32, 2)
+	check(errors.Join(chances.Read(ctx, chance), classes.Read(ctx, class)))
+	check(errors.Join(logits.Close(), chances.Close(), classes.Close(), dev.Close()))
+	fmt.Printf("%v %.2f\n", class, chance)
+	// Output: [1 3] [0.64 0.24]
+}
