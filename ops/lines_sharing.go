@@ -1,10 +1,6 @@
 package ops
 
-import (
-	"math/bits"
-
-	"github.com/scoria-gpu/scoria/pipeline"
-)
+import "github.com/scoria-gpu/scoria/pipeline"
 
 // sharing is how a kernel's invocations share lines: a team takes each piece of span elements.
 type sharing struct {
@@ -43,7 +39,6 @@ func lineClass(x Tensor) string {
 }
 
 // shareLines chooses a family's kernel for x, and cuts the lines if they are long or too few to fill the device.
-// A variant's invocations bound a team, which grows when a member would have more than partColumns quads.
 func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 	v, err := f.choose(r, lineClass(x), func(variant) (int64, bool) { return 0, true })
 	if r.Fail(err) {
@@ -70,8 +65,6 @@ func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 	}
 	return s.withQuads(x, each)
 }
-
-func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 // withQuads cuts the lines so that an invocation has at most so many quads.
 func (s sharing) withQuads(x Tensor, each int) sharing {

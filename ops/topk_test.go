@@ -40,15 +40,15 @@ func (g rig) ranks(x array, k int) {
 }
 
 func TestTopKOfFew(t *testing.T) {
-	newRig(t).eachVariant(selectFamily, func(g rig, _ variant) {
-		for _, c := range g.lineCases(everyLineDType, lineCase{dtype: F32, shape: []int{2, 9000}}) {
+	newRig(t).eachVariant(selectFamily, func(g rig, v variant) {
+		for _, c := range g.lineCases(everyLineDType, lineCase{dtype: F32, shape: []int{2, 5000}}) {
 			x := g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype))
 			for _, k := range []int{40, selectable} {
 				g.ranks(x, min(k, c.shape[1]))
 			}
 		}
 		// The greatest elements all fall to as few invocations as can be, which fills the room for candidates.
-		g.ranks(g.array(F32, []int{2, 8192}, layout{}, func(i []int) float64 { return float64(i[1] / 4 % (128 << i[0])) }), selectable)
+		g.ranks(g.array(F32, []int{1, 1 << 17}, layout{}, func(i []int) float64 { return float64(i[1] / 4 % v.invocations) }), selectable)
 	})
 }
 
