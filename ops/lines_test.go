@@ -105,7 +105,13 @@ func withSmallBudgets(t *testing.T, cases ...func(g rig)) {
 
 func TestLinesBeyondTheBindingRange(t *testing.T) {
 	const n, stride = 1025, 1 << 15
-	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	g := newRig(t)
+	if g.Info().Limits.StorageBindingBytes > (n-1)*stride*wordBytes {
+		if !g.isThorough() {
+			t.Skip("simulating a smaller binding range is slow; use -exhaustive")
+		}
+		g = newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	}
 	values, err := scoria.New[float32](g.Device, n*stride)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, values.Close()) }()

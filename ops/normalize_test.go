@@ -130,7 +130,7 @@ func TestNormalizationsOfEmptyAndUnevenTensors(t *testing.T) {
 
 func TestNormalizationsOnAMinimalDevice(t *testing.T) {
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	n := 5000
+	n := 8
 	if g.isThorough() {
 		n = (fewSummaries + 1) * 4096
 	}

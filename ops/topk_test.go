@@ -68,7 +68,9 @@ func TestTopKOfSpecialValuesOnAMinimalDevice(t *testing.T) {
 	x := specialLines(g, F16, 33)
 	g.ranks(x, 33)
 	g.ranks(x.view(Tensor.T), 1)
-	g.ranks(g.array(F32, []int{2000}, layout{}, func([]int) float64 { return math.Inf(-1) }), 7)
+	if g.isThorough() {
+		g.ranks(g.array(F32, []int{1 << 17}, layout{}, func([]int) float64 { return math.Inf(-1) }), selectable)
+	}
 }
 
 func TestTopKBeyondTheBudget(t *testing.T) {
