@@ -34,7 +34,7 @@ func TestNeighbours(t *testing.T) {
 		"more rows than one grid holds": func(t *testing.T) { checkLargeGrid(t, native) },
 		"cosine of zero vectors":        func(t *testing.T) { checkZeroVectors(t, native) },
 		"an index keeps its data":       func(t *testing.T) { checkIndexReuse(t, card) },
-		"a paced search can be ended":   func(t *testing.T) { checkPacing(t, native) },
+		"a paced search can be ended":   func(t *testing.T) { checkCancelling(t, native) },
 		"bad input is refused":          func(t *testing.T) { checkBadInput(t, native, card) },
 	} {
 		t.Run(name, check)
@@ -182,7 +182,7 @@ func checkIndexReuse(t *testing.T, device *scoria.Device) {
 	assert.ErrorContains(t, index.Search(t.Context(), queries, 1, nil), "closed")
 }
 
-func checkPacing(t *testing.T, device *scoria.Device) {
+func checkCancelling(t *testing.T, device *scoria.Device) {
 	p := newProblem(1025, 2, 7, Euclidean, plain)
 	index, err := NewIndex(device, FromSlice(p.data, 7), IndexOptions{})
 	require.NoError(t, err)
@@ -191,7 +191,6 @@ func checkPacing(t *testing.T, device *scoria.Device) {
 	defer cancel()
 	setStrategy(t, device, memory.Streaming(100*4*7))
 	require.NoError(t, index.prepare(2, 7))
-	index.sweep.leadRows = 200
 	require.NoError(t, index.Search(ctx, FromSlice(p.queries, 7), 7, func(n Neighbours) error {
 		p.check(t, &n)
 		return nil

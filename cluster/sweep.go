@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -121,7 +120,7 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 	if err := s.lists.Write(ctx, entries); err != nil {
 		return err
 	}
-	if err := s.runPaced(ctx); err != nil {
+	if err := s.pass.Run(ctx, nil); err != nil {
 		return err
 	}
 	entries = entries[:2*queries*s.lanes*s.k]
@@ -140,22 +139,6 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 		}
 	}
 	return nil
-}
-
-// runPaced waits for the device now and then. A pass with no output would queue all its resident chunks at once.
-func (s *sweep) runPaced(ctx context.Context) error {
-	report := s.started
-	defer func() { s.started = report }()
-	var finished int64
-	var waitErr error
-	s.started = func(rows int64) {
-		if rows-finished >= s.leadRows && waitErr == nil {
-			finished, waitErr = rows, s.lists.Read(ctx, make([]uint32, 1))
-		}
-		report(rows)
-	}
-	err := s.pass.Run(ctx, nil)
-	return cmp.Or(err, waitErr)
 }
 
 func (s *sweep) bestOnHost(ctx context.Context, queries int, receive func([]candidate) error) error {

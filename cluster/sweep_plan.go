@@ -51,8 +51,6 @@ type sweepPlan struct {
 	lanes     int
 	tileRows  int
 	chunkRows int64
-	// leadRows is how far the host may run ahead of the device. An interrupt has to wait for that much.
-	leadRows int64
 }
 
 // room is the device memory that a sweep shares with its stream.
@@ -87,11 +85,10 @@ func planSweep(device vk.Info, d demand, room int64) sweepPlan {
 		p.chunkRows = min(p.chunkRows, tileRows)
 		return p
 	}
-	workgroups, leadChunks := int64(512), int64(64)
+	workgroups := int64(512)
 	if device.Type == vk.Software {
-		workgroups, leadChunks = 32, 1
+		workgroups = 32
 	}
-	p.leadRows = leadChunks * p.chunkRows
 	// A lane that saw few more rows than k would only hand its sorting to the host.
 	lanes := max(min(workgroups/batch, d.rows/max(16*int64(d.k), 4096), share/(batch*(queryBytes+listBytes))), 1)
 	p.lanes, p.tileRows = int(lanes), int(min(tileRows, lanes*mostLaneRows))

@@ -135,16 +135,19 @@ func (r *passRun) all(ctx context.Context) error {
 	if err := r.deliver(ctx); err != nil {
 		return err
 	}
-	return r.last.Wait(ctx)
+	return r.started[r.turn%chunksInFlight].Wait(ctx)
 }
+
+// chunksInFlight keeps the device busy, and bounds what it still has to do after a cancellation.
+const chunksInFlight = 4
 
 // passRun is one run of a pass.
 type passRun struct {
 	*Pass
-	out  io.Writer
-	args []Arg
-	turn int
-	last Pending
+	out     io.Writer
+	args    []Arg
+	turn    int
+	started [chunksInFlight]Pending // by turn
 	// refused says that the last chunk found no room, and that none of it ran.
 	refused bool
 	// unread is the last chunk's output. It is read once the next chunk is under way.
@@ -160,6 +163,10 @@ func (r *passRun) start(ctx context.Context, first, rows int64) error {
 		return err
 	}
 	r.turn++
+	run := &r.started[r.turn%chunksInFlight]
+	if err := run.Wait(ctx); err != nil {
+		return err
+	}
 	input, err := s.load(ctx, first, rows, r.turn)
 	if err != nil {
 		return err
@@ -179,9 +186,9 @@ func (r *passRun) start(ctx context.Context, first, rows int64) error {
 		}
 		args = append(args, Bind(c.Output.Buffer, output))
 	}
-	if r.last, err = program.begin(ctx, args); err != nil {
+	if *run, err = program.begin(ctx, args); err != nil {
 		_, full := errors.AsType[*memory.OutOfMemoryError](err)
-		r.refused = full && !r.last.started && s.room.Spills
+		r.refused = full && !run.started && s.room.Spills
 		return err
 	}
 	err = r.deliver(ctx)

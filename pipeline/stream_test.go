@@ -18,6 +18,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
 )
 
 const rowWords, rowBytes = 25, 4 * 25
@@ -204,4 +205,15 @@ func TestANarrowPassFitsBesideTheOutputRingOfAWideOne(t *testing.T) {
 		require.NoError(t, wide.Run(t.Context(), &out))
 		assert.True(t, bytes.Equal(make([]byte, 256*rowBytes), out.Bytes()))
 	})
+}
+
+func TestAStreamStaysAFewChunksAheadOfTheDevice(t *testing.T) {
+	r := testrig.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA)) // whose submissions run only when waited for
+	var furthest int
+	s := newRowSums(t, r, 2000, pipeline.StreamOptions{MaxChunkRows: 100, Progress: func(int64) { furthest = max(furthest, r.Layer.Counts().HeldSubmits) }})
+	s.check()
+	furthest = 0
+	require.NoError(t, s.pass.Run(t.Context(), nil))
+	assert.Positive(t, furthest)
+	assert.LessOrEqual(t, furthest, 4)
 }

@@ -24,6 +24,7 @@ type Counts struct {
 	HeapBytes       [maxHeaps]int64
 	PeakHeapBytes   [maxHeaps]int64
 	ComputeSubmits  int
+	HeldSubmits     int // that have not run yet
 	TransferSubmits int // to a family that cannot compute
 }
 
@@ -111,7 +112,9 @@ func (l *Layer) Occupy(heap int, bytes int64) {
 func (l *Layer) Counts() Counts {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.counts
+	counts := l.counts
+	counts.HeldSubmits = len(l.held)
+	return counts
 }
 
 // FailCalls asks decide, on the caller's goroutine, before every call that can
