@@ -2,7 +2,8 @@
 //
 // This package is the short way in: [Open] a device, put data in typed buffers
 // with [From], and run a kernel from [Load] or a program from [Device.Record].
-// Package ops has the built-in operations, and package cluster has k-means.
+// Package ops has the built-in operations, and package cluster k-means and nearest neighbours,
+// and package models embeddings and text generation.
 package scoria
 
 import (

@@ -21,6 +21,7 @@ import (
 type job struct {
 	device deviceFlags
 	asJSON bool
+	trace  string
 
 	stdout, stderr io.Writer
 	progress       *progress
@@ -30,10 +31,14 @@ type job struct {
 // attach gives a command the common flags, and makes it call run.
 func (j *job) attach(command *cobra.Command, run func(ctx context.Context, args []string) error) {
 	command.Flags().BoolVar(&j.asJSON, "json", false, "print JSON")
+	command.Flags().StringVar(&j.trace, "trace", "", "write a trace for ui.perfetto.dev to this file, and print the time by kernel")
 	j.device.addTo(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		j.stdout, j.stderr, j.progress = command.OutOrStdout(), command.ErrOrStderr(), newProgress(command.ErrOrStderr())
 		defer j.progress.clear()
+		if err := j.checkTrace(command, args); err != nil {
+			return err
+		}
 		return run(command.Context(), args)
 	}
 }
@@ -52,6 +57,9 @@ func (j *job) onDevice(strategy memory.Strategy, work func(*scoria.Device) error
 	defer func() { err = errors.Join(err, device.Close()) }()
 	if info := device.Info(); info.Type == vk.Software {
 		j.note("%s is a software driver, and runs on the CPU", info.Name)
+	}
+	if j.trace != "" {
+		return j.traced(device, work)
 	}
 	return work(device)
 }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/atomicfile"
+)
+
+// checkTrace keeps the trace from replacing a file that the command reads or writes.
+func (j *job) checkTrace(command *cobra.Command, args []string) error {
+	if j.trace != "" && j.device.strategy.all {
+		return errors.New("--trace takes one run; name one --strategy")
+	}
+	others := slices.Clone(args)
+	command.Flags().Visit(func(f *pflag.Flag) {
+		if f.Name != "trace" && f.Value.Type() == "string" {
+			others = append(others, f.Value.String())
+		}
+	})
+	if slices.ContainsFunc(others, func(path string) bool { return sameFile(j.trace, path) }) {
+		return fmt.Errorf("%s: the command uses this file already; name another for --trace", j.trace)
+	}
+	return nil
+}
+
+// traced profiles work, writes the trace and prints the table by kernel.
+func (j *job) traced(device *scoria.Device, work func(*scoria.Device) error) error {
+	file, err := atomicfile.Create(j.trace)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	profiler, err := device.Runtime().Profile()
+	if err != nil {
+		return err
+	}
+	if err := work(device); err != nil {
+		return err
+	}
+	profile, err := profiler.Stop(context.Background()) // the work is done, so nothing is left to wait for
+	if err != nil {
+		return err
+	}
+	if err := profile.WriteTrace(file); err != nil {
+		return err
+	}
+	j.progress.clear()
+	_, _ = fmt.Fprint(j.stderr, profile)
+	if profile.Dropped > 0 {
+		j.note("the trace lacks the last %d spans; the table counts them", profile.Dropped)
+	}
+	return file.Commit()
+}
