@@ -1,6 +1,9 @@
 package ops
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // DType is the type of a tensor's elements.
 type DType uint8
@@ -25,7 +28,7 @@ const (
 )
 
 // A file holds a type in blocks of some elements.
-var dtypes = map[DType]struct {
+var dtypes = [math.MaxUint8 + 1]struct {
 	name       string
 	block      int
 	blockBytes int64
@@ -43,8 +46,8 @@ var dtypes = map[DType]struct {
 
 // String returns the type's name in lower case.
 func (d DType) String() string {
-	if known, ok := dtypes[d]; ok {
-		return known.name
+	if name := dtypes[d].name; name != "" {
+		return name
 	}
 	return fmt.Sprintf("DType(%d)", uint8(d))
 }

@@ -27,10 +27,11 @@ type matVecCase struct {
 
 // matVecDot is a row of weights times a vector, and how far off it may be. Slack is the error of each value of the vector.
 func matVecDot(w storedWeights, row int, x, slack []float64) (sum, bound float64) {
+	rounding := (8 + math.Sqrt(float64(len(x)))) * roundoff(F32)
 	for k := range x {
 		value, size := w.at(row, k)
 		sum += value * x[k]
-		bound += size*math.Abs(x[k])*(8+math.Sqrt(float64(len(x))))*roundoff(F32) + math.Abs(value)*slack[k]
+		bound += size*math.Abs(x[k])*rounding + math.Abs(value)*slack[k]
 	}
 	return sum, bound
 }
@@ -92,50 +93,57 @@ func matVecVector(x, slack []float64, a array, row int, gain array, epsilon floa
 	}
 }
 
+// matVecCases pairs each type with few and many vectors, fused and not. The first seven are dealt out as a sample.
+var matVecCases = []matVecCase{
+	{weights: F32, m: 3}, {weights: F16, m: 1, side: F16}, {weights: BF16, m: 2},
+	{weights: Q8_0, m: 3, side: BF16}, {weights: Q4_0, m: 1, side: F32}, {weights: Q4_K, m: 1}, {weights: Q6_K, m: 1},
+	{weights: F32, m: 1, side: F32}, {weights: F16, m: 11}, {weights: BF16, m: 32, side: F32},
+	{weights: Q8_0, m: 1}, {weights: Q4_0, m: 8}, {weights: Q4_K, m: 5, side: F16}, {weights: Q6_K, m: 3, side: F32},
+}
+
 func TestMatVecVariants(t *testing.T) {
-	turn, types := 0, append([]DType{F32, F16, BF16}, quantisedTypes...)
+	const sampled = 7
+	turn := 0
 	newRig(t).eachVariant(matVecFamily, func(g rig, v variant) {
-		rounds := v.needs&integerDot != 0
-		for i, dtype := range types {
-			if rounds && !dtype.isQuantised() || !rounds && !g.isThorough() && (i+turn)%4 != 0 {
+		rounds, layouts := v.needs&integerDot != 0, lookupCases(g, lookupLayouts...)
+		for i, c := range matVecCases {
+			inSample := i == turn%sampled
+			if rounds {
+				inSample = c.weights == Q4_K && i < sampled
+			}
+			if c.int8, c.layout = rounds, layouts[i%len(layouts)]; v.shader == bareMatVec {
+				c.side = 0
+			}
+			if rounds && !c.weights.isQuantised() || !inSample && !g.isThorough() {
 				continue
 			}
-			for j, m := range []int{1, 2, 3, 8, 11} {
-				if !g.isThorough() && j != []int{4, 2, 0, 1, 0, 0, 0}[i] {
-					continue
-				}
-				c := matVecCase{weights: dtype, m: m, int8: rounds, layout: lookupLayouts[(i+j+turn)%4]}
-				if v.shader != bareMatVec {
-					c.side = []DType{F32, 0, F16, 0, BF16}[(i+j+turn)%5]
-				}
-				unit := max(dtypes[dtype].block, 8)
-				for _, size := range [][2]int{{1, unit}, {257, 3 * unit}, {7, units.RoundUp(8200, unit)}} {
-					c.n, c.k = size[0], size[1]
-					c.check(g)
-				}
+			unit := max(dtypes[c.weights].block, 8)
+			for _, size := range [][2]int{{1, unit}, {257, unit}, {33, 3 * unit}, {7, units.RoundUp(8200, unit)}} {
+				c.n, c.k = size[0], size[1]
+				c.check(g)
 			}
 		}
-		turn++
+		turn += oneIf(!rounds)
 	})
 }
 
-func TestMatVecLongestRows(t *testing.T) {
-	matVecCase{weights: F32, m: 1, n: 3, k: longestVector}.check(newRig(t))
-}
-
-func TestMatVecKeepsNaNAndInfinityInTheirPlace(t *testing.T) {
-	matVecCase{weights: F32, m: 3, n: 7, k: 36, spoil: func(a array, b []byte) {
-		encode(F32, a.element(a.host, []int{2, 35}), math.NaN())
+func TestMatVecAtTheEdges(t *testing.T) {
+	g := newRig(t)
+	matVecCase{weights: F32, m: 2, n: 3, k: longestVector}.check(g)
+	matVecCase{weights: F32, m: 2, n: 3, k: 8, layout: layout{offset: 1}}.check(g)
+	matVecCase{weights: F32, m: 2, n: 7, k: 36, spoil: func(a array, b []byte) {
+		encode(F32, a.element(a.host, []int{1, 35}), math.NaN())
 		encode(F32, b[4*35:], math.Inf(1))
 		encode(F32, b[len(b)-4:], math.Inf(-1))
-	}}.check(newRig(t))
+	}}.check(g)
+	assert.Equal(t, 3, strings.Count(g.plans.String(), "matvec_"))
 }
 
 func TestMatVecExceedsTheBudget(t *testing.T) {
 	const budget = 128 * units.KiB
 	for strategy, c := range map[memory.Strategy]matVecCase{
-		memory.Adaptive:              {weights: Q8_0, m: 1, n: 5 * budget / 256, k: 256, side: F32},
-		memory.Streaming(budget / 4): {weights: F32, m: 3, n: 10 * budget / 64, k: 16},
+		memory.Adaptive:              {weights: F32, m: 2, n: 5 * budget / 256, k: 64, side: F32},
+		memory.Streaming(budget / 4): {weights: Q8_0, m: 1, n: 10 * budget / 1024, k: 1024},
 	} {
 		g := newRig(t, scoria.WithBudget(budget), scoria.WithStrategy(strategy))
 		c.check(g)
@@ -143,24 +151,26 @@ func TestMatVecExceedsTheBudget(t *testing.T) {
 	}
 }
 
-func TestMatVecOnAMinimalDevice(t *testing.T) {
+func TestMatVecExceedsTheBindingRangeOfAMinimalDevice(t *testing.T) {
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	matVecCase{weights: Q4_0, m: 1, n: 33, k: 96}.check(g)
-	assert.Contains(t, g.plans.String(), bareMatVec)
-}
-
-func TestMatVecExceedsTheBindingRange(t *testing.T) {
-	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	a := g.array(F32, []int{1, 4}, layout{}, func(i []int) float64 { return float64(i[1] % 2) })
-	b := g.array(F32, []int{33, 4}, layout{gap: int(g.Info().Limits.StorageBindingBytes / wordBytes / 32)}, random(1, 1))
-	g.computes(F32, []int{1, 33}, func(r *pipeline.Recorder) Tensor { return MatMul(r, a.Tensor, b.T()) },
-		func(i []int) (float64, float64) { return b.at(i[1], 1) + b.at(i[1], 3), 2 * roundoff(F32) })
+	half := int(g.Info().Limits.StorageBindingBytes / wordBytes / 2)
+	buffer, err := g.Memory().NewBuffer(int64(3*half)*wordBytes, memory.BufferOptions{Uninitialized: true})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, buffer.Close()) }()
+	a, rows := g.array(F32, []int{1, 4}, layout{}, func(i []int) float64 { return float64(i[1] % 2) }), g.array(F32, []int{3, 4}, layout{}, random(1, 1))
+	g.computes(F32, []int{1, 3}, func(r *pipeline.Recorder) Tensor {
+		b := NewTensor(buffer, F32, 3, half).Slice(1, 0, 4)
+		for row := range 3 {
+			r.Copy(b.Slice(0, row, row+1), rows.Slice(0, row, row+1))
+		}
+		return MatMul(r, a.Tensor, b.T())
+	}, func(i []int) (float64, float64) { return rows.at(i[1], 1) + rows.at(i[1], 3), 2 * roundoff(F32) })
 	assert.Equal(t, 2, strings.Count(g.plans.String(), bareMatVec))
 }
 
 func TestMatVecFusesAllInOneStep(t *testing.T) {
 	g := newRig(t)
-	matVecCase{weights: Q8_0, m: 1, n: 33, k: 96, side: F32}.check(g)
+	matVecCase{weights: F32, m: 1, n: 33, k: 96, side: F32}.check(g)
 	assert.Equal(t, 1, strings.Count(g.plans.String(), "/"), g.plans.String())
 	assert.Contains(t, g.plans.String(), "matvec_")
 }

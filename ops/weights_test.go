@@ -31,12 +31,13 @@ func weightsFile(dtype DType, rows, columns int, seed uint64) []byte {
 	size, _ := dtype.FileBytes(rows, columns)
 	file := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(file)
+	scales := map[DType][]int{Q8_0: {0}, Q4_0: {0}, Q4_K: {0, 2}, Q6_K: {208}}[dtype]
 	value := random(seed, map[DType]float64{F32: 1, F16: 1, BF16: 1, Q8_0: 0.01, Q4_0: 0.1, Q4_K: 0.002, Q6_K: 0.0005}[dtype])
 	for block := range slices.Chunk(file, int(dtypes[dtype].blockBytes)) {
 		if !dtype.isQuantised() {
 			encode(dtype, block, value(nil))
 		}
-		for _, at := range map[DType][]int{Q8_0: {0}, Q4_0: {0}, Q4_K: {0, 2}, Q6_K: {208}}[dtype] {
+		for _, at := range scales {
 			encode(F16, block[at:], value(nil))
 		}
 	}
