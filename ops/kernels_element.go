@@ -1,8 +1,10 @@
 package ops
 
 const (
-	elementFamily   family = "element"
-	transposeFamily family = "transpose"
+	elementFamily     family = "element"
+	transposeFamily   family = "transpose"
+	rotaryFamily      family = "rotary"
+	fusedRotaryFamily family = "fused-rotary"
 )
 
 var elementVariants = []variant{
@@ -12,4 +14,7 @@ var elementVariants = []variant{
 
 	{family: transposeFamily, shader: "transpose", tile: tile{invocations: 128, rows: 64, columns: 32}},
 	{family: transposeFamily, shader: "transpose", tile: tile{invocations: 64, rows: 32, columns: 32}},
+
+	{family: rotaryFamily, shader: "rotary_single", tile: tile{invocations: 128}},
+	{family: fusedRotaryFamily, shader: "rotary_fused", tile: tile{invocations: 128}},
 }

@@ -1,0 +1,198 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
+
+const fusedRotaryBindings = 10
+
+// rotaryJob is what a dispatch of the rotary kernel does to its streams.
+type rotaryJob struct {
+	Rotation
+	// counts says that a sequence has one position, from which its tokens count.
+	counts              bool
+	hasLengths, hasRows bool
+	// caches says that a lone stream goes to a cache. Of three, the last two do.
+	caches bool
+	part   rotaryPart
+}
+
+// rotaryStream goes from [sequences, tokens, heads, dim] to the same, or to a cache viewed as [rows, capacity, heads, dim].
+type rotaryStream struct{ from, to Tensor }
+
+type rotaryPart struct{ FirstToken, FirstPosition, RowShift, SequenceStride, TokenStride uint32 }
+
+// rotaryStrides has an offset and three strides for each end of a stream.
+type rotaryStrides [2][4]uint32
+
+type rotarySizes struct {
+	Tokens                     divisor
+	Count, CacheRows, Capacity uint32
+	Offsets                    uint32
+}
+
+type fusedRotaryParams struct {
+	Streams [3]rotaryStrides
+	Sizes   rotarySizes
+}
+
+type singleRotaryParams struct {
+	Stream rotaryStrides
+	Sizes  rotarySizes
+	Part   rotaryPart
+}
+
+// alongHeads repeats a tensor for each head, so that it can be cut along with the heads.
+func alongHeads(t Tensor, heads int) Tensor {
+	t.shape, t.strides = append(t.Shape(), heads), append(slices.Clone(t.strides), 0)
+	return t
+}
+
+// rotate computes y from x [..., heads, dim] and positions [...].
+func (job rotaryJob) rotate(r *pipeline.Recorder, x, y, positions Tensor) {
+	leading := len(positions.shape)
+	operands := []Tensor{x, y, alongHeads(positions, x.shape[leading])}
+	if leading != 2 {
+		operands = mergeAxes(leading, operands...)
+	}
+	if len(operands[0].shape) == 3 {
+		for i, t := range operands {
+			operands[i] = t.Broadcast(append([]int{1}, t.shape...)...)
+		}
+	}
+	if len(operands[0].shape) > 4 { // the kernel walks two leading axes, and these three merge once they are contiguous
+		if x, positions = Contiguous(r, x), Contiguous(r, positions); r.Err() == nil {
+			job.rotate(r, x, y, positions)
+		}
+		return
+	}
+	splitAxes(r, 3, operands, func(r *pipeline.Recorder, parts []Tensor, start []int) {
+		job := job
+		job.part.FirstToken = uint32(start[1])
+		r.Fail(job.dispatch(r, []rotaryStream{{parts[0], parts[1]}}, parts[2]))
+	})
+}
+
+// updateCaches takes the streams of q, k and v, and controls of [batch, 1].
+func (job rotaryJob) updateCaches(r *pipeline.Recorder, limit pipeline.Limit, streams []rotaryStream, controls []Tensor) {
+	operands := slices.Clone(controls)
+	for _, s := range streams {
+		operands = append(operands, s.from, s.to)
+	}
+	if r.Device().Limits.StorageBindings >= fusedRotaryBindings && !slices.ContainsFunc(operands, Tensor.isEmpty) &&
+		excessBytes(append(operands, job.Table), limit) == 0 {
+		r.Fail(job.dispatch(r, streams, controls...))
+		return
+	}
+	if q := streams[0]; !q.from.isEmpty() {
+		rotaryJob{Rotation: job.Rotation, counts: true}.rotate(r, q.from, q.to, controls[0].Broadcast(q.from.shape[:2]...))
+	}
+	joined := controls[0]
+	if len(controls) > 1 {
+		joined = Concat(r, 1, controls...)
+	}
+	job.caches = true
+	job.writeCache(r, streams[1], joined)
+	job.Table = job.Table.Slice(0, 0, 0)
+	job.writeCache(r, streams[2], joined)
+}
+
+// writeCache offers each token to every window of the cache that it may belong in, because only the device knows which.
+func (job rotaryJob) writeCache(r *pipeline.Recorder, s rotaryStream, controls Tensor) {
+	if s.from.isEmpty() {
+		return
+	}
+	// Each side is counted twice, which leaves half of a step to the other.
+	splitAxes(r, 3, []Tensor{s.to, s.to}, func(r *pipeline.Recorder, windows []Tensor, corner []int) {
+		window, first, end := windows[0], 0, s.from.shape[0]
+		if !job.hasRows {
+			first, end = min(corner[0], end), min(corner[0]+window.shape[0], end)
+		}
+		x := s.from.Slice(0, first, end).Slice(2, corner[2], corner[2]+window.shape[2])
+		splitAxes(r, 3, []Tensor{x, x}, func(r *pipeline.Recorder, parts []Tensor, start []int) {
+			job, part, sequence := job, parts[0], first+start[0]
+			job.part = rotaryPart{
+				FirstToken: uint32(start[1]), FirstPosition: uint32(corner[1]),
+				RowShift: uint32(sequence*oneIf(!job.hasRows) - corner[0]),
+			}
+			stream := rotaryStream{part, window.Slice(2, start[2], start[2]+part.shape[2])}
+			r.Fail(job.dispatch(r, []rotaryStream{stream}, controls.Slice(0, sequence, sequence+part.shape[0])))
+		})
+	})
+}
+
+// bindStreams returns the views of both ends of each stream, and whether all heads start at whole quads.
+func bindStreams(r *pipeline.Recorder, streams []rotaryStream) (strides [3]rotaryStrides, views []memory.View, aligned bool) {
+	aligned = true
+	for i, s := range streams {
+		for end, t := range []Tensor{s.from, s.to} {
+			bytes, skipped, err := bindSpan(r, t)
+			r.Fail(err)
+			walk := [4]uint32{uint32(skipped / t.dtype.bytes())}
+			for axis, n := range t.shape[:3] {
+				walk[1+axis] = uint32(t.strides[axis]) * uint32(oneIf(n > 1))
+			}
+			strides[i][end], views, aligned = walk, append(views, bytes), aligned && (walk[0]|walk[1]|walk[2]|walk[3])%4 == 0
+		}
+	}
+	return strides, views, aligned
+}
+
+// bindLookups binds the table, positions, lengths and rows. The last three are the controls, or the columns of the only one.
+func (job rotaryJob) bindLookups(r *pipeline.Recorder, spare memory.View, controls []Tensor) (views []memory.View, offsets uint32) {
+	views = slices.Repeat([]memory.View{spare}, 4)
+	bind := func(slot int, t Tensor, column int) {
+		bytes, skipped, err := bindSpan(r, t)
+		r.Fail(err)
+		views[slot], offsets = bytes, offsets|uint32(int(skipped)/wordBytes+column)<<(8*slot)
+	}
+	if !job.Table.isEmpty() {
+		bind(0, job.Table, 0)
+	}
+	next := 0
+	for i, given := range []bool{true, job.hasLengths, job.hasRows} {
+		if given {
+			control := min(next, len(controls)-1)
+			bind(1+i, controls[control], next-control)
+			next++
+		}
+	}
+	return views, offsets
+}
+
+func (job rotaryJob) dispatch(r *pipeline.Recorder, streams []rotaryStream, controls ...Tensor) error {
+	fused, f := len(streams) > 1, rotaryFamily
+	if fused {
+		f = fusedRotaryFamily
+	}
+	x, cache := streams[0].from, streams[len(streams)-1].to
+	v, err := f.choose(r, x.dtype.String(), anyVariant)
+	if err != nil {
+		return err
+	}
+	strides, views, aligned := bindStreams(r, streams)
+	lookups, offsets := job.bindLookups(r, spareBinding(views[0]), controls)
+	views = slices.Insert(views, 2, lookups...)
+
+	dim, pairs, heads := x.shape[3], job.Table.shape[0], 0
+	wide := aligned && dim%8 == 0 && pairs%4 == 0 && offsets%4 == 0
+	constants := []int{
+		v.invocations, dim, pairs, oneIf(job.Pairing == PairAdjacent), oneIf(wide),
+		oneIf(job.counts), oneIf(job.hasLengths), oneIf(job.hasRows), oneIf(!job.caches),
+	}
+	for _, s := range streams {
+		constants, heads = append(constants, s.from.shape[2], int(s.from.dtype), int(s.to.dtype)), heads+s.from.shape[2]
+	}
+	items := x.shape[0] * x.shape[1] * heads * ceilDiv(dim, 2+6*oneIf(wide))
+	sizes := rotarySizes{newDivisor(x.shape[1]), uint32(items), uint32(cache.shape[0]), uint32(cache.shape[1]), offsets}
+	var params any = fusedRotaryParams{strides, sizes}
+	if !fused {
+		job.part.SequenceStride, job.part.TokenStride = uint32(controls[0].strides[0]), uint32(controls[0].strides[1]*int64(oneIf(!job.counts)))
+		params = singleRotaryParams{strides[0], sizes, job.part}
+	}
+	r.Dispatch(v.load(r, constants...), pipeline.Items(items), params, views...)
+	return nil
+}
