@@ -43,6 +43,13 @@ const (
 	lessEqualElements
 )
 
+func (f elementFunction) family() family {
+	if f == activateElements || f == powElements || f >= sqrtElements && f <= sigmoidElements {
+		return curveFamily
+	}
+	return elementFamily
+}
+
 // elementJob is a function with its arguments from the host.
 type elementJob struct {
 	function   elementFunction
@@ -162,10 +169,12 @@ func accessTo(t Tensor, offset uint32, width int) quadAccess {
 }
 
 func accessesTo(operands []Tensor, p elementParams, width int) (all [walkedOperands]quadAccess, wide bool) {
-	for i, t := range operands {
-		all[i] = accessTo(t, p.Offsets[i], width)
+	for i := range all {
+		if all[i] = repeatedAccess; i < len(operands) {
+			all[i] = accessTo(operands[i], p.Offsets[i], width)
+		}
 	}
-	return all, !slices.Contains(all[:len(operands)], scatteredAccess)
+	return all, !slices.Contains(all[:], scatteredAccess)
 }
 
 // anyVariant is the cost in a family whose rows are in order of preference.
@@ -174,7 +183,7 @@ func anyVariant(variant) (int64, bool) { return 0, true }
 func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) error {
 	p, views, bindErr := bindWalk(r, operands)
 	count, _ := countElements(operands[0].shape)
-	v, err := elementFamily.choose(r, operands[0].dtype.String(), anyVariant)
+	v, err := job.function.family().choose(r, operands[0].dtype.String(), anyVariant)
 	if err = cmp.Or(bindErr, err); err != nil {
 		return err
 	}

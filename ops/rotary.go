@@ -89,8 +89,6 @@ func RotaryIntoCache(r *pipeline.Recorder, q, k, v Tensor, rotation Rotation, up
 	})
 }
 
-func isGiven(t Tensor) bool { return t.buffer != nil || t.err != nil }
-
 // controls lists the starts, and then the lengths and rows that are set.
 func (u CacheUpdate) controls() []Tensor {
 	all := []Tensor{u.Starts}

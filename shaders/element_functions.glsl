@@ -48,10 +48,9 @@ vec4 hyperbolicTangent(vec4 x) {
 	return mix(withSignOf((1 - e) / (1 + e), x), series, lessThan(abs(x), vec4(0.35)));
 }
 
-// Drivers lose NaN in some of these.
 vec4 transcendental(uint function, vec4 x) {
-	if (function == SQRT) return withEnds(sqrt(x), x, 0, INFINITE);
-	if (function == RSQRT) return withEnds(inversesqrt(x), x, INFINITE, 0);
+	if (function == SQRT) return withSignOf(withEnds(sqrt(x), x, 0, INFINITE), x);
+	if (function == RSQRT) return withSignOf(withEnds(inversesqrt(x), x, INFINITE, 0), x);
 	if (function == EXP) return powerOfTwo(1.442695041 * x);
 	if (function == LOG) return withEnds(log(x), x, SIGN | INFINITE, INFINITE);
 	if (function == TANH) return hyperbolicTangent(x);
@@ -59,7 +58,12 @@ vec4 transcendental(uint function, vec4 x) {
 	return circular(function == SIN, x);
 }
 
-vec4 floatFunction(uint function, vec4 a, vec4 b) {
+// Drivers lose NaN in some of these.
+vec4 curve(uint function, vec4 a, vec4 b) {
+	return function == POW ? power(a, b) : replaced(transcendental(function, a), NOT_A_NUMBER, isNaN(a));
+}
+
+vec4 arithmetic(uint function, vec4 a, vec4 b) {
 	if (function == NEG) return uintBitsToFloat(floatBitsToUint(a) ^ SIGN);
 	if (function == ABS) return abs(a);
 	if (function == FLOOR) return floor(a);
@@ -69,10 +73,8 @@ vec4 floatFunction(uint function, vec4 a, vec4 b) {
 	if (function == SUB) return a - b;
 	if (function == MUL) return a * b;
 	if (function == DIV) return a / b;
-	if (function == POW) return power(a, b);
 	if (function == MINIMUM) return mix(a, b, either(lessThan(b, a), isNaN(b)));
-	if (function == MAXIMUM) return mix(a, b, either(lessThan(a, b), isNaN(b)));
-	return replaced(transcendental(function, a), NOT_A_NUMBER, isNaN(a));
+	return mix(a, b, either(lessThan(a, b), isNaN(b)));
 }
 
 uvec4 magnitude(bool isSigned, uvec4 n) { return isSigned ? uvec4(abs(ivec4(n))) : n; }

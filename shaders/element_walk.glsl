@@ -48,15 +48,14 @@ uvec4 saturate(uint type, vec4 x) {
 	return mix(uvec4(ivec4(clamp(x, -2147483648., 2147483520.))), uvec4(0x7fffffffu), greaterThanEqual(x, vec4(2147483648.)));
 }
 
-// Folds the bits that f32 would round away into one that it keeps, so that a second rounding is right.
-uvec4 withStickyBit(uint type, uvec4 n) {
-	uvec4 size = type == I32 ? uvec4(abs(ivec4(n))) : n;
-	return mix(n, (n | (n & 0xffu) + 0xffu) & ~0xffu, greaterThan(size, uvec4(1u << 24)));
+// Folds the bits of a's integers that f32 would round away into one that it keeps, so that rounding again to bf16 is right.
+uvec4 withStickyBit(uvec4 raw) {
+	if (!isInteger(A_TYPE) || Y_TYPE != BF16) return raw;
+	uvec4 size = A_TYPE == I32 ? uvec4(abs(ivec4(raw))) : raw;
+	return mix(raw, (raw | (raw & 0xffu) + 0xffu) & ~0xffu, greaterThan(size, uvec4(1u << 24)));
 }
 
-// Gives raw elements the type of the result.
-uvec4 convert(uint type, uvec4 raw) {
-	if (type == Y_TYPE || isInteger(type) && isInteger(Y_TYPE)) return raw;
-	if (isInteger(Y_TYPE)) return saturate(Y_TYPE, toFloat(type, raw));
-	return toRaw(Y_TYPE, toFloat(type, isInteger(type) && Y_TYPE == BF16 ? withStickyBit(type, raw) : raw));
-}
+uvec4 fromFloat(vec4 x) { return isInteger(Y_TYPE) ? saturate(Y_TYPE, x) : toRaw(Y_TYPE, x); }
+
+// Whether a becomes y with no conversion.
+bool copiesBits() { return A_TYPE == Y_TYPE || isInteger(A_TYPE) && isInteger(Y_TYPE); }

@@ -26,7 +26,8 @@ void main() {
 	[[unroll]] for (uint j = 0; j < 4; j++) {
 		if (j > lastRow) continue;
 		uint at = corner[Y] + j * p.strides[1][Y];
-		uvec4 line = convert(A_TYPE, uvec4(block[0][j], block[1][j], block[2][j], block[3][j]));
+		uvec4 line = uvec4(block[0][j], block[1][j], block[2][j], block[3][j]);
+		if (!copiesBits()) line = fromFloat(toFloat(A_TYPE, withStickyBit(line)));
 		if (Y_ACCESS == PACKED) {
 			ySetRawQuad(at, line);
 		} else {
