@@ -38,9 +38,9 @@ func TestGGUFFromLlamaCpp(t *testing.T) {
 		kind := allTypes[i]
 		assertHolds(t, c, checkpointtest.Tensor{Name: string(kind), Type: kind, Shape: []int{2, 256}, Data: bytes.Repeat([]byte{byte(i + 1)}, size)})
 	}
-	assert.True(t, c.Has("Q5_0"))
-	_, err := c.Tensor("Q5_0")
-	assert.ErrorContains(t, err, `tensor "Q5_0" has the unsupported type "Q5_0"; the supported types are [BF16 F16 F32 Q4_0`)
+	assert.True(t, c.Has("Q5_1"))
+	_, err := c.Tensor("Q5_1")
+	assert.ErrorContains(t, err, `tensor "Q5_1" has the unsupported type "Q5_1"; the supported types are [BF16 F16 F32 Q4_0`)
 }
 
 func TestGGUFRoundTrip(t *testing.T) {

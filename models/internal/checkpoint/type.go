@@ -22,7 +22,7 @@ const (
 
 var blocks = map[Type]struct{ values, bytes int }{
 	F32: {1, 4}, F16: {1, 2}, BF16: {1, 2},
-	Q8_0: {32, 34}, Q4_0: {32, 18}, Q4_K: {256, 144}, Q6_K: {256, 210},
+	Q8_0: {32, 34}, Q4_0: {32, 18}, q5_0: {32, 22}, Q4_K: {256, 144}, Q6_K: {256, 210},
 }
 
 // Block returns how many values are stored together, and in how many bytes.

@@ -14,10 +14,10 @@ import (
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
-// The reader has its own tables, so that a slip in either shows. Q5_0 is here to be refused.
+// The reader has its own tables, so that a slip in either shows. Q5_1 is here to be refused.
 var (
 	tensorTypes = map[checkpoint.Type]uint32{
-		checkpoint.F32: 0, checkpoint.F16: 1, checkpoint.Q4_0: 2, "Q5_0": 6,
+		checkpoint.F32: 0, checkpoint.F16: 1, checkpoint.Q4_0: 2, "Q5_0": 6, "Q5_1": 7,
 		checkpoint.Q8_0: 8, checkpoint.Q4_K: 12, checkpoint.Q6_K: 14, checkpoint.BF16: 30,
 	}
 	valueTypes = map[reflect.Kind]uint32{
