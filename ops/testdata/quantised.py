@@ -25,7 +25,9 @@ def main() -> None:
             scales = random.uniform(-1, 1, (ROWS, BLOCKS, 1)).astype("<f2")
             blocks[..., at : at + 2] = scales.view(np.uint8)
         values = dequantize(blocks.reshape(ROWS, -1), kind).astype("<f4")
-        (FOLDER / f"{name.lower()}.bin").write_bytes(blocks.tobytes() + values.tobytes())
+        (FOLDER / f"{name.lower()}.bin").write_bytes(
+            blocks.tobytes() + values.tobytes()
+        )
 
     floats = random.normal(size=(8, 32)).astype("<f4")
     floats[1] = 0
