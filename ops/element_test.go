@@ -260,24 +260,32 @@ func TestElementsPastTheBudget(t *testing.T) {
 	}
 }
 
+// Where not thorough, this writes only the first columns, which span as much.
 func TestElementsPastTheBindingRange(t *testing.T) {
-	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	// With the smallest workgroups, a part of this also needs more than 65,535 of them.
-	g.Runtime().Choose(elementFamily.key(""), "element_plain/64x1")
 	const rows, columns = 8193, 4100
+	written := 8
+	if newRig(t).isThorough() {
+		written = columns // with the smallest workgroups, a part then needs more than 65,535 of them
+	}
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
+	g.Runtime().Choose(elementFamily.key(""), "element_plain/64x1")
 	out, err := scoria.New[uint32](g.Device, rows*columns)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, out.Close()) }()
 	require.Greater(t, out.Range().Size, g.Info().Limits.StorageBindingBytes)
 	starts := g.array(U32, []int{rows, 1}, layout{}, func(i []int) float64 { return float64(i[0]*columns + 1) })
-	steps := g.array(U32, []int{columns}, layout{}, func(i []int) float64 { return float64(i[0]) })
-	g.run(func(r *pipeline.Recorder) { Add(r, starts.Tensor, steps.Tensor).Into(out) })
+	steps := g.array(U32, []int{written}, layout{}, func(i []int) float64 { return float64(i[0]) })
+	g.run(func(r *pipeline.Recorder) {
+		Copy(r, NewTensor(out, U32, rows, columns).Slice(1, 0, written), Add(r, starts.Tensor, steps.Tensor))
+	})
 	require.Contains(t, g.plans.String(), "element_plain/64x1 ")
 	got := make([]uint32, rows*columns)
 	require.NoError(t, out.Read(t.Context(), got))
-	for i, n := range got {
-		if n != uint32(i+1) {
-			t.Fatalf("element %d is %d", i, n)
+	for first := 0; first < len(got); first += columns {
+		for i, n := range got[first:][:written] {
+			if n != uint32(first+i+1) {
+				t.Fatalf("element %d is %d", first+i, n)
+			}
 		}
 	}
 }
