@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -62,7 +63,7 @@ func TestMatMulTilesFitEveryDevice(t *testing.T) {
 			require.LessOrEqual(t, k.workgroup(), device.Limits.Invocations, name)
 			require.LessOrEqual(t, k.sharedPacks()*packBytes, device.Limits.SharedBytes, name)
 			if !inF16 || min(sides[index[0]], sides[index[1]]) >= 1000 {
-				require.Equal(t, inF16 && len(device.Features.MatrixShapes) > 0, k.isCooperative(), "%s, %v", name, index)
+				require.Equal(t, inF16 && len(device.Features.MatrixShapes) > 0 && device.Type != vk.Software, k.isCooperative(), "%s, %v", name, index)
 			}
 		}
 	}
@@ -102,12 +103,15 @@ func TestMatMulTileFollowsTheProblem(t *testing.T) {
 func TestMatMulRoundsToF16OnlyWhenAllowed(t *testing.T) {
 	g := newRig(t)
 	hasUnits := len(g.Info().Features.MatrixShapes) > 0 || os.Getenv("SCORIA_TEST_DRIVER") == "lavapipe-conda"
-	if hasUnits {
-		g.forceMatMul(matMulSmallest(g, cooperativeMatrix))
-	}
-	c := g.matMulCase(matMulForm{a: F32, b: F16, aligned: true}, 40, 24, 16)
-	for _, c.allowF16 = range []bool{false, true} {
-		steps := g.matMulSteps(func() { g.multiplies(c, 40, 24) })
-		assert.Equal(t, oneIf(hasUnits && c.allowF16), steps("matmul_cooperative"))
+	g.forceMatMul(matMulSmallest(g, cooperativeMatrix))
+	for _, c := range []struct {
+		a, b           DType
+		allowed, inF16 bool
+	}{{F16, F16, false, true}, {F32, F16, false, false}, {F16, BF16, false, false}, {F16, Q4_0, false, false}, {F32, Q4_0, true, true}} {
+		require.NoError(t, g.Do(t.Context(), func(r *pipeline.Recorder) {
+			k, err := chooseMatMulKernel(r, product{a: factor{format: c.a}, b: factor{format: c.b}, mayRoundToF16: c.allowed}, extent{1, 1, 64, 64, 64})
+			require.NoError(t, err)
+			assert.Equal(t, hasUnits && c.inF16, k.isCooperative(), "%+v", c)
+		}))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -94,6 +95,20 @@ func (f factor) withLines(r *pipeline.Recorder) factor {
 	return f
 }
 
+// prepared repacks a factor that the kernel would load slowly, if each element has enough uses to pay for that.
+func (f factor) prepared(r *pipeline.Recorder, kernel matMulKernel, uses int) factor {
+	const usesToAlign, usesToRound, leastSide = 256, 1024, 64
+	dtype := f.format
+	if kernel.isCooperative() {
+		dtype = F16
+	}
+	pays := !f.isAligned() && uses >= usesToAlign || f.format == F32 && dtype == F16 && uses >= usesToRound
+	if !pays || min(f.shape[rowAxis], f.shape[columnAxis]) < leastSide || slices.Contains(f.strides[rowAxis:], 0) {
+		return f
+	}
+	return f.repacked(r, dtype)
+}
+
 // repacked copies a factor to aligned lines of its own type or of f16.
 func (f factor) repacked(r *pipeline.Recorder, dtype DType) factor {
 	packed := factor{format: dtype, padded: true}
@@ -112,4 +127,12 @@ func (f factor) repacked(r *pipeline.Recorder, dtype DType) factor {
 		return lines.Slice(columnAxis, 0, shape[columnAxis]).Transpose(f.lineAxis(), columnAxis)
 	})
 	return packed
+}
+
+// held copies a factor to a temporary, which stays on the device while steps need it. A window on a large buffer may not.
+func (f factor) held(r *pipeline.Recorder) factor {
+	span := f.Range()
+	f.buffer, f.offset = memory.Placeholder(units.RoundUp(span.Size, wordBytes), memory.Scratch, "a part of a factor"), 0
+	r.Copy(f.Range(), span)
+	return f
 }

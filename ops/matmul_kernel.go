@@ -9,27 +9,41 @@ import (
 
 // matMulKernel is a row of the table fitted to a device.
 type matMulKernel struct {
-	variant
+	row variant
+	tile
 	device   vk.Info
 	fragment vk.MatrixShape // of a cooperative kernel
 }
 
 // fitMatMulKernel reports false if the device cannot run the variant.
 func fitMatMulKernel(device vk.Info, v variant) (matMulKernel, bool) {
-	k, limits := matMulKernel{variant: v, device: device}, device.Limits
+	k, limits := matMulKernel{row: v, tile: v.tile, device: device}, device.Limits
 	fuses := limits.StorageBindings >= fusedBindings
 	if k.isCooperative() {
 		k.fragment = device.Features.MatrixShapes[0]
-		if !fuses || k.partRows%k.fragment.M != 0 || k.partColumns%k.fragment.N != 0 || k.unrolled%k.fragment.K != 0 || k.quadsInPass() == 0 {
+	}
+	if device.Type == vk.Software && v.only == gpu {
+		k.shorten()
+	}
+	if k.isCooperative() {
+		if !fuses || k.partRows%k.fragment.M != 0 || k.partColumns%k.fragment.N != 0 || k.unrolled%k.fragment.K != 0 || k.pending() == 0 {
 			return k, false
 		}
 	} else if !fuses {
-		k.shader = "matmul_tiled_bare"
+		k.row.shader = "matmul_tiled_bare"
 	}
 	return k, k.workgroup() <= min(limits.Invocations, limits.WorkgroupSize[0]) && k.stages() > 0 && k.sharedPacks()*packBytes <= limits.SharedBytes
 }
 
-func (k matMulKernel) isCooperative() bool { return k.needs&cooperativeMatrix != 0 }
+// shorten is for a GPU's tile that is forced on a software driver, which takes seconds to compile long code.
+// Nothing is unrolled along K, and a part has no more fragments than it would have of 16×16.
+func (k *matMulKernel) shorten() {
+	if k.unrolled = max(k.fragment.K, 1); k.isCooperative() && max(k.fragment.M, k.fragment.N) < 16 {
+		k.rows, k.columns, k.partRows, k.partColumns = k.rows/2, k.columns/2, k.partRows/2, k.partColumns/2
+	}
+}
+
+func (k matMulKernel) isCooperative() bool { return k.row.needs&cooperativeMatrix != 0 }
 
 func (k matMulKernel) parts() int { return k.rows / k.partRows * (k.columns / k.partColumns) }
 
@@ -60,25 +74,24 @@ func (k matMulKernel) sharedPacks() int {
 	return max(k.stages()*k.stagePacks(), k.parts()*k.fragment.M*k.partColumns/4)
 }
 
-// quadsInPass is how many quads of the result an invocation has in hand at a time.
-func (k matMulKernel) quadsInPass() int {
-	if k.isCooperative() {
-		return k.fragment.M * k.partColumns / 4 / k.device.Limits.SubgroupSize
+// pending is how many quads of the result an invocation finishes at a time. A CPU has no latency to hide.
+func (k matMulKernel) pending() int {
+	const most = 8
+	software := k.device.Type == vk.Software
+	switch inRowOfFragments := k.fragment.M * k.partColumns / 4 / max(k.device.Limits.SubgroupSize, 1); {
+	case k.isCooperative() && software:
+		return min(inRowOfFragments, 1)
+	case k.isCooperative():
+		return min(inRowOfFragments, most)
+	case software:
+		return k.partColumns / 4 // a row
 	}
-	return k.partColumns // four rows
+	return min(k.partColumns, most) // up to four rows
 }
 
 func (k matMulKernel) dispatch(s *matMulStep, grid pipeline.Grid) {
-	const mostPending = 8
-	unrolled, pending := k.unrolled, min(k.quadsInPass(), mostPending)
-	if k.device.Type == vk.Software { // has no latency to hide, and takes seconds to compile long code
-		unrolled, pending = max(k.fragment.K, 1), 1
-		if !k.isCooperative() {
-			pending = k.partColumns / 4
-		}
-	}
-	s.dispatch(k.variant, grid, k.workgroup(), pending,
-		k.rows, k.columns, k.depth, k.partRows, k.partColumns, unrolled, k.stages(), k.stagePacks(), k.sharedPacks(), k.fragment.M, k.fragment.N, k.fragment.K)
+	s.dispatch(k.row, grid, k.workgroup(), k.pending(),
+		k.rows, k.columns, k.depth, k.partRows, k.partColumns, k.unrolled, k.stages(), k.stagePacks(), k.sharedPacks(), k.fragment.M, k.fragment.N, k.fragment.K)
 }
 
 // tiles is how many cover a result.
@@ -90,9 +103,9 @@ func (k matMulKernel) tiles(x extent) int64 {
 func (k matMulKernel) spills() bool {
 	sums, width := k.partRows*k.partColumns, k.device.Limits.SubgroupSize
 	if k.isCooperative() {
-		return k.only == gpu && sums/width > 4*width
+		return sums/width > 4*width
 	}
-	return k.only == gpu && sums > 64
+	return k.row.only == gpu && sums > 64
 }
 
 // clocks estimates the time of a product whose K is split some ways. Large tiles load less for
@@ -109,7 +122,7 @@ func (k matMulKernel) clocks(x extent, splits int) float64 {
 	}
 	cores := workgroupsToFill(k.device)
 	turns := float64(ceilDiv(k.tiles(x)*int64(splits), cores))
-	if k.only == gpu {
+	if k.row.only == gpu {
 		turns = max(turns, invocationsToFill/float64(k.workgroup()))
 	}
 	depth := (ceilDiv(x[depthAxis], splits*k.depth) + 1) * k.depth

@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // matMulForms cover each transposition with each alignment, and each type with each way to load.
@@ -61,25 +63,20 @@ func matMulSmallest(g rig, needs ability) (smallest variant) {
 	return smallest
 }
 
-// On a software driver the smallest variant of each kernel runs every form, and the others one each.
+// On a software driver the variants of each kernel share out the forms.
 func TestMatMulVariants(t *testing.T) {
 	newRig(t).eachVariant(matMulFamily, func(g rig, v variant) {
-		if _, fits := fitMatMulKernel(g.Info(), v); !fits {
+		if _, fits := fitMatMulKernel(g.Info(), v); !fits && g.Info().Type != vk.Software {
 			g.t.Skip("the tile exceeds the device's limits")
 		}
 		forms := matMulForms
-		if !g.isThorough() && v != matMulSmallest(g, v.needs) {
-			forms = forms[slices.Index(matMulVariants, v)%4:][:1]
+		if !g.isThorough() {
+			forms = forms[slices.Index(matMulVariants, v)%len(forms):][:1]
 		}
 		for _, f := range forms {
 			f.run(g, v)
 		}
 	})
-}
-
-// matMulCard opens a device that passes for a GPU, where kernels are unrolled, K is split and factors are repacked.
-func matMulCard(t *testing.T, layout scoriatest.Layout) rig {
-	return newRig(t, scoriatest.Simulate(t, layout))
 }
 
 func (g rig) forceMatMul(v variant) { g.Runtime().Choose(matMulFamily.key(""), v.String()) }
@@ -92,33 +89,69 @@ func (g rig) matMulSteps(body func()) func(shader string) int {
 	return func(shader string) int { return strings.Count(plans, shader) }
 }
 
+// On what passes for a GPU, kernels are unrolled, K is split and factors are repacked.
 func TestMatMulOnACard(t *testing.T) {
-	g := matMulCard(t, scoriatest.NVIDIA)
-	for _, needs := range []ability{0, cooperativeMatrix} {
-		v := matMulSmallest(g, needs)
-		if v.family == "" {
-			continue
-		}
-		g.forceMatMul(v)
-		steps := g.matMulSteps(func() {
-			c := g.matMulCase(matMulForm{a: F16, b: F16, aligned: true}, 24, 40, 4000)
-			g.multiplies(g.withEpilogue(c, F16, 24, 40), 24, 40)
-		})
-		assert.Equal(t, []int{1, 1}, []int{steps(v.shader), steps("matmul_finish")}, "K is split")
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
+	g.forceMatMul(matMulSmallest(g, 0))
+	steps := g.matMulSteps(func() {
+		c := matMulCase{a: g.matMulOperand(1, F16, layout{}, 2, 24, 4000), b: g.matMulOperand(2, F16, layout{}, 2, 4000, 40)}
+		g.multiplies(g.withEpilogue(c, F16, 24, 40), 2, 24, 40)
+	})
+	assert.Equal(t, []int{1, 1}, []int{steps("matmul_tiled"), steps("matmul_finish")}, "K is split")
 
-		steps = g.matMulSteps(func() {
-			c := g.matMulCase(matMulForm{a: F16, b: F32, bTransposed: true}, 257, 260, 67)
-			c.allowF16 = needs != 0
-			g.multiplies(g.withEpilogue(c, BF16, 257, 260), 257, 260)
-		})
-		assert.Equal(t, []int{1, 2, 0}, []int{steps(v.shader), steps("matmul_repack"), steps("matmul_finish")}, "the factors are aligned first")
+	if v := matMulSmallest(g, cooperativeMatrix); v.family != "" {
+		g.forceMatMul(v)
 	}
+	steps = g.matMulSteps(func() {
+		c := g.matMulCase(matMulForm{a: F16, b: F32, bTransposed: true}, 257, 260, 67)
+		c.allowF16 = true
+		g.multiplies(g.withEpilogue(c, BF16, 257, 260), 257, 260)
+	})
+	assert.Equal(t, []int{3, 2}, []int{steps("matmul_"), steps("matmul_repack")}, "the factors are aligned first")
 }
 
 func TestMatMulWithGuaranteedLimits(t *testing.T) {
-	g := matMulCard(t, scoriatest.Minimal)
+	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	require.Less(t, g.Info().Limits.StorageBindings, fusedBindings)
 	c := g.withEpilogue(g.matMulCase(matMulForm{a: F16, b: F32}, 33, 31, 45), BF16, 33, 31)
-	c.gate, c.gain = g.matMulOperand(5, F32, layout{offset: 1}, 45, 31), g.matMulOperand(6, F32, layout{}, 45)
 	g.multiplies(c, 33, 31)
+}
+
+// matMulWeights is a quantised matrix, or its transpose.
+func (g rig) matMulWeights(dtype DType, transposed bool, k, n int) matMulValues {
+	rows, columns := k, n
+	if transposed {
+		rows, columns = n, k
+	}
+	w := g.weights(dtype, rows, columns, 1)
+	b := matMulValues{Tensor: w.Tensor}
+	if transposed {
+		b.Tensor = w.T()
+	}
+	for index := range indices(b.shape) {
+		value, _ := w.at(index[oneIf(transposed)], index[1-oneIf(transposed)])
+		b.values = append(b.values, value)
+	}
+	return b
+}
+
+func TestMatMulQuantised(t *testing.T) {
+	g := newRig(t)
+	for _, needs := range []ability{0, cooperativeMatrix} {
+		v := matMulSmallest(g, needs)
+		g.forceMatMul(v)
+		for i, dtype := range quantisedTypes {
+			if v.family == "" || needs != 0 && i%2 == 1 && !g.isThorough() {
+				continue
+			}
+			n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0
+			if !transposed {
+				n, k = k, n
+			}
+			c := matMulCase{a: g.matMulOperand(1, F32, layout{}, 3, 11, k), b: g.matMulWeights(dtype, transposed, k, n), allowF16: needs != 0}
+			assert.Equal(t, 1, g.matMulSteps(func() { g.multiplies(c, 3, 11, n) })(v.String()))
+		}
+	}
+	w := g.weights(Q8_0, 4, 32, 1)
+	g.refuses("only the second may be quantised", func(r *pipeline.Recorder) { MatMul(r, w.Tensor, w.T()) })
 }

@@ -109,28 +109,73 @@ func (p product) bestPart(limit pipeline.Limit, longestSum int) (best extent) {
 	return best
 }
 
-// traffic estimates the cost of a cut, in bytes of device memory. Each step brings anew its span of an
-// operand that is too large to stay, over a link that is far slower. The result goes both ways.
+// traffic estimates the cost of a cut, in bytes of device memory. Each step brings anew its span of an operand
+// that is too large to stay, over a link that is far slower, unless the part is held. The result goes both ways.
 func (p product) traffic(part extent, limit pipeline.Limit) float64 {
 	const linkSlowness, bytesInAStep = 64, 1 << 20
-	whole, steps, bytes := p.extent(), 1.0, int64(bytesInAStep)
+	whole, steps, bytes := p.extent(), 1.0, float64(bytesInAStep)
 	for axis, n := range whole {
 		steps *= float64(ceilDiv(n, part[axis]))
 	}
-	wholes := p.spans(whole)
-	for slot, f := range p.spans(part) {
-		if wholes[slot].span > limit.View {
-			f.dense = linkSlowness * f.span
-		}
-		bytes += f.dense << oneIf(slot == cSlot)
+	wholes, larger, innermost := p.spans(whole), aSlot, p.innermostAxis()
+	if innermost == rowAxis {
+		larger = bSlot
 	}
-	return steps * float64(bytes)
+	for slot, f := range p.spans(part) {
+		moved := float64(f.dense)
+		if wholes[slot].span > limit.View {
+			moved = linkSlowness * float64(f.span)
+		}
+		switch slot {
+		case larger:
+			moved = max(float64(f.dense), moved/float64(ceilDiv(whole[innermost], part[innermost])))
+		case cSlot:
+			moved *= 2
+		}
+		bytes += moved
+	}
+	return steps * bytes
 }
 
-// loopOrder keeps a part of the larger factor for as long as it is needed.
-func (p product) loopOrder() []int {
+// innermostAxis is the one along which the larger factor stays the same.
+func (p product) innermostAxis() int {
 	if p.b.Range().Size > p.a.Range().Size {
-		return []int{0, 1, columnAxis, depthAxis, rowAxis}
+		return rowAxis
 	}
-	return []int{0, 1, rowAxis, depthAxis, columnAxis}
+	return columnAxis
+}
+
+// eachPart finishes with each part of the larger factor before it takes the next.
+func (p product) eachPart(r *pipeline.Recorder, part extent, limit pipeline.Limit, visit func(product)) {
+	innermost := p.innermostAxis()
+	holds := limit.Step < math.MaxInt64 && max(p.a.Range().Size, p.b.Range().Size) > limit.View && part[innermost] < p.extent()[innermost]
+	p.walk(part, []int{0, 1, rowAxis + columnAxis - innermost, depthAxis}, func(p product) {
+		switch {
+		case holds && innermost == rowAxis:
+			p.b = p.b.held(r)
+		case holds:
+			p.a = p.a.held(r)
+		}
+		p.walk(part, []int{innermost}, visit)
+	})
+}
+
+// walk visits the parts along some axes. The epilogue comes with the last part of K.
+func (p product) walk(part extent, axes []int, visit func(product)) {
+	if len(axes) == 0 {
+		visit(p)
+		return
+	}
+	axis := axes[0]
+	for start, n := 0, p.extent()[axis]; start < n; start += part[axis] {
+		end := min(start+part[axis], n)
+		next := p.slice(axis, start, end)
+		if axis == depthAxis {
+			if end < n {
+				next.epilogue = epilogue{c: p.c}
+			}
+			next.accumulates = start > 0
+		}
+		next.walk(part, axes[1:], visit)
+	}
 }

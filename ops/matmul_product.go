@@ -125,7 +125,7 @@ func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 	if roomy && device.Type != vk.Software {
 		p.a, p.b = p.a.prepared(r, kernel, whole[columnAxis]), p.b.prepared(r, kernel, whole[rowAxis])
 	}
-	p.eachPart(part, p.loopOrder(), func(p product) {
+	p.eachPart(r, part, limit, func(p product) {
 		splits := kernel.splits(p.extent())
 		if bytes := int64(splits) * p.c.Range().Size; splits == 1 || !roomy || bytes > min(limit.View, limit.Step/2) {
 			p.dispatch(r, kernel, p.extent()[depthAxis])
@@ -133,40 +133,6 @@ func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 			p.dispatchSplit(r, kernel, splits)
 		}
 	})
-}
-
-// prepared repacks a factor that the kernel would load slowly, if each element has enough uses to pay for that.
-func (f factor) prepared(r *pipeline.Recorder, kernel matMulKernel, uses int) factor {
-	const usesToAlign, usesToRound, leastSide = 256, 1024, 64
-	dtype := f.format
-	if kernel.isCooperative() {
-		dtype = F16
-	}
-	pays := !f.isAligned() && uses >= usesToAlign || f.format == F32 && dtype == F16 && uses >= usesToRound
-	if !pays || min(f.shape[rowAxis], f.shape[columnAxis]) < leastSide || slices.Contains(f.strides[rowAxis:], 0) {
-		return f
-	}
-	return f.repacked(r, dtype)
-}
-
-// eachPart walks the axes in an order. The epilogue comes with the last part of K.
-func (p product) eachPart(part extent, order []int, visit func(product)) {
-	if len(order) == 0 {
-		visit(p)
-		return
-	}
-	axis := order[0]
-	for start, n := 0, p.extent()[axis]; start < n; start += part[axis] {
-		end := min(start+part[axis], n)
-		next := p.slice(axis, start, end)
-		if axis == depthAxis {
-			if end < n {
-				next.epilogue = epilogue{c: p.c}
-			}
-			next.accumulates = start > 0
-		}
-		next.eachPart(part, order[1:], visit)
-	}
 }
 
 // dispatch shares K out in splits of a depth. If they are several, c has a further axis for them.

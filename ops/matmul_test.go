@@ -71,6 +71,9 @@ func TestMatMulShapes(t *testing.T) {
 		g.multiplies(matMulCase{a: matMulValuesOf(column), b: matMulValuesOf(column)})
 	})
 	run("more tiles than workgroups along an axis", func(g rig) {
+		if !g.isThorough() {
+			g.t.Skip("takes long on a software driver, where TestMatMulPastTheDevicesLimits folds a grid")
+		}
 		const matrices = 65537
 		g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{offset: 1}, matrices, 2, 3), b: g.matMulOperand(2, F32, layout{offset: 1}, matrices, 3, 2)}, matrices, 2, 2)
 	})
