@@ -1,0 +1,117 @@
+// Package workload measures what a device can do at best, so that work can be judged against it.
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/stopwatch"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// Ceilings are the best rates and latencies of a device, in bytes, floating-point operations and seconds.
+type Ceilings struct {
+	// Bandwidth is that of a copy kernel, its reads and writes together.
+	Bandwidth float64 `json:"memory_bytes_per_second"`
+	// F32 is the rate of multiply-adds in registers, each counted as two operations.
+	F32 float64 `json:"f32_flops"`
+	// F16 is the rate of f16 products with f32 sums on cooperative matrices.
+	// A device without them computes those in f32, so there it equals F32.
+	F16 float64 `json:"f16_flops"`
+
+	// Upload and Download are between the device and pinned memory. OrdinaryUpload is from a Go slice.
+	Upload         float64 `json:"upload_bytes_per_second"`
+	Download       float64 `json:"download_bytes_per_second"`
+	OrdinaryUpload float64 `json:"ordinary_upload_bytes_per_second"`
+
+	// Submit is from the start of a program of one small step to its result.
+	// Barrier is what each further step adds if it waits for the one before.
+	Submit  float64 `json:"submit_seconds"`
+	Barrier float64 `json:"barrier_seconds"`
+
+	// CPUF32 and CPUBandwidth are those of plain Go on all cores: a dot product in the cache, and a copy.
+	CPUF32       float64 `json:"cpu_f32_flops"`
+	CPUBandwidth float64 `json:"cpu_bytes_per_second"`
+
+	// BufferBytes is the size of what was copied. If a small budget set it,
+	// Bandwidth may be that of a cache, and the link rates are low.
+	BufferBytes int64 `json:"buffer_bytes"`
+}
+
+// Measure takes a few seconds and keeps within the free budget. Nothing else should use the device meanwhile.
+func Measure(ctx context.Context, device *scoria.Device) (Ceilings, error) {
+	return newMeter(device).measure(ctx)
+}
+
+// ceilingsKey changes with the fields and with the way they are measured.
+const ceilingsKey = "workload/ceilings/1"
+
+// Cached returns the ceilings that were kept for the device and driver. If there are none, or they were measured
+// with less room than there is now, it measures and keeps them: see [pipeline.Runtime.SaveChoices].
+// Without a disk cache they last until the device is closed.
+func Cached(ctx context.Context, device *scoria.Device) (Ceilings, error) {
+	return newMeter(device).cached(ctx)
+}
+
+// meter measures one device with buffers of the given sizes.
+type meter struct {
+	device           *scoria.Device
+	watch            stopwatch.Watch
+	bytes, hostBytes int64
+}
+
+func newMeter(device *scoria.Device) meter {
+	info, stats := device.Info(), device.Memory().Stats()
+	bytes := int64(512 * units.MiB) // well past any cache
+	if info.Type == vk.Software {
+		bytes = 16 * units.MiB
+	}
+	room := min((stats.Budget-stats.LiveBytes)/4, info.Limits.StorageBindingBytes, info.Limits.AllocationBytes/2)
+	for bytes > room && bytes > 4*units.KiB {
+		bytes /= 2
+	}
+	return meter{device, stopwatch.For(info), bytes, 256 * units.MiB}
+}
+
+func (m meter) cached(ctx context.Context) (c Ceilings, err error) {
+	var kept string
+	if err := m.device.Do(ctx, func(r *pipeline.Recorder) { kept = r.Chosen(ceilingsKey) }); err != nil {
+		return c, err
+	}
+	if json.Unmarshal([]byte(kept), &c) == nil && c.BufferBytes >= m.bytes {
+		return c, nil
+	}
+	if c, err = m.measure(ctx); err != nil {
+		return c, err
+	}
+	text, err := json.Marshal(c)
+	if err != nil {
+		return Ceilings{}, err
+	}
+	m.device.Runtime().Choose(ceilingsKey, string(text))
+	_, _ = m.device.Runtime().SaveChoices() // a cache that cannot be written only costs the next process time
+	return c, nil
+}
+
+func (m meter) measure(ctx context.Context) (Ceilings, error) {
+	c := Ceilings{BufferBytes: m.bytes}
+	warm := m // for what follows the copy kernel at once, and compiles nothing
+	warm.watch.WarmUp = 0
+	for _, part := range []struct {
+		name    string
+		measure func(context.Context, *Ceilings) error
+	}{
+		{"f32 rate", m.f32}, {"f16 rate", m.f16}, {"memory bandwidth", m.bandwidth},
+		{"latencies", warm.latencies}, {"link", warm.link}, {"upload from ordinary memory", warm.ordinaryUpload},
+		{"CPU", warm.cpu},
+	} {
+		if err := part.measure(ctx, &c); err != nil {
+			return Ceilings{}, fmt.Errorf("workload: measuring the %s: %w", part.name, err)
+		}
+	}
+	return c, nil
+}
