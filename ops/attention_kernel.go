@@ -46,9 +46,9 @@ func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
 func (a attentionJob) fitScalar(v variant, _ vk.Info) (attentionKernel, bool) {
 	lanes := powerOfTwoFrom(ceilDiv(a.dim(), v.partColumns))
 	lanePacks, teams := ceilDiv(a.dim(), lanes*attentionPack), v.invocations/lanes
-	// More sums than these would take long to compile, and gain nothing.
-	const mostSums = 256
-	mostRows := min(v.partRows, mostSums/(lanePacks*attentionPack))
+	// More sums than these gain little, and take a CPU driver several times as long to compile.
+	const mostSums = 64
+	mostRows := min(v.partRows, max(mostSums/(lanePacks*attentionPack), 1))
 	partRows := ceilDiv(a.rows(), ceilDiv(a.rows(), mostRows))
 	rowTeams := min(powerOfTwoFrom(ceilDiv(a.rows(), partRows)), teams)
 	if rowTeams > 1 {
