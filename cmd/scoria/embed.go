@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/matrixfile"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/models"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// embedJob is one use of the command: its flags, then what they open.
+type embedJob struct {
+	job
+	model   modelFlags
+	outPath string
+
+	stdin      io.Reader
+	lines      *textLines
+	hasWritten bool
+}
+
+func embedCommand() *cobra.Command {
+	var j embedJob
+	command := &cobra.Command{
+		Use:     "embed --model M",
+		Short:   "Turn each line of standard input into a vector",
+		Example: "  scoria embed --model sentence-transformers/all-MiniLM-L6-v2 --out vectors.npy < texts.txt",
+		Args:    takesFiles(0, "its texts from standard input and no file"),
+	}
+	j.model.addTo(command)
+	command.Flags().StringVar(&j.outPath, "out", "", "write the vectors to `OUT` (.npy, .csv, .tsv, .txt)")
+	j.attach(command, func(ctx context.Context, _ []string) error {
+		j.stdin = command.InOrStdin()
+		return j.run(ctx)
+	})
+	return command
+}
+
+func (j *embedJob) run(ctx context.Context) (err error) {
+	if err := j.model.check(); err != nil {
+		return err
+	}
+	if j.wouldReplaceInput() {
+		return fmt.Errorf("%s: the output would replace the input; name another file", j.outPath)
+	}
+	defer func() {
+		if j.lines != nil {
+			err = errors.Join(err, j.lines.close())
+		}
+	}()
+	if j.outPath == "" && !j.device.strategy.all {
+		return j.printVectors(ctx)
+	}
+	w := workload{
+		run:    func(device *scoria.Device) (report, error) { return j.writeVectors(ctx, device) },
+		warmUp: func(*scoria.Device) error { return nil }, // measure has done it
+	}
+	if j.device.strategy.all {
+		if err := j.onDevice(memory.Adaptive, func(device *scoria.Device) error { return j.measure(ctx, device, &w) }); err != nil {
+			return err
+		}
+	}
+	return j.perform(w)
+}
+
+// measure finds the sizes for a comparison, and fills the driver's shader cache by embedding the first lines.
+func (j *embedJob) measure(ctx context.Context, device *scoria.Device, w *workload) error {
+	return j.withEncoder(ctx, device, func(encoder *models.Encoder) error {
+		// The largest batch needs room beside the weights.
+		w.dataBytes = encoder.WeightBytes()
+		w.workBytes = w.dataBytes + min(16*w.dataBytes, 512*units.MiB)
+		for texts, err := range j.lines.groups(groupLines(device)) {
+			if err == nil {
+				_, err = encoder.Embed(ctx, texts)
+			}
+			return err
+		}
+		return nil
+	})
+}
+
+func (j *embedJob) wouldReplaceInput() bool {
+	file, ok := j.stdin.(*os.File)
+	if !ok {
+		return false
+	}
+	input, inputErr := file.Stat()
+	output, outputErr := os.Stat(j.outPath)
+	return inputErr == nil && outputErr == nil && os.SameFile(input, output)
+}
+
+// withEncoder opens the model, and then the input, so that a mistake in the first shows before anyone types.
+func (j *embedJob) withEncoder(ctx context.Context, device *scoria.Device, work func(*models.Encoder) error) (err error) {
+	encoder, err := models.OpenEncoder(ctx, device, j.model.name, models.EncoderOptions{Options: j.model.options(j.progress)})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, encoder.Close()) }()
+	j.progress.clear()
+	if j.lines == nil {
+		if j.lines, err = readTextLines(ctx, j.stdin); err != nil {
+			return err
+		}
+	}
+	if n := j.lines.firstInvalid; n > 0 {
+		j.note("line %d is the first that is not UTF-8; bad bytes are read as U+FFFD", n)
+	}
+	if n := j.lines.firstCut; n > 0 {
+		j.note("line %d is the first that was cut to %s", n, units.Format(longestLine))
+	}
+	return work(encoder)
+}
+
+// groupLines is how many lines are sorted by length at a time. Many fill a GPU's batches; few let the bar move on a CPU.
+func groupLines(device *scoria.Device) int {
+	if device.Info().Type == vk.Software {
+		return 64
+	}
+	return 4096
+}
+
+// embed gives the vectors to write in the order of the lines.
+func (j *embedJob) embed(ctx context.Context, device *scoria.Device, encoder *models.Encoder, write func([]float32) error) (*embedReport, error) {
+	start, label := time.Now(), fmt.Sprintf("%v: embedding", device.Memory().Strategy())
+	r := &embedReport{Model: j.model.name, Columns: encoder.Dimensions(), MaxTokens: encoder.MaxTokens()}
+	for texts, err := range j.lines.groups(groupLines(device)) {
+		if err != nil {
+			return nil, err
+		}
+		j.progress.show(label, r.Rows, j.lines.count)
+		vectors, err := encoder.Embed(ctx, texts)
+		if err != nil {
+			return nil, err
+		}
+		for _, vector := range vectors {
+			if err := write(vector); err != nil {
+				return nil, err
+			}
+		}
+		r.Rows += int64(len(vectors))
+	}
+	r.runReport = newRunReport(device, start)
+	return r, nil
+}
+
+// writeVectors writes the output file if it is the first run to finish.
+func (j *embedJob) writeVectors(ctx context.Context, device *scoria.Device) (r *embedReport, err error) {
+	err = j.withEncoder(ctx, device, func(encoder *models.Encoder) error {
+		if j.outPath == "" || j.hasWritten {
+			r, err = j.embed(ctx, device, encoder, func([]float32) error { return nil })
+			return err
+		}
+		table, err := matrixfile.CreateFloat32Table(j.outPath, j.lines.count, encoder.Dimensions())
+		if err != nil {
+			return err
+		}
+		defer table.Abort()
+		row := make([]float64, encoder.Dimensions())
+		r, err = j.embed(ctx, device, encoder, func(vector []float32) error {
+			for i, v := range vector {
+				row[i] = float64(v)
+			}
+			return table.Append(row)
+		})
+		if err != nil {
+			return err
+		}
+		j.hasWritten = true
+		return table.Commit()
+	})
+	return r, err
+}
+
+func (j *embedJob) printVectors(ctx context.Context) error {
+	return j.onDevice(j.device.strategy.Strategy, func(device *scoria.Device) error {
+		return j.withEncoder(ctx, device, func(encoder *models.Encoder) error {
+			if file, ok := j.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+				j.progress.terminal = nil // a bar would run into the vectors
+			}
+			printer := vectorPrinter{out: j.stdout, asJSON: j.asJSON}
+			r, err := j.embed(ctx, device, encoder, printer.print)
+			if err != nil {
+				return err
+			}
+			return printer.finish(r)
+		})
+	})
+}

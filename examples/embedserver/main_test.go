@@ -1,0 +1,67 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria/models"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
+)
+
+func TestConcurrentRequestsGetTheirOwnVectors(t *testing.T) {
+	encoder, err := models.OpenEncoder(t.Context(), scoriatest.Open(t), "../../models/testdata/encoder/bert", models.EncoderOptions{
+		Options: models.Options{Preparation: pipeline.Startup}, Buckets: []models.Bucket{{Texts: 4, Tokens: 16}},
+	})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, encoder.Close()) }()
+	server := httptest.NewServer(handler(encoder))
+	defer server.Close()
+	post := func(body string) (status int, vectors [][]float32) {
+		response, err := server.Client().Post(server.URL+"/embed", "application/json", strings.NewReader(body))
+		if !assert.NoError(t, err) {
+			return 0, nil
+		}
+		var reply struct{ Embeddings [][]float32 }
+		if response.StatusCode == http.StatusOK {
+			assert.NoError(t, json.NewDecoder(response.Body).Decode(&reply))
+		}
+		assert.NoError(t, response.Body.Close())
+		return response.StatusCode, reply.Embeddings
+	}
+
+	var texts []string
+	for i := range 16 {
+		texts = append(texts, "the ferry"+strings.Repeat(" a", i/2)+strings.Repeat(".", i%2))
+	}
+	want, err := encoder.Embed(t.Context(), texts)
+	require.NoError(t, err)
+	var group sync.WaitGroup
+	for i := range len(texts) - 1 {
+		require.NotEqual(t, want[i], want[i+1])
+		group.Go(func() {
+			_, got := post(fmt.Sprintf(`{"texts": [%q, %q]}`, texts[i], texts[i+1]))
+			if assert.Len(t, got, 2) {
+				assert.InDeltaSlice(t, want[i], got[0], 1e-6)
+				assert.InDeltaSlice(t, want[i+1], got[1], 1e-6)
+			}
+		})
+	}
+	group.Wait()
+	assert.EqualValues(t, 4+15, encoder.Counters().Replayed, "every batch is a replay")
+
+	for _, body := range []string{
+		`{"texts": [`, `{"text": "a"}`, `{"texts": [` + strings.Repeat(`"a",`, mostTexts) + `"a"]}`, `{"texts": ["` + strings.Repeat("a", mostBytes) + `"]}`,
+	} {
+		status, _ := post(body)
+		assert.Equal(t, http.StatusBadRequest, status, "%.20s", body)
+	}
+}
