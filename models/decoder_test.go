@@ -1,0 +1,221 @@
+package models
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/scoriatest"
+)
+
+const (
+	decoderData = "testdata/decoder"
+	tinyLlama   = decoderData + "/llama"
+	smolLM2     = "HuggingFaceTB/SmolLM2-135M-Instruct"
+	// tinyTolerance is for the order of f32 sums alone. The tiny models' logits have a deviation of 1.
+	tinyTolerance = 2e-5
+)
+
+// greedyCase is what transformers made of a prompt in f32.
+type greedyCase struct {
+	Prompt       string  `json:"prompt"`
+	PromptTokens []int32 `json:"prompt_tokens"`
+	Tokens       []int32 `json:"tokens"`
+	Text         string  `json:"text"`
+	// LastLogits are the first of those that the last token was chosen from.
+	LastLogits []float32 `json:"last_logits"`
+}
+
+func (c greedyCase) request() Request { return Request{Prompt: c.Prompt, MaxTokens: len(c.Tokens)} }
+
+func readExpected[T any](t *testing.T, name string) (value T) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(decoderData, name))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &value))
+	return value
+}
+
+func tinyCases(t *testing.T, name string) []greedyCase {
+	return readExpected[map[string][]greedyCase](t, "transformers.json")[name]
+}
+
+func openTestDecoder(t *testing.T, device *scoria.Device, model string, o DecoderOptions) *Decoder {
+	t.Helper()
+	d, err := OpenDecoder(t.Context(), device, model, o)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, d.Close()) })
+	return d
+}
+
+func generate(t *testing.T, d *Decoder, requests ...Request) Generation {
+	t.Helper()
+	g, err := d.Generate(t.Context(), requests...)
+	require.NoError(t, err)
+	return g
+}
+
+// keepingLogits makes a request leave its latest logits in a slice.
+func keepingLogits(q Request, logits *[]float32) Request {
+	q.Logits, q.OnToken = true, func(token Token) bool {
+		*logits = token.Logits
+		return true
+	}
+	return q
+}
+
+// distance is the largest difference over the length of want, or NaN.
+func distance(want, got []float32) (most float64) {
+	for i := range want {
+		most = max(most, math.Abs(float64(want[i]-got[i])))
+	}
+	return most
+}
+
+// assertGreedy decodes the cases together, and returns how far the last logits are from theirs.
+func assertGreedy(t *testing.T, d *Decoder, cases ...greedyCase) (most float64) {
+	t.Helper()
+	require.NotEmpty(t, cases)
+	requests, logits := make([]Request, len(cases)), make([][]float32, len(cases))
+	for i, c := range cases {
+		requests[i] = keepingLogits(c.request(), &logits[i])
+	}
+	for i, got := range generate(t, d, requests...).Completions {
+		assert.Equal(t, cases[i].Tokens, got.Tokens, "%q", cases[i].Prompt)
+		most = max(most, distance(cases[i].LastLogits, logits[i]))
+	}
+	return most
+}
+
+// The subtests share a device and their sizes, because compiling kernels is most of their cost.
+func TestDecoder(t *testing.T) {
+	device, cases := scoriatest.Open(t), tinyCases(t, "untied")
+	options := DecoderOptions{Chunk: 40}
+
+	t.Run("equals transformers", func(t *testing.T) {
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 40, Sequences: 2})
+		assert.Equal(t, DecoderInfo{Vocabulary: 664, Context: 128, WeightBytes: 293504, CacheBytes: 2 * 2 * 2 * 128 * 32 * 4}, d.Info())
+		assert.Less(t, assertGreedy(t, d, cases...), tinyTolerance)
+		testGeneration(t, d, cases)
+	})
+	t.Run("tied, with an old config, mixed types and no tokenizer", func(t *testing.T) {
+		folder := rewriteLlama(t, map[string]any{
+			"tie_word_embeddings": true, "rope_parameters": nil, "head_dim": nil, "rope_scaling": map[string]any{"type": "linear", "factor": 2},
+		}, map[string]checkpoint.Type{
+			"lm_head.weight": "", "model.layers.0.self_attn.k_proj.weight": checkpoint.F16, "model.layers.1.mlp.gate_proj.weight": checkpoint.F32,
+		})
+		d, want := openTestDecoder(t, device, folder, options), tinyCases(t, "tied")[0]
+		var logits []float32
+		g := generate(t, d, keepingLogits(Request{PromptTokens: want.PromptTokens, MaxTokens: len(want.Tokens)}, &logits))
+		assert.Equal(t, []Completion{{Tokens: want.Tokens, Stop: StopLength}}, g.Completions)
+		assert.Less(t, distance(want.LastLogits, logits), tinyTolerance)
+		_, err := d.Generate(t.Context(), Request{Prompt: "a"})
+		assert.ErrorContains(t, err, "has no tokenizer")
+	})
+	t.Run("startup records nothing later", func(t *testing.T) {
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Options: Options{Preparation: pipeline.Startup}, Chunk: 8})
+		assert.Less(t, assertGreedy(t, d, cases[2]), tinyTolerance)
+		for f, runs := range map[*pipeline.Function]int64{d.programs.fill: 1, d.programs.prompt: 1, d.programs.step: 7} {
+			c := f.Counters()
+			assert.Equal(t, pipeline.Counters{Captured: 1, Programs: 1, Replayed: runs, Bytes: c.Bytes}, c)
+		}
+	})
+	t.Run("a cache in f16", func(t *testing.T) {
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 8, Precision: Int8})
+		assert.EqualValues(t, 2*2*128*32*2, d.Info().CacheBytes)
+		// f16 rounds by one part in 2,048, and logits reach 4.
+		assert.Less(t, assertGreedy(t, d, cases[2]), 5e-3)
+	})
+	t.Run("barriers", func(t *testing.T) { testBarriers(t, device) })
+
+	// llama.cpp rounds activations to f16 or to 8 bits to suit the weights, and we do not. On the same weights widened to f32 it does
+	// not either, and that run is the strict check. Its usual run may then differ from ours by no more than from its own strict one.
+	for name, want := range readExpected[map[string]struct {
+		Prompt    string    `json:"prompt"`
+		Logits    []float32 `json:"logits"`
+		F32Logits []float32 `json:"f32_logits"`
+	}](t, "llamacpp.json") {
+		t.Run("equals llama.cpp in "+name, func(t *testing.T) {
+			var logits []float32
+			generate(t, openTestDecoder(t, device, filepath.Join(decoderData, name+".gguf"), DecoderOptions{}),
+				keepingLogits(Request{Prompt: want.Prompt, MaxTokens: 1}, &logits))
+			require.Len(t, logits, len(want.F32Logits))
+			assert.Less(t, distance(want.F32Logits, logits), tinyTolerance)
+			assert.Less(t, distance(want.Logits, logits), 0.04)
+		})
+	}
+}
+
+// testBarriers holds the number of dependent steps, which is what a token of a small model costs on a GPU.
+func testBarriers(t *testing.T, device *scoria.Device) {
+	d := openTestDecoder(t, device, tinyLlama, DecoderOptions{})
+	plan := func(layers int) pipeline.Plan {
+		programs, network := d.programs, *d.network
+		network.layers, network.blocks, programs.network = layers, network.blocks[:layers], &network
+		program, err := device.Record(func(r *pipeline.Recorder) { programs.recordStep(r, 1) })
+		require.NoError(t, err)
+		defer func() { assert.NoError(t, program.Close()) }()
+		plan, err := program.Plan()
+		require.NoError(t, err)
+		return plan
+	}
+	one, two := plan(1), plan(2)
+	assert.Equal(t, 6, two.Barriers-one.Barriers, "for each layer\n%v", two)
+	assert.LessOrEqual(t, one.Barriers-6, 4, "for the rest of a token\n%v", one)
+	assert.Equal(t, 1, two.Submissions)
+}
+
+// eachPagingStrategy runs a test with a budget of a quarter of the weights, which nothing may have used yet.
+func eachPagingStrategy(t *testing.T, device *scoria.Device, d *Decoder, test func(*testing.T)) {
+	weights := d.Info().WeightBytes
+	require.NoError(t, device.Memory().SetBudget(t.Context(), weights/4))
+	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Conservative, memory.Streaming(weights / 32)} {
+		t.Run(strategy.String(), func(t *testing.T) {
+			require.NoError(t, device.Memory().SetStrategy(t.Context(), strategy))
+			test(t)
+			assert.LessOrEqual(t, device.Memory().Stats().PeakDeviceBytes, weights/4)
+		})
+	}
+}
+
+func TestDecoderInAQuarterOfItsWeights(t *testing.T) {
+	device, cases := scoriatest.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA)), tinyCases(t, "untied")
+	d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Context: 24, Sequences: 2, Chunk: 8})
+	eachPagingStrategy(t, device, d, func(t *testing.T) { assert.Less(t, assertGreedy(t, d, cases[1:]...), tinyTolerance) })
+}
+
+func TestRealDecoder(t *testing.T) {
+	if os.Getenv("SCORIA_TEST_REAL") != "1" {
+		t.Skip("set SCORIA_TEST_REAL=1 to download and run " + smolLM2)
+	}
+	cases := readExpected[[]greedyCase](t, "smollm2.json")
+	t.Run("resident", func(t *testing.T) {
+		d := openTestDecoder(t, scoriatest.Open(t), smolLM2, DecoderOptions{Context: 80, Sequences: len(cases)})
+		requests, logits := []Request{}, make([][]float32, len(cases))
+		for i, c := range cases {
+			requests = append(requests, keepingLogits(c.request(), &logits[i]))
+		}
+		for i, got := range generate(t, d, requests...).Completions {
+			assert.Equal(t, Completion{Tokens: cases[i].Tokens, Text: cases[i].Text, Stop: StopLength}, got)
+			t.Log(distance(cases[i].LastLogits, logits[i]))
+			assert.Less(t, distance(cases[i].LastLogits, logits[i]), 1e-3)
+		}
+	})
+	t.Run("in a quarter", func(t *testing.T) {
+		const few = 4
+		device := scoriatest.Open(t)
+		d := openTestDecoder(t, device, smolLM2, DecoderOptions{Context: 80})
+		eachPagingStrategy(t, device, d, func(t *testing.T) {
+			assert.Equal(t, cases[0].Tokens[:few], generate(t, d, Request{Prompt: cases[0].Prompt, MaxTokens: few}).Completions[0].Tokens)
+		})
+	})
+}
