@@ -90,5 +90,8 @@ func (b *Buffer[T]) View(ctx context.Context, access memory.Access, use func([]T
 	return b.bytes.View(ctx, access, func(bytes []byte) error { return use(units.Cast[T](bytes)) })
 }
 
+// Lend is [memory.Buffer.Lend].
+func (b *Buffer[T]) Lend(ctx context.Context) (*memory.Loan, error) { return b.bytes.Lend(ctx) }
+
 // Close frees the buffer once the runs that use it have finished.
 func (b *Buffer[T]) Close() error { return b.bytes.Close() }

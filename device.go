@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/settings"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -28,14 +29,22 @@ type Device struct {
 // otherwise. If there is no GPU it takes a software driver, which [Device.Info]
 // then reports. With no device at all, the error wraps [vk.ErrNoLoader],
 // [vk.ErrNoDriver] or [vk.ErrNoDevice], and says what to install.
-func Open(options ...Option) (*Device, error) {
+func Open(options ...Option) (*Device, error) { return open(vk.Open, options) }
+
+// Adopt computes on a device that an app has made, and on its queue. It uses only the features that
+// the app enabled, of which [vk.Needs] has the list. [Device.Close] leaves the app's objects alive.
+func Adopt(app vk.App, options ...Option) (*Device, error) {
+	return open(func(config hal.Config) (hal.Device, vk.Info, error) { return vk.Adopt(app, config) }, options)
+}
+
+func open(openDriver func(hal.Config) (hal.Device, vk.Info, error), options []Option) (*Device, error) {
 	var s settings.Open
 	for _, apply := range options {
 		if apply != nil {
 			apply(&s)
 		}
 	}
-	driver, info, err := vk.Open(s.Driver)
+	driver, info, err := openDriver(s.Driver)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +54,9 @@ func Open(options ...Option) (*Device, error) {
 	}
 	d := &Device{info: info, memory: manager}
 	d.runtime, d.close = pipeline.Open(driver, info, manager, pager, s.Pipeline)
+	if s.Opened != nil {
+		s.Opened(driver, pager)
+	}
 	return d, nil
 }
 

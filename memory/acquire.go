@@ -56,7 +56,7 @@ func (m *Manager) readsInPlace(u use, b *Buffer) bool {
 }
 
 func (m *Manager) leaves(u use) bool {
-	return m.policy.spills && !u.Buffer.usage.onHost() && (u.Leaves || m.policy.stepAtATime)
+	return m.policy.spills && !u.Buffer.outsideBudget() && (u.Leaves || m.policy.stepAtATime)
 }
 
 func (m *Manager) checkUse(u use) error {
@@ -84,7 +84,7 @@ func (m *Manager) gather(ctx context.Context, buffers []*Buffer) error {
 	defer markNeeded(buffers, false)
 	var total int64
 	for _, b := range buffers {
-		if b.usage.onHost() {
+		if b.outsideBudget() {
 			continue
 		}
 		if total += footprint(b.size); b.resident != nil {
@@ -139,7 +139,7 @@ func (m *Manager) loadSpilling(ctx context.Context, buffers []*Buffer) error {
 // dismiss evicts the buffers that were to leave, unless they are needed again at once.
 func (m *Manager) dismiss(ctx context.Context) error {
 	for ; len(m.leaving) > 0; m.leaving = m.leaving[:len(m.leaving)-1] {
-		if b := m.leaving[len(m.leaving)-1]; b.leaves && !b.needed && b.resident != nil && m.policy.spills {
+		if b := m.leaving[len(m.leaving)-1]; b.leaves && !b.needed && !b.heldInPlace() && b.resident != nil && m.policy.spills {
 			if err := m.evict(ctx, b); err != nil {
 				return err
 			}

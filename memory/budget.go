@@ -144,10 +144,12 @@ func (m *Manager) SetStrategy(ctx context.Context, s Strategy) error {
 		return fmt.Errorf("memory: cannot change from %v to %v: a pool is reserved when the device is opened", m.strategy, s)
 	case m.views > 0:
 		return errors.New("memory: cannot change the strategy inside View")
+	case len(m.onLoan) > 0 && next.inPlace != m.policy.inPlace:
+		return fmt.Errorf("memory: cannot change from %v to %v, which moves every buffer, while %v is lent", m.strategy, s, m.onLoan[0])
 	case !next.spills && m.committed > m.device.limit:
 		return &OutOfMemoryError{
 			What: "keeping all buffers resident", Requested: m.committed, Limit: m.device.name, LimitBytes: m.device.limit,
-			Strategy: s, Holders: m.holders(func(b *Buffer) bool { return !b.usage.onHost() && !b.excused }),
+			Strategy: s, Holders: m.holders(func(b *Buffer) bool { return !b.outsideBudget() && !b.excused }),
 		}
 	}
 	if next.inPlace != m.policy.inPlace || next.stepAtATime {

@@ -34,6 +34,7 @@ type Buffer struct {
 	usage         Usage
 	uninitialized bool
 	hostWriteOnly bool
+	wrapped       bool
 
 	*state // nil for a placeholder; guarded by manager.mu
 }
@@ -92,8 +93,11 @@ func (m *Manager) admit(ctx context.Context, b *Buffer) error {
 	}
 }
 
+// outsideBudget is true of a buffer that is always where the device can use it.
+func (b *Buffer) outsideBudget() bool { return b.usage.onHost() || b.wrapped }
+
 func (b *Buffer) deviceBytes() int64 {
-	if b.usage.onHost() {
+	if b.outsideBudget() {
 		return 0
 	}
 	return footprint(b.size)
@@ -110,9 +114,14 @@ func (m *Manager) unregister(b *Buffer) error {
 	if b.views > 0 {
 		return fmt.Errorf("memory: cannot close %v inside View", b)
 	}
+	if b.loans > 0 {
+		return fmt.Errorf("memory: cannot close %v while it is lent", b)
+	}
 	var err error
 	if b.usage == Transfer && !m.closed {
 		err = m.closePinned(b)
+	} else if b.wrapped {
+		err = m.unwrap(b)
 	}
 	m.unplace(b)
 	m.forget(b)
@@ -235,7 +244,7 @@ func (b *Buffer) Wait(ctx context.Context) error {
 }
 
 // Close frees the buffer once the runs that use it have finished. It does not
-// wait for them. Closing twice is harmless, and closing inside View is an error.
+// wait for them. Closing twice is harmless, and closing one that is viewed or lent is an error.
 func (b *Buffer) Close() error {
 	if b.IsPlaceholder() {
 		return nil

@@ -101,7 +101,7 @@ func (m *Manager) pack(buffers []*Buffer, blocks []*block) (bins []bin) {
 		bins = append(bins, bin{pool: b.pool, block: b, size: b.size})
 	}
 	for _, b := range slices.SortedStableFunc(slices.Values(buffers), func(a, b *Buffer) int { return cmp.Compare(b.size, a.size) }) {
-		if b.usage.onHost() {
+		if b.outsideBudget() || b.heldInPlace() {
 			continue
 		}
 		home, size := m.homeOf(b), footprint(b.size)

@@ -85,6 +85,7 @@ type Manager struct {
 	committed int64 // the room that the open buffers would take of the budget if all were resident
 	residents [len(usageNames)]bufferList
 	leaving   []*Buffer
+	onLoan    []*Buffer
 	views     int
 
 	spareStates []*state
@@ -229,12 +230,15 @@ func (m *Manager) waitUnlocked(ctx context.Context, s hal.Stamp) error {
 	return err
 }
 
-// close waits for the device and frees everything. While a view is open it refuses, and reports false.
+// close waits for the device and frees everything. While a buffer is viewed or lent it refuses, and reports false.
 func (m *Manager) close() (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.views > 0 {
 		return false, errors.New("memory: cannot close the device inside View")
+	}
+	if len(m.onLoan) > 0 {
+		return false, fmt.Errorf("memory: cannot close the device while %v is lent", m.onLoan[0])
 	}
 	m.closed = true
 	err := m.driver.Wait(context.Background(), m.submitted)

@@ -11,7 +11,7 @@ import (
 // pager implements paging.Owner, apart from Manager so that its methods are not exported.
 type pager struct{ m *Manager }
 
-func (p pager) Room() paging.Room {
+func (p pager) Room(uses func(*Buffer) bool) paging.Room {
 	m := p.m
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -25,6 +25,8 @@ func (p pager) Room() paging.Room {
 	if !m.policy.spills {
 		room.Live = m.committed
 	}
+	lent := m.lentAside(uses)
+	room.Budget, room.Comfortable, room.Live = max(room.Budget-lent, 0), max(room.Comfortable-lent, 0), room.Live-lent
 	if m.strategy.preset == streaming {
 		room.Chunk = m.strategy.bytes
 	}

@@ -21,8 +21,8 @@ type Pinned struct {
 	imported bool
 }
 
-// loan is the caller's memory: a block that the device uses in place, or else an original that is copied.
-type loan struct {
+// imported is the caller's memory: a block that the device uses in place, or else an original that is copied.
+type imported struct {
 	block    *block
 	original []byte
 }
@@ -50,7 +50,7 @@ func (m *Manager) Import(bytes []byte) (*Pinned, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	b.loan, b.lent = &loan{original: bytes}, true
+	b.imported, b.hostsTurn = &imported{original: bytes}, true
 	return &Pinned{buffer: b}, nil
 }
 
@@ -75,13 +75,13 @@ func (m *Manager) importInPlace(bytes []byte) *Pinned {
 	if m.unpinBackings(ctx, makeRoom) != nil {
 		return nil
 	}
-	imported, err := m.driver.Import(bytes)
+	theirs, err := m.driver.Import(bytes)
 	if err != nil {
 		return nil
 	}
 	own := &pool{account: &m.pinned, fixed: true}
 	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", state: &state{zeroFrom: size}}
-	b.loan = &loan{block: m.adopt(own, imported, size)}
+	b.imported = &imported{block: m.adopt(own, theirs, size)}
 	b.resident = m.take(own, size, Transfer)
 	m.residents[Transfer].add(b)
 	m.register(b)
@@ -109,7 +109,7 @@ func (p *Pinned) Bytes(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer b.unlock()
-	return b.manager.lend(ctx, b)
+	return b.manager.handToHost(ctx, b)
 }
 
 // Pointer is Bytes, as an address.
@@ -129,10 +129,10 @@ func Slice[T Element](ctx context.Context, p *Pinned) ([]T, error) {
 	return units.Cast[T](bytes), err
 }
 
-// lend gives the host its turn.
-func (m *Manager) lend(ctx context.Context, b *Buffer) ([]byte, error) {
+// handToHost gives the host its turn.
+func (m *Manager) handToHost(ctx context.Context, b *Buffer) ([]byte, error) {
 	whole := b.region().Slice(0, b.size)
-	if !b.lent {
+	if !b.hostsTurn {
 		if err := m.zeroRest(b); err != nil {
 			return nil, err
 		}
@@ -146,7 +146,7 @@ func (m *Manager) lend(ctx context.Context, b *Buffer) ([]byte, error) {
 		if b.dirty {
 			copy(b.original(), whole.Bytes())
 		}
-		b.lent, b.dirty = true, false
+		b.hostsTurn, b.dirty = true, false
 	}
 	if original := b.original(); original != nil {
 		return original, nil
@@ -155,20 +155,20 @@ func (m *Manager) lend(ctx context.Context, b *Buffer) ([]byte, error) {
 }
 
 func (b *Buffer) original() []byte {
-	if b.loan == nil {
+	if b.imported == nil {
 		return nil
 	}
-	return b.loan.original
+	return b.imported.original
 }
 
 // handToDevice ends the host's turn, and publishes what it wrote.
 func (b *Buffer) handToDevice() error {
-	if !b.lent {
+	if !b.hostsTurn {
 		return nil
 	}
 	copy(b.region().Bytes(), b.original())
 	err := b.region().Flush()
-	b.lent = err != nil
+	b.hostsTurn = err != nil
 	return err
 }
 
@@ -178,13 +178,13 @@ func (p *Pinned) Close() error { return p.buffer.Close() }
 
 // closePinned is what pinned memory needs before it is closed like any buffer.
 func (m *Manager) closePinned(b *Buffer) error {
-	if b.loan == nil {
+	if b.imported == nil {
 		return b.handToDevice() // or bytes left in the cache could later land on the next owner's
 	}
-	_, err := m.lend(context.Background(), b)
-	if b.loan.block != nil && err == nil { // after a failed wait, closing the device frees it
+	_, err := m.handToHost(context.Background(), b)
+	if b.imported.block != nil && err == nil { // after a failed wait, closing the device frees it
 		m.unplace(b)
-		m.release(b.loan.block)
+		m.release(b.imported.block)
 	}
 	return err
 }

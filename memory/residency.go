@@ -45,7 +45,7 @@ func (m *Manager) victim() *Buffer {
 	return nil
 }
 
-func (b *Buffer) heldInPlace() bool { return b.views > 0 && b.mapped() }
+func (b *Buffer) heldInPlace() bool { return b.views > 0 && b.mapped() || b.loans > 0 || b.wrapped }
 
 func (m *Manager) homeOf(b *Buffer) *pool {
 	switch {
@@ -116,15 +116,20 @@ func (m *Manager) unplace(b *Buffer) {
 func (m *Manager) onDevice() (all []*Buffer) {
 	for _, usage := range spillOrder {
 		for b := m.residents[usage].oldest; b != nil; b = b.newer {
-			all = append(all, b)
+			if !b.wrapped {
+				all = append(all, b)
+			}
 		}
 	}
 	return all
 }
 
-// evacuate evicts buffers, and returns once their room is free.
+// evacuate evicts those of some buffers that can move, and returns once their room is free.
 func (m *Manager) evacuate(ctx context.Context, buffers []*Buffer) error {
 	for _, b := range buffers {
+		if b.heldInPlace() {
+			continue
+		}
 		if err := m.evict(ctx, b); err != nil {
 			return err
 		}

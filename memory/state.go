@@ -8,15 +8,16 @@ const maxSpareStates = 1024
 // state is what changes about a buffer. It is apart so that it can be reused: the
 // garbage of a new buffer is then small, and costs the same however many are open.
 type state struct {
-	dirty   bool // the device has newer bytes than the backing
-	sealed  bool // a kernel has used these Weights
-	needed  bool // by the submission being prepared
-	leaves  bool
-	lent    bool // it is the host's turn with this pinned memory
-	excused bool // from manager.committed, until it is next placed
-	closed  bool
-	views   int32
-	index   int // in manager.open
+	dirty     bool // the device has newer bytes than the backing
+	sealed    bool // a kernel has used these Weights
+	needed    bool // by the submission being prepared
+	leaves    bool
+	hostsTurn bool // with this pinned memory
+	excused   bool // from manager.committed, until it is next placed
+	closed    bool
+	views     int32
+	loans     int32
+	index     int // in manager.open
 
 	resident *span
 	// zeroFrom is where the bytes of a resident buffer start that count as zero but are not yet.
@@ -24,7 +25,7 @@ type state struct {
 	stamp        hal.Stamp // the device's last use of the buffer or its backing
 	older, newer *Buffer
 	backing      backing
-	loan         *loan // from Import
+	imported     *imported
 
 	windows []*Buffer
 	parent  *Buffer // of a window

@@ -33,7 +33,7 @@ func (m *Manager) eachWindow(ctx context.Context, r Range, except *Buffer, act f
 // serve returns the buffer or window that a use gets, which may not be resident yet.
 func (m *Manager) serve(ctx context.Context, u use) (*Buffer, error) {
 	b := u.Buffer
-	if u.Size == 0 || u.Size == b.size || b.usage.onHost() || b.resident != nil && !m.policy.spills {
+	if u.Size == 0 || u.Size == b.size || b.outsideBudget() || b.heldInPlace() || b.resident != nil && !m.policy.spills {
 		return b, nil
 	}
 	if b.resident != nil {

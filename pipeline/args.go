@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/memory"
 )
@@ -18,6 +19,8 @@ type Arg struct {
 	view        memory.View
 	port        *port
 	extent      extent
+	point       hal.Point // of an app's semaphore
+	signals     bool
 	// A Binding's value is inline if it fits, so that a run allocates nothing.
 	inline [64]byte
 	large  []byte // also the values of a port
@@ -118,13 +121,10 @@ func (p *Program) bindParameter(res *resource, v memory.View) error {
 	if err != nil {
 		return err
 	}
-	// Barriers were derived on the premise that different resources share no bytes.
-	_, shared := p.numbers[view.Buffer]
-	shared = shared || slices.ContainsFunc(p.inputs, func(i int) bool { return p.resources[i].bound.Buffer == view.Buffer })
 	switch {
 	case view.Buffer.IsPlaceholder():
 		return errors.New("it is a placeholder too")
-	case shared:
+	case p.usesBuffer(view.Buffer): // barriers were derived on the premise that different resources share no bytes
 		return fmt.Errorf("the program already uses %v", view.Buffer)
 	case view.Size != res.buffer.Size():
 		return fmt.Errorf("it has %d bytes, not %d", view.Size, res.buffer.Size())

@@ -106,7 +106,7 @@ func (s *Stream) mostRows(room paging.Room) int64 {
 // chooseChunks halves the chunk until it fits with its rings, or failing that, until it fits at all.
 func (s *Stream) chooseChunks(atMost int64) error {
 	s.release()
-	room := s.runtime.pager.Room()
+	room := s.runtime.pager.Room(nil)
 	s.room = room
 	most := min(s.mostRows(room), atMost)
 	var atAll chunking

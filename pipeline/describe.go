@@ -29,7 +29,7 @@ func (p *Program) Plan() (Plan, error) {
 	if err := p.checkOpen(); err != nil {
 		return Plan{}, err
 	}
-	if err := p.replan(rt.pager.Room()); err != nil {
+	if err := p.replan(rt.pager.Room(p.uses)); err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{Steps: len(p.steps), Submissions: len(p.layout.segments), Paged: p.layout.paged}

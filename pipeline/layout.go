@@ -52,7 +52,7 @@ type demand struct {
 }
 
 func deviceBytes(b *memory.Buffer) int64 {
-	if b.Usage() == memory.Binding || b.Usage() == memory.Transfer {
+	if b.Usage() == memory.Binding || b.Usage() == memory.Transfer || b.IsWrapped() {
 		return 0
 	}
 	return units.RoundUp(b.Size(), paging.Granule)

@@ -89,6 +89,9 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 	if s.closed {
 		return fmt.Errorf("pipeline: the stream is %w", memory.ErrClosed)
 	}
+	if slices.ContainsFunc(args, hasSemaphore) {
+		return errors.New("pipeline: a pass is many runs, and so takes no semaphore")
+	}
 	run := passRun{Pass: p, out: out, args: args}
 	if s.options.Report == nil {
 		return run.all(ctx)
@@ -110,7 +113,7 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 func (r *passRun) all(ctx context.Context) error {
 	s := r.stream
 	for first := int64(0); first < s.rows.Count; {
-		if room := s.runtime.pager.Room(); s.outgrows(room) || first == 0 && s.hasMuchMore(room) {
+		if room := s.runtime.pager.Room(nil); s.outgrows(room) || first == 0 && s.hasMuchMore(room) {
 			if err := r.deliver(ctx); err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/paging"
@@ -40,6 +41,7 @@ func (r *resource) actual() *memory.Buffer { return cmp.Or(r.bound.Buffer, r.buf
 type Program struct {
 	runtime   *Runtime
 	mailboxes mailboxes
+	uses      func(*memory.Buffer) bool // usesBuffer, bound once so that a run allocates nothing
 
 	// The rest is guarded by runtime.mu once the program has been handed out.
 	recording *Recorder
@@ -97,7 +99,13 @@ func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
 		return nil, r.err
 	}
 	p := &Program{runtime: rt, recording: r, mailboxes: mailboxes{runtime: rt, ports: r.ports}}
+	p.uses = p.usesBuffer
 	return p, p.cut(r.limit)
+}
+
+func (p *Program) usesBuffer(b *memory.Buffer) bool {
+	_, named := p.numbers[b]
+	return named || slices.ContainsFunc(p.inputs, func(i int) bool { return p.resources[i].bound.Buffer == b })
 }
 
 // cut sets the steps for a limit. Inputs keep their numbers and arguments. The program has no segments.

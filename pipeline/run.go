@@ -118,15 +118,30 @@ func (run *Pending) submit(ctx context.Context, args []Arg) (err error) {
 		return err
 	}
 	for tries := 1; ; tries++ {
-		room := pager.Room()
+		room := pager.Room(p.uses)
 		if err = p.prepare(room); err == nil {
-			run.done, run.started, err = p.submit(ctx)
+			err = run.submitBetweenSemaphores(ctx, args)
 		}
 		// The budget may have changed since: by another goroutine, or by what the driver has just refused.
-		if err == nil || run.started || tries == maxReplans || pager.Room().Budget == room.Budget {
+		if err == nil || run.started || tries == maxReplans || pager.Room(p.uses).Budget == room.Budget {
 			return err
 		}
 	}
+}
+
+func (run *Pending) submitBetweenSemaphores(ctx context.Context, args []Arg) error {
+	rt := run.program.runtime
+	waited, err := rt.synchronize(ctx, args, false)
+	if err != nil {
+		return err
+	}
+	if run.done, run.started, err = run.program.submit(ctx); err != nil {
+		return err
+	}
+	signalled, err := rt.synchronize(ctx, args, true)
+	// The time of a run that waits for an app says nothing about its steps.
+	run.done, run.alone = run.done.Join(waited).Join(signalled), run.alone && waited == hal.Stamp{}
+	return err
 }
 
 // submit also reports whether any of the program has gone to the device.

@@ -47,12 +47,13 @@ type Runtime struct {
 	compiling sync.RWMutex
 
 	// mu is held while a run is submitted. Runs therefore execute in order, which lets them share arenas.
-	mu       sync.Mutex
-	closed   bool // written under both locks
-	programs map[*Program]struct{}
-	lastRun  hal.Stamp
-	arenas   []*memory.Buffer
-	retired  []*encoding // no longer wanted, but perhaps still running
+	mu         sync.Mutex
+	closed     bool // written under both locks
+	programs   map[*Program]struct{}
+	semaphores semaphores
+	lastRun    hal.Stamp
+	arenas     []*memory.Buffer
+	retired    []*encoding // no longer wanted, but perhaps still running
 }
 
 // Open is the step of scoria.Open that sets up programs. Programs call that

@@ -139,7 +139,7 @@ func trial(ctx context.Context, p *Program, sample []Arg, state []contents) (res
 		}
 	}()
 	// Of two arguments for one thing, the first counts.
-	args := slices.DeleteFunc(slices.Clone(sample), func(a Arg) bool { return a.port != nil && a.port.isOutput })
+	args := slices.DeleteFunc(slices.Clone(sample), func(a Arg) bool { return a.port != nil && a.port.isOutput || hasSemaphore(a) })
 	for _, d := range p.mailboxes.ports {
 		arg := Arg{port: d.port}
 		if d.isOutput {

@@ -108,7 +108,7 @@ func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) 
 func (s *Stream) load(ctx context.Context, first, rows int64, turn int) (*memory.Buffer, error) {
 	size := rows * s.rows.Bytes
 	source := rowsFrom{s.rows, first}
-	allowed := s.keepAllowance(s.runtime.pager.Room())
+	allowed := s.keepAllowance(s.runtime.pager.Room(nil))
 	for s.keptBytes > allowed {
 		s.dropLastKept()
 	}

@@ -28,6 +28,9 @@ func (d *device) newBuffer(size int64, source vulkan.ExternalMemoryHandleTypeFla
 		Usage: vulkan.BufferUsageStorageBufferBit | vulkan.BufferUsageUniformBufferBit | vulkan.BufferUsageIndirectBufferBit |
 			vulkan.BufferUsageTransferSrcBit | vulkan.BufferUsageTransferDstBit,
 	})
+	if app := d.instance.app; app != nil {
+		create.Usage |= vulkan.BufferUsageFlags(app.Usage)
+	}
 	if source != 0 {
 		vulkan.Chain(&create.PNext, vulkan.ExternalMemoryBufferCreateInfo{HandleTypes: source})
 	}
@@ -105,6 +108,8 @@ func (b *block) takeMemory(size uint64) error {
 }
 
 func (b *block) Bytes() []byte { return b.mapped }
+
+func (b *block) Handle() uint64 { return uint64(b.buffer) }
 
 func (b *block) Heap() int { return int(b.kind.HeapIndex) }
 

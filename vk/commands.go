@@ -134,7 +134,7 @@ func (c *commands) endLabel() {
 	}
 }
 
-func bufferOf(r hal.Region) vulkan.Buffer { return r.Block.(*block).buffer }
+func bufferOf(r hal.Region) vulkan.Buffer { return vulkan.Buffer(r.Block.Handle()) }
 
 func (c *commands) Copy(dst, src hal.Region) {
 	region := &vulkan.BufferCopy{SrcOffset: uint64(src.Offset), DstOffset: uint64(dst.Offset), Size: uint64(src.Size)}

@@ -1,6 +1,7 @@
 package vk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -9,24 +10,18 @@ import (
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
 
-const (
-	cooperativeMatrixExtension = "VK_KHR_cooperative_matrix"
-	hostImportExtension        = "VK_EXT_external_memory_host"
-	memoryBudgetExtension      = "VK_EXT_memory_budget"
-	portabilityExtension       = "VK_KHR_portability_subset"
-)
-
 // device implements hal.Device.
 type device struct {
 	*vulkan.DeviceCalls
-	instance *instance
-	adapter  *adapter
-	handle   vulkan.Device
-	queues   [2]queue
-	types    [hal.Kinds][]uint32 // memory types, best first
-	budget   budgetQuery
-	imported pageSet
-	cache    pipelineCache
+	instance  *instance
+	adapter   *adapter
+	handle    vulkan.Device
+	queues    [2]queue
+	types     [hal.Kinds][]uint32 // memory types, best first
+	budget    budgetQuery
+	imported  pageSet
+	cache     pipelineCache
+	presenter *presenter
 
 	heapBytes [16]atomic.Int64 // what we hold of each heap
 	blocks    atomic.Int64
@@ -63,51 +58,17 @@ func (d *device) open(config hal.Config) error {
 	if err := check("vkCreateDevice", d.instance.CreateDevice(d.adapter.handle, d.adapter.createInfo(), nil, &d.handle)); err != nil {
 		return err
 	}
+	return d.start(config)
+}
+
+// start sets up a device that has been made or adopted.
+func (d *device) start(config hal.Config) error {
 	d.DeviceCalls = d.instance.DeviceCalls(d.handle)
 	if config.Layer != nil {
 		config.Layer.WrapDevice(d.DeviceCalls)
 	}
 	d.budget.prepare()
 	return errors.Join(d.openQueues(), d.rankMemoryTypes())
-}
-
-func (a *adapter) createInfo() *vulkan.DeviceCreateInfo {
-	priority := float32(1)
-	var queues []vulkan.DeviceQueueCreateInfo
-	for _, family := range a.distinctFamilies() {
-		queues = append(queues, *vulkan.New(vulkan.DeviceQueueCreateInfo{QueueFamilyIndex: family, QueueCount: 1, PQueuePriorities: &priority}))
-	}
-	create := vulkan.New(vulkan.DeviceCreateInfo{
-		QueueCreateInfoCount: uint32(len(queues)), PQueueCreateInfos: &queues[0],
-		PEnabledFeatures: new(vulkan.PhysicalDeviceFeatures),
-	})
-	f11 := vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceVulkan11Features{})
-	f12 := vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceVulkan12Features{TimelineSemaphore: 1})
-	for have, bit := range featureBits(&a.Features, create.PEnabledFeatures, f11, f12) {
-		if *have {
-			*bit = 1
-		}
-	}
-	f12.VulkanMemoryModelDeviceScope = a.deviceScope
-	extensions := a.extras.enable(create, f11, f12)
-	for _, name := range []string{memoryBudgetExtension, portabilityExtension} {
-		if a.extensions[name] {
-			extensions = append(extensions, name)
-		}
-	}
-	if a.Limits.ImportAlignment > 0 {
-		extensions = append(extensions, hostImportExtension)
-	}
-	if a.Features.IntegerDot {
-		vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceShaderIntegerDotProductFeatures{ShaderIntegerDotProduct: 1})
-	}
-	if len(a.Features.MatrixShapes) > 0 {
-		extensions = append(extensions, cooperativeMatrixExtension)
-		vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR{CooperativeMatrix: 1})
-		vulkan.Chain(&create.PNext, vulkan.PhysicalDeviceSubgroupSizeControlFeatures{SubgroupSizeControl: 1, ComputeFullSubgroups: 1})
-	}
-	create.EnabledExtensionCount, create.PpEnabledExtensionNames = uint32(len(extensions)), vulkan.CStrings(extensions)
-	return create
 }
 
 func (a *adapter) distinctFamilies() []uint32 {
@@ -128,12 +89,23 @@ func (d *device) check(call string, r vulkan.Result) error {
 func (d *device) Close() error {
 	lifecycle.Lock()
 	defer lifecycle.Unlock()
-	err := d.check("vkDeviceWaitIdle", d.DeviceWaitIdle(d.handle))
+	err := d.waitIdle()
+	if d.presenter != nil {
+		d.presenter.free()
+	}
 	if b, p, c, t := d.blocks.Load(), d.pipelines.Load(), d.commands.Load(), d.timers.Load(); b != 0 || p != 0 || c != 0 || t != 0 {
 		err = errors.Join(err, fmt.Errorf("vk: leaked %d blocks, %d pipelines, %d command buffers and %d timers", b, p, c, t))
 	}
 	d.destroy()
 	return err
+}
+
+// waitIdle leaves an app's work alone. Waiting for its whole device would need the locks of all its queues.
+func (d *device) waitIdle() error {
+	if d.instance.app == nil {
+		return d.check("vkDeviceWaitIdle", d.DeviceWaitIdle(d.handle))
+	}
+	return d.Wait(context.Background(), hal.Stamp{d.queues[hal.Compute].submitted, d.queues[hal.Transfer].submitted})
 }
 
 func (d *device) destroy() {
@@ -142,6 +114,11 @@ func (d *device) destroy() {
 			d.DestroySemaphore(d.handle, d.queues[i].timeline, nil)
 		}
 		d.DestroyPipelineCache(d.handle, d.cache.handle, nil)
+	}
+	if d.instance.app != nil {
+		return
+	}
+	if d.DeviceCalls != nil {
 		d.DestroyDevice(d.handle, nil)
 	}
 	d.instance.destroy()

@@ -27,6 +27,8 @@ type instance struct {
 	messenger     vulkan.DebugUtilsMessengerEXT
 	stopListening func()
 	takesLabels   bool
+	surface       vulkan.SurfaceKHR // of the window, if there is one
+	app           *App              // nil if the instance is ours
 }
 
 // enumerate runs Vulkan's two-call idiom: the count first, then the items.
@@ -70,7 +72,7 @@ func newInstance(config hal.Config) (*instance, error) {
 		return nil, err
 	}
 	create := vulkan.New(vulkan.InstanceCreateInfo{PApplicationInfo: vulkan.New(vulkan.ApplicationInfo{
-		PEngineName: vulkan.CString("Scoria"), ApiVersion: vulkan.Version(1, 3),
+		PEngineName: vulkan.CString("Scoria"), ApiVersion: newestVersion,
 	})})
 	var extensions []string
 	if name := "VK_KHR_portability_enumeration"; offered[name] { // or the loader hides MoltenVK
@@ -86,6 +88,9 @@ func newInstance(config hal.Config) (*instance, error) {
 		create.EnabledLayerCount, create.PpEnabledLayerNames = 1, vulkan.CStrings([]string{validationLayer})
 		synchronization := vulkan.ValidationFeatureEnableSynchronizationValidationEXT
 		vulkan.Chain(&create.PNext, vulkan.ValidationFeaturesEXT{EnabledValidationFeatureCount: 1, PEnabledValidationFeatures: &synchronization})
+	}
+	if config.Window != nil {
+		extensions = append(extensions, config.Window.Extensions...)
 	}
 	create.EnabledExtensionCount, create.PpEnabledExtensionNames = uint32(len(extensions)), vulkan.CStrings(extensions)
 
@@ -105,6 +110,14 @@ func newInstance(config hal.Config) (*instance, error) {
 			return nil, err
 		}
 	}
+	if config.Window != nil {
+		surface, err := config.Window.NewSurface(uintptr(in.handle))
+		if err != nil {
+			in.destroy()
+			return nil, err
+		}
+		in.surface = vulkan.SurfaceKHR(surface)
+	}
 	if config.Layer != nil {
 		config.Layer.WrapInstance(in.InstanceCalls)
 	}
@@ -119,6 +132,9 @@ func (in *instance) listen(receive func(string)) error {
 }
 
 func (in *instance) destroy() {
+	if in.surface != 0 {
+		in.DestroySurfaceKHR(in.handle, in.surface, nil)
+	}
 	if in.stopListening != nil {
 		in.DestroyDebugUtilsMessengerEXT(in.handle, in.messenger, nil)
 		in.stopListening()

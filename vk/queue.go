@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/vulkan"
@@ -24,13 +25,30 @@ type queue struct {
 	timeline vulkan.Semaphore
 	reached  atomic.Uint64 // the last value read from the timeline
 
-	mu        *sync.Mutex // shared when both queues are one
+	mu        sync.Locker // shared when both queues are one
 	submitted uint64
 	// The driver's arguments live here so that a submission allocates nothing.
-	submit    *vulkan.SubmitInfo
-	values    *vulkan.TimelineSemaphoreSubmitInfo
-	waitFor   uint64
-	signalled uint64
+	submit         *vulkan.SubmitInfo
+	values         *vulkan.TimelineSemaphoreSubmitInfo
+	waits, signals points
+}
+
+// points are values of semaphores, in the arrays that Vulkan wants.
+type points struct {
+	semaphores []vulkan.Semaphore
+	values     []uint64
+	stages     []vulkan.PipelineStageFlags
+}
+
+func (p *points) set(all []hal.Point) {
+	p.semaphores, p.values, p.stages = p.semaphores[:0], p.values[:0], p.stages[:0]
+	for _, point := range all {
+		p.add(vulkan.Semaphore(point.Semaphore), point.Value)
+	}
+}
+
+func (p *points) add(s vulkan.Semaphore, value uint64) {
+	p.semaphores, p.values, p.stages = append(p.semaphores, s), append(p.values, value), append(p.stages, vulkan.PipelineStageAllCommandsBit)
 }
 
 // waitArguments are pooled for the same reason.
@@ -46,21 +64,23 @@ var waitPool = sync.Pool{New: func() any {
 }}
 
 func (d *device) openQueues() error {
-	mu, stage := new(sync.Mutex), vulkan.PipelineStageAllCommandsBit
+	app := d.instance.app
+	var mu sync.Locker = new(sync.Mutex)
+	if app != nil && app.QueueLock != nil {
+		mu = app.QueueLock
+	}
 	for i := range d.queues {
 		if d.adapter.Features.TransferQueue {
 			mu = new(sync.Mutex)
 		}
 		q := &d.queues[i]
-		q.mu = mu
-		q.submit = vulkan.New(vulkan.SubmitInfo{
-			PWaitSemaphores: &d.queues[1-i].timeline, PWaitDstStageMask: &stage, CommandBufferCount: 1,
-			SignalSemaphoreCount: 1, PSignalSemaphores: &q.timeline,
-		})
-		q.values = vulkan.Chain(&q.submit.PNext, vulkan.TimelineSemaphoreSubmitInfo{
-			PWaitSemaphoreValues: &q.waitFor, SignalSemaphoreValueCount: 1, PSignalSemaphoreValues: &q.signalled,
-		})
-		d.GetDeviceQueue(d.handle, d.adapter.families[i], 0, &q.handle)
+		q.mu, q.submit = mu, vulkan.New(vulkan.SubmitInfo{})
+		q.values = vulkan.Chain(&q.submit.PNext, vulkan.TimelineSemaphoreSubmitInfo{})
+		if app != nil {
+			q.handle = vulkan.Queue(app.Queue)
+		} else {
+			d.GetDeviceQueue(d.handle, d.adapter.families[i], 0, &q.handle)
+		}
 		create := vulkan.New(vulkan.SemaphoreCreateInfo{})
 		vulkan.Chain(&create.PNext, vulkan.SemaphoreTypeCreateInfo{SemaphoreType: vulkan.SemaphoreTypeTimeline})
 		if err := created(&q.timeline, d.check("vkCreateSemaphore", d.CreateSemaphore(d.handle, create, nil, &q.timeline))); err != nil {
@@ -71,23 +91,38 @@ func (d *device) openQueues() error {
 }
 
 func (d *device) Submit(recorded hal.Commands, after hal.Stamp) (hal.Stamp, error) {
-	c := recorded.(*commands)
-	q := &d.queues[c.queue]
+	return d.submitWith(recorded.(*commands), after, nil, nil)
+}
+
+// submitWith also waits for and signals semaphores that are not our timelines. With no commands it uses the compute queue.
+func (d *device) submitWith(c *commands, after hal.Stamp, waits, signals []hal.Point) (done hal.Stamp, err error) {
+	which := hal.Compute
+	if c != nil {
+		which = c.queue
+	}
+	q := &d.queues[which]
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.waits.set(waits)
+	q.signals.set(signals)
 	// The barrier that opens every command buffer orders it within its own queue.
-	q.waitFor, q.submit.WaitSemaphoreCount = after[1-c.queue], 0
-	if q.waitFor > 0 && d.adapter.Features.TransferQueue {
-		q.submit.WaitSemaphoreCount = 1
+	if other := 1 - which; after[other] > 0 && d.adapter.Features.TransferQueue {
+		q.waits.add(d.queues[other].timeline, after[other])
 	}
-	q.values.WaitSemaphoreValueCount = q.submit.WaitSemaphoreCount
-	q.signalled, q.submit.PCommandBuffers = q.submitted+1, &c.handle
-	var done hal.Stamp
-	if err := d.check("vkQueueSubmit", d.QueueSubmit(q.handle, 1, q.submit, 0)); err != nil {
+	q.signals.add(q.timeline, q.submitted+1)
+	s, v := q.submit, q.values
+	if s.CommandBufferCount, s.PCommandBuffers = 0, nil; c != nil {
+		s.CommandBufferCount, s.PCommandBuffers = 1, &c.handle
+	}
+	s.WaitSemaphoreCount, s.PWaitSemaphores = uint32(len(q.waits.values)), unsafe.SliceData(q.waits.semaphores)
+	s.SignalSemaphoreCount, s.PSignalSemaphores = uint32(len(q.signals.values)), &q.signals.semaphores[0]
+	v.WaitSemaphoreValueCount, v.PWaitSemaphoreValues, s.PWaitDstStageMask = s.WaitSemaphoreCount, unsafe.SliceData(q.waits.values), unsafe.SliceData(q.waits.stages)
+	v.SignalSemaphoreValueCount, v.PSignalSemaphoreValues = s.SignalSemaphoreCount, &q.signals.values[0]
+	if err := d.check("vkQueueSubmit", d.QueueSubmit(q.handle, 1, s, 0)); err != nil {
 		return done, err
 	}
 	q.submitted++
-	done[c.queue] = q.submitted
+	done[which] = q.submitted
 	return done, nil
 }
 

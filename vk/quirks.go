@@ -33,6 +33,8 @@ func matricesAreFast(a *adapter) bool {
 	switch {
 	case a.driver == vulkan.DriverIDAMDProprietary, a.driver == vulkan.DriverIDAMDOpenSource:
 		return a.mixedDotProduct // RDNA3 and later
+	case a.driver == vulkan.DriverIDMesaLlvmpipe:
+		return a.Limits.SubgroupSize == 8 // its compiler crashes on them at other widths
 	case a.vendor == vendorIntel:
 		isXe2OrLater := a.minSubgroup >= 16
 		return isXe2OrLater || a.Type == Integrated && a.driver == vulkan.DriverIDIntelProprietaryWindows

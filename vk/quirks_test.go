@@ -25,7 +25,8 @@ func TestQuirks(t *testing.T) {
 		"Xe2":                    {adapter: adapter{vendor: vendorIntel, driver: intelMesa, minSubgroup: 16}},
 		"integrated Xe, Windows": {adapter: adapter{vendor: vendorIntel, driver: intelWindows, minSubgroup: 8, Info: Info{Type: Integrated}}},
 		"Adreno":                 {adapter: adapter{vendor: vendorQualcomm}, slowMatrices: true},
-		"lavapipe":               {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe}, loops: 65535},
+		"lavapipe":               {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 8}}}, loops: 65535},
+		"lavapipe at 512 bits":   {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 16}}}, slowMatrices: true, loops: 65535},
 	} {
 		c.Features = Features{SubgroupArithmetic: true, MatrixShapes: []MatrixShape{{16, 16, 16}}}
 		c.Limits.ImportAlignment = 4096

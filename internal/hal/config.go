@@ -9,6 +9,8 @@ type Config struct {
 	RefuseSoftware bool
 	// OnMessage turns on validation, synchronization included, and receives its messages.
 	OnMessage func(string)
+	// Window, if set, is one that the device must be able to draw in.
+	Window *Window
 	// Layer, if set, stands between vk and the driver.
 	Layer Layer
 }

@@ -65,6 +65,9 @@ type Device interface {
 	// Passed reports whether the device has reached a point.
 	Passed(Stamp) bool
 	Wait(context.Context, Stamp) error
+	Sharing
+	// Presenter is nil unless the device was opened for a window.
+	Presenter() Presenter
 	// Close waits for the device and destroys it. It reports objects left alive.
 	Close() error
 }
@@ -92,6 +95,7 @@ type Block interface {
 	// Readable reports whether the host can read the mapping at a useful speed.
 	Readable() bool
 	Heap() int
+	Handle() uint64 // the VkBuffer
 	// Flush publishes host writes and Invalidate fetches device writes.
 	// Both round outward to whole atoms.
 	Flush(offset, size int64) error

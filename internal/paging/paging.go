@@ -73,7 +73,8 @@ type Slot interface {
 
 // Pager is memory's side of the contract.
 type Pager[B any] interface {
-	Room() Room
+	// Room leaves out what is held in place by buffers that the caller does not use. Uses may be nil, and must not call the device.
+	Room(uses func(B) bool) Room
 	// Submit makes the buffers resident, calls s, and records that they are in use.
 	Submit(ctx context.Context, uses []Use[B], s Submitter) (hal.Stamp, error)
 	// Finish ends a run: buffers that were to leave do so.

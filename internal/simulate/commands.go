@@ -153,7 +153,7 @@ func (l *Layer) fillBuffer(commands vulkan.CommandBuffer, dst vulkan.Buffer, off
 }
 
 func (l *Layer) barrier(commands vulkan.CommandBuffer, from, to vulkan.PipelineStageFlags, flags vulkan.DependencyFlags,
-	count uint32, barriers *vulkan.MemoryBarrier, bufferCount uint32, buffers unsafe.Pointer, imageCount uint32, images unsafe.Pointer,
+	count uint32, barriers *vulkan.MemoryBarrier, bufferCount uint32, buffers unsafe.Pointer, imageCount uint32, images *vulkan.ImageMemoryBarrier,
 ) {
 	if (from|to)&vulkan.PipelineStageComputeShaderBit != 0 {
 		l.requireCompute(commands, "a barrier on the compute stage")

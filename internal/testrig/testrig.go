@@ -58,6 +58,9 @@ func Open(t testing.TB, options ...scoria.Option) *Rig {
 	return r
 }
 
+// Around gives the helpers to a device that the test has opened itself.
+func Around(t testing.TB, device *scoria.Device) *Rig { return &Rig{Device: device, t: t} }
+
 // Simulate is scoriatest.Simulate for a layout of the test's own.
 func Simulate(t testing.TB, layout simulate.Layout) scoria.Option {
 	return func(s *settings.Open) { s.Driver.Layer = simulate.New(layout, func(misuse string) { t.Error(misuse) }) }

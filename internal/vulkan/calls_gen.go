@@ -100,6 +100,10 @@ type InstanceCalls struct {
 	GetPhysicalDeviceCooperativeMatrixPropertiesKHR func(physicalDevice PhysicalDevice, pPropertyCount *uint32, pProperties *CooperativeMatrixPropertiesKHR) Result
 	CreateDebugUtilsMessengerEXT                    func(instance Instance, pCreateInfo *DebugUtilsMessengerCreateInfoEXT, pAllocator unsafe.Pointer, pMessenger *DebugUtilsMessengerEXT) Result
 	DestroyDebugUtilsMessengerEXT                   func(instance Instance, messenger DebugUtilsMessengerEXT, pAllocator unsafe.Pointer)
+	DestroySurfaceKHR                               func(instance Instance, surface SurfaceKHR, pAllocator unsafe.Pointer)
+	GetPhysicalDeviceSurfaceSupportKHR              func(physicalDevice PhysicalDevice, queueFamilyIndex uint32, surface SurfaceKHR, pSupported *uint32) Result
+	GetPhysicalDeviceSurfaceCapabilitiesKHR         func(physicalDevice PhysicalDevice, surface SurfaceKHR, pSurfaceCapabilities *SurfaceCapabilitiesKHR) Result
+	GetPhysicalDeviceSurfaceFormatsKHR              func(physicalDevice PhysicalDevice, surface SurfaceKHR, pSurfaceFormatCount *uint32, pSurfaceFormats *SurfaceFormatKHR) Result
 	CreateDevice                                    func(physicalDevice PhysicalDevice, pCreateInfo *DeviceCreateInfo, pAllocator unsafe.Pointer, pDevice *Device) Result
 	GetDeviceProcAddr                               func(device Device, pName *byte) uintptr
 }
@@ -182,6 +186,34 @@ func (c *InstanceCalls) load(lookup func(string) uintptr) {
 			runtime.KeepAlive(pAllocator)
 		}
 	}
+	if fn := lookup("vkDestroySurfaceKHR"); fn != 0 {
+		c.DestroySurfaceKHR = func(instance Instance, surface SurfaceKHR, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(instance), uintptr(surface), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkGetPhysicalDeviceSurfaceSupportKHR"); fn != 0 {
+		c.GetPhysicalDeviceSurfaceSupportKHR = func(physicalDevice PhysicalDevice, queueFamilyIndex uint32, surface SurfaceKHR, pSupported *uint32) Result {
+			r := call(fn, uintptr(physicalDevice), uintptr(queueFamilyIndex), uintptr(surface), address(unsafe.Pointer(pSupported)))
+			runtime.KeepAlive(pSupported)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkGetPhysicalDeviceSurfaceCapabilitiesKHR"); fn != 0 {
+		c.GetPhysicalDeviceSurfaceCapabilitiesKHR = func(physicalDevice PhysicalDevice, surface SurfaceKHR, pSurfaceCapabilities *SurfaceCapabilitiesKHR) Result {
+			r := call(fn, uintptr(physicalDevice), uintptr(surface), address(unsafe.Pointer(pSurfaceCapabilities)))
+			runtime.KeepAlive(pSurfaceCapabilities)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkGetPhysicalDeviceSurfaceFormatsKHR"); fn != 0 {
+		c.GetPhysicalDeviceSurfaceFormatsKHR = func(physicalDevice PhysicalDevice, surface SurfaceKHR, pSurfaceFormatCount *uint32, pSurfaceFormats *SurfaceFormatKHR) Result {
+			r := call(fn, uintptr(physicalDevice), uintptr(surface), address(unsafe.Pointer(pSurfaceFormatCount)), address(unsafe.Pointer(pSurfaceFormats)))
+			runtime.KeepAlive(pSurfaceFormatCount)
+			runtime.KeepAlive(pSurfaceFormats)
+			return Result(r)
+		}
+	}
 	if fn := lookup("vkCreateDevice"); fn != 0 {
 		c.CreateDevice = func(physicalDevice PhysicalDevice, pCreateInfo *DeviceCreateInfo, pAllocator unsafe.Pointer, pDevice *Device) Result {
 			r := call(fn, uintptr(physicalDevice), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pDevice)))
@@ -232,6 +264,30 @@ func (c *InstanceCalls) Intercept(before func(call string) Result) {
 				return r
 			}
 			return next(instance, pCreateInfo, pAllocator, pMessenger)
+		}
+	}
+	if next := c.GetPhysicalDeviceSurfaceSupportKHR; next != nil {
+		c.GetPhysicalDeviceSurfaceSupportKHR = func(physicalDevice PhysicalDevice, queueFamilyIndex uint32, surface SurfaceKHR, pSupported *uint32) Result {
+			if r := before("vkGetPhysicalDeviceSurfaceSupportKHR"); r != Success {
+				return r
+			}
+			return next(physicalDevice, queueFamilyIndex, surface, pSupported)
+		}
+	}
+	if next := c.GetPhysicalDeviceSurfaceCapabilitiesKHR; next != nil {
+		c.GetPhysicalDeviceSurfaceCapabilitiesKHR = func(physicalDevice PhysicalDevice, surface SurfaceKHR, pSurfaceCapabilities *SurfaceCapabilitiesKHR) Result {
+			if r := before("vkGetPhysicalDeviceSurfaceCapabilitiesKHR"); r != Success {
+				return r
+			}
+			return next(physicalDevice, surface, pSurfaceCapabilities)
+		}
+	}
+	if next := c.GetPhysicalDeviceSurfaceFormatsKHR; next != nil {
+		c.GetPhysicalDeviceSurfaceFormatsKHR = func(physicalDevice PhysicalDevice, surface SurfaceKHR, pSurfaceFormatCount *uint32, pSurfaceFormats *SurfaceFormatKHR) Result {
+			if r := before("vkGetPhysicalDeviceSurfaceFormatsKHR"); r != Success {
+				return r
+			}
+			return next(physicalDevice, surface, pSurfaceFormatCount, pSurfaceFormats)
 		}
 	}
 	if next := c.CreateDevice; next != nil {
@@ -290,7 +346,7 @@ type DeviceCalls struct {
 	CmdDispatchIndirect               func(commandBuffer CommandBuffer, buffer Buffer, offset uint64)
 	CmdCopyBuffer                     func(commandBuffer CommandBuffer, srcBuffer Buffer, dstBuffer Buffer, regionCount uint32, pRegions *BufferCopy)
 	CmdFillBuffer                     func(commandBuffer CommandBuffer, dstBuffer Buffer, dstOffset uint64, size uint64, data uint32)
-	CmdPipelineBarrier                func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers unsafe.Pointer)
+	CmdPipelineBarrier                func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers *ImageMemoryBarrier)
 	CreatePipelineCache               func(device Device, pCreateInfo *PipelineCacheCreateInfo, pAllocator unsafe.Pointer, pPipelineCache *PipelineCache) Result
 	DestroyPipelineCache              func(device Device, pipelineCache PipelineCache, pAllocator unsafe.Pointer)
 	MergePipelineCaches               func(device Device, dstCache PipelineCache, srcCacheCount uint32, pSrcCaches *PipelineCache) Result
@@ -300,6 +356,13 @@ type DeviceCalls struct {
 	GetQueryPoolResults               func(device Device, queryPool QueryPool, firstQuery uint32, queryCount uint32, dataSize uintptr, pData unsafe.Pointer, stride uint64, flags QueryResultFlags) Result
 	CmdResetQueryPool                 func(commandBuffer CommandBuffer, queryPool QueryPool, firstQuery uint32, queryCount uint32)
 	CmdWriteTimestamp                 func(commandBuffer CommandBuffer, pipelineStage PipelineStageFlags, queryPool QueryPool, query uint32)
+	CreateSwapchainKHR                func(device Device, pCreateInfo *SwapchainCreateInfoKHR, pAllocator unsafe.Pointer, pSwapchain *SwapchainKHR) Result
+	DestroySwapchainKHR               func(device Device, swapchain SwapchainKHR, pAllocator unsafe.Pointer)
+	GetSwapchainImagesKHR             func(device Device, swapchain SwapchainKHR, pSwapchainImageCount *uint32, pSwapchainImages *Image) Result
+	AcquireNextImageKHR               func(device Device, swapchain SwapchainKHR, timeout uint64, semaphore Semaphore, fence Fence, pImageIndex *uint32) Result
+	QueuePresentKHR                   func(queue Queue, pPresentInfo *PresentInfoKHR) Result
+	QueueWaitIdle                     func(queue Queue) Result
+	CmdCopyBufferToImage              func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy)
 	SetDebugUtilsObjectNameEXT        func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result
 	CmdBeginDebugUtilsLabelEXT        func(commandBuffer CommandBuffer, pLabelInfo *DebugUtilsLabelEXT)
 	CmdEndDebugUtilsLabelEXT          func(commandBuffer CommandBuffer)
@@ -609,7 +672,7 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 		}
 	}
 	if fn := lookup("vkCmdPipelineBarrier"); fn != 0 {
-		c.CmdPipelineBarrier = func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers unsafe.Pointer) {
+		c.CmdPipelineBarrier = func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers *ImageMemoryBarrier) {
 			call(fn, uintptr(commandBuffer), uintptr(srcStageMask), uintptr(dstStageMask), uintptr(dependencyFlags), uintptr(memoryBarrierCount), address(unsafe.Pointer(pMemoryBarriers)), uintptr(bufferMemoryBarrierCount), address(unsafe.Pointer(pBufferMemoryBarriers)), uintptr(imageMemoryBarrierCount), address(unsafe.Pointer(pImageMemoryBarriers)))
 			runtime.KeepAlive(pMemoryBarriers)
 			runtime.KeepAlive(pBufferMemoryBarriers)
@@ -676,6 +739,55 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 	if fn := lookup("vkCmdWriteTimestamp"); fn != 0 {
 		c.CmdWriteTimestamp = func(commandBuffer CommandBuffer, pipelineStage PipelineStageFlags, queryPool QueryPool, query uint32) {
 			call(fn, uintptr(commandBuffer), uintptr(pipelineStage), uintptr(queryPool), uintptr(query))
+		}
+	}
+	if fn := lookup("vkCreateSwapchainKHR"); fn != 0 {
+		c.CreateSwapchainKHR = func(device Device, pCreateInfo *SwapchainCreateInfoKHR, pAllocator unsafe.Pointer, pSwapchain *SwapchainKHR) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pSwapchain)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pSwapchain)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroySwapchainKHR"); fn != 0 {
+		c.DestroySwapchainKHR = func(device Device, swapchain SwapchainKHR, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(swapchain), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkGetSwapchainImagesKHR"); fn != 0 {
+		c.GetSwapchainImagesKHR = func(device Device, swapchain SwapchainKHR, pSwapchainImageCount *uint32, pSwapchainImages *Image) Result {
+			r := call(fn, uintptr(device), uintptr(swapchain), address(unsafe.Pointer(pSwapchainImageCount)), address(unsafe.Pointer(pSwapchainImages)))
+			runtime.KeepAlive(pSwapchainImageCount)
+			runtime.KeepAlive(pSwapchainImages)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkAcquireNextImageKHR"); fn != 0 {
+		c.AcquireNextImageKHR = func(device Device, swapchain SwapchainKHR, timeout uint64, semaphore Semaphore, fence Fence, pImageIndex *uint32) Result {
+			r := call(fn, uintptr(device), uintptr(swapchain), uintptr(timeout), uintptr(semaphore), uintptr(fence), address(unsafe.Pointer(pImageIndex)))
+			runtime.KeepAlive(pImageIndex)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkQueuePresentKHR"); fn != 0 {
+		c.QueuePresentKHR = func(queue Queue, pPresentInfo *PresentInfoKHR) Result {
+			r := call(fn, uintptr(queue), address(unsafe.Pointer(pPresentInfo)))
+			runtime.KeepAlive(pPresentInfo)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkQueueWaitIdle"); fn != 0 {
+		c.QueueWaitIdle = func(queue Queue) Result {
+			r := call(fn, uintptr(queue))
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkCmdCopyBufferToImage"); fn != 0 {
+		c.CmdCopyBufferToImage = func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy) {
+			call(fn, uintptr(commandBuffer), uintptr(srcBuffer), uintptr(dstImage), uintptr(dstImageLayout), uintptr(regionCount), address(unsafe.Pointer(pRegions)))
+			runtime.KeepAlive(pRegions)
 		}
 	}
 	if fn := lookup("vkSetDebugUtilsObjectNameEXT"); fn != 0 {
@@ -930,6 +1042,46 @@ func (c *DeviceCalls) Intercept(before func(call string) Result) {
 				return r
 			}
 			return next(device, queryPool, firstQuery, queryCount, dataSize, pData, stride, flags)
+		}
+	}
+	if next := c.CreateSwapchainKHR; next != nil {
+		c.CreateSwapchainKHR = func(device Device, pCreateInfo *SwapchainCreateInfoKHR, pAllocator unsafe.Pointer, pSwapchain *SwapchainKHR) Result {
+			if r := before("vkCreateSwapchainKHR"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pSwapchain)
+		}
+	}
+	if next := c.GetSwapchainImagesKHR; next != nil {
+		c.GetSwapchainImagesKHR = func(device Device, swapchain SwapchainKHR, pSwapchainImageCount *uint32, pSwapchainImages *Image) Result {
+			if r := before("vkGetSwapchainImagesKHR"); r != Success {
+				return r
+			}
+			return next(device, swapchain, pSwapchainImageCount, pSwapchainImages)
+		}
+	}
+	if next := c.AcquireNextImageKHR; next != nil {
+		c.AcquireNextImageKHR = func(device Device, swapchain SwapchainKHR, timeout uint64, semaphore Semaphore, fence Fence, pImageIndex *uint32) Result {
+			if r := before("vkAcquireNextImageKHR"); r != Success {
+				return r
+			}
+			return next(device, swapchain, timeout, semaphore, fence, pImageIndex)
+		}
+	}
+	if next := c.QueuePresentKHR; next != nil {
+		c.QueuePresentKHR = func(queue Queue, pPresentInfo *PresentInfoKHR) Result {
+			if r := before("vkQueuePresentKHR"); r != Success {
+				return r
+			}
+			return next(queue, pPresentInfo)
+		}
+	}
+	if next := c.QueueWaitIdle; next != nil {
+		c.QueueWaitIdle = func(queue Queue) Result {
+			if r := before("vkQueueWaitIdle"); r != Success {
+				return r
+			}
+			return next(queue)
 		}
 	}
 	if next := c.SetDebugUtilsObjectNameEXT; next != nil {

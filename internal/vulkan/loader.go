@@ -23,15 +23,20 @@ func Load(names ...string) (*Loader, error) {
 	for i, name := range names {
 		entry, err := findSymbol(name, "vkGetInstanceProcAddr")
 		if err == nil {
-			l := &Loader{getInstanceProcAddr: entry}
-			l.load(func(name string) uintptr { return l.lookup(0, name) })
-			return l, nil
+			return LoaderAt(entry), nil
 		}
 		if i == 0 {
 			first = err
 		}
 	}
 	return nil, first
+}
+
+// LoaderAt returns the library whose vkGetInstanceProcAddr is at an address.
+func LoaderAt(getInstanceProcAddr uintptr) *Loader {
+	l := &Loader{getInstanceProcAddr: getInstanceProcAddr}
+	l.load(func(name string) uintptr { return l.lookup(0, name) })
+	return l
 }
 
 func (l *Loader) lookup(instance Instance, name string) uintptr {

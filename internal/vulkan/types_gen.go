@@ -76,6 +76,16 @@ type BufferCreateInfo struct {
 
 func (*BufferCreateInfo) tag() StructureType { return 12 }
 
+type BufferImageCopy struct {
+	_                 structs.HostLayout
+	BufferOffset      uint64
+	BufferRowLength   uint32
+	BufferImageHeight uint32
+	ImageSubresource  ImageSubresourceLayers
+	ImageOffset       Offset3D
+	ImageExtent       Extent3D
+}
+
 type BufferUsageFlags uint32
 
 const (
@@ -92,6 +102,12 @@ const (
 )
 
 type BufferView uint64
+
+type ColorSpaceKHR int32
+
+const (
+	ColorSpaceSrgbNonlinearKHR ColorSpaceKHR = 0
+)
 
 type CommandBuffer uint64
 
@@ -171,6 +187,15 @@ const (
 	ComponentTypeUint16KHR  ComponentTypeKHR = 8
 	ComponentTypeUint32KHR  ComponentTypeKHR = 9
 	ComponentTypeUint64KHR  ComponentTypeKHR = 10
+)
+
+type CompositeAlphaFlagsKHR uint32
+
+const (
+	CompositeAlphaOpaqueBitKHR         CompositeAlphaFlagsKHR = 1 << 0
+	CompositeAlphaPreMultipliedBitKHR  CompositeAlphaFlagsKHR = 1 << 1
+	CompositeAlphaPostMultipliedBitKHR CompositeAlphaFlagsKHR = 1 << 2
+	CompositeAlphaInheritBitKHR        CompositeAlphaFlagsKHR = 1 << 3
 )
 
 type ComputePipelineCreateInfo struct {
@@ -468,6 +493,12 @@ type ExtensionProperties struct {
 	SpecVersion   uint32
 }
 
+type Extent2D struct {
+	_      structs.HostLayout
+	Width  uint32
+	Height uint32
+}
+
 type Extent3D struct {
 	_      structs.HostLayout
 	Width  uint32
@@ -499,6 +530,338 @@ const (
 )
 
 type Fence uint64
+
+type Format int32
+
+const (
+	FormatUndefined                            Format = 0
+	FormatR4g4UnormPack8                       Format = 1
+	FormatR4g4b4a4UnormPack16                  Format = 2
+	FormatB4g4r4a4UnormPack16                  Format = 3
+	FormatR5g6b5UnormPack16                    Format = 4
+	FormatB5g6r5UnormPack16                    Format = 5
+	FormatR5g5b5a1UnormPack16                  Format = 6
+	FormatB5g5r5a1UnormPack16                  Format = 7
+	FormatA1r5g5b5UnormPack16                  Format = 8
+	FormatR8Unorm                              Format = 9
+	FormatR8Snorm                              Format = 10
+	FormatR8Uscaled                            Format = 11
+	FormatR8Sscaled                            Format = 12
+	FormatR8Uint                               Format = 13
+	FormatR8Sint                               Format = 14
+	FormatR8Srgb                               Format = 15
+	FormatR8g8Unorm                            Format = 16
+	FormatR8g8Snorm                            Format = 17
+	FormatR8g8Uscaled                          Format = 18
+	FormatR8g8Sscaled                          Format = 19
+	FormatR8g8Uint                             Format = 20
+	FormatR8g8Sint                             Format = 21
+	FormatR8g8Srgb                             Format = 22
+	FormatR8g8b8Unorm                          Format = 23
+	FormatR8g8b8Snorm                          Format = 24
+	FormatR8g8b8Uscaled                        Format = 25
+	FormatR8g8b8Sscaled                        Format = 26
+	FormatR8g8b8Uint                           Format = 27
+	FormatR8g8b8Sint                           Format = 28
+	FormatR8g8b8Srgb                           Format = 29
+	FormatB8g8r8Unorm                          Format = 30
+	FormatB8g8r8Snorm                          Format = 31
+	FormatB8g8r8Uscaled                        Format = 32
+	FormatB8g8r8Sscaled                        Format = 33
+	FormatB8g8r8Uint                           Format = 34
+	FormatB8g8r8Sint                           Format = 35
+	FormatB8g8r8Srgb                           Format = 36
+	FormatR8g8b8a8Unorm                        Format = 37
+	FormatR8g8b8a8Snorm                        Format = 38
+	FormatR8g8b8a8Uscaled                      Format = 39
+	FormatR8g8b8a8Sscaled                      Format = 40
+	FormatR8g8b8a8Uint                         Format = 41
+	FormatR8g8b8a8Sint                         Format = 42
+	FormatR8g8b8a8Srgb                         Format = 43
+	FormatB8g8r8a8Unorm                        Format = 44
+	FormatB8g8r8a8Snorm                        Format = 45
+	FormatB8g8r8a8Uscaled                      Format = 46
+	FormatB8g8r8a8Sscaled                      Format = 47
+	FormatB8g8r8a8Uint                         Format = 48
+	FormatB8g8r8a8Sint                         Format = 49
+	FormatB8g8r8a8Srgb                         Format = 50
+	FormatA8b8g8r8UnormPack32                  Format = 51
+	FormatA8b8g8r8SnormPack32                  Format = 52
+	FormatA8b8g8r8UscaledPack32                Format = 53
+	FormatA8b8g8r8SscaledPack32                Format = 54
+	FormatA8b8g8r8UintPack32                   Format = 55
+	FormatA8b8g8r8SintPack32                   Format = 56
+	FormatA8b8g8r8SrgbPack32                   Format = 57
+	FormatA2r10g10b10UnormPack32               Format = 58
+	FormatA2r10g10b10SnormPack32               Format = 59
+	FormatA2r10g10b10UscaledPack32             Format = 60
+	FormatA2r10g10b10SscaledPack32             Format = 61
+	FormatA2r10g10b10UintPack32                Format = 62
+	FormatA2r10g10b10SintPack32                Format = 63
+	FormatA2b10g10r10UnormPack32               Format = 64
+	FormatA2b10g10r10SnormPack32               Format = 65
+	FormatA2b10g10r10UscaledPack32             Format = 66
+	FormatA2b10g10r10SscaledPack32             Format = 67
+	FormatA2b10g10r10UintPack32                Format = 68
+	FormatA2b10g10r10SintPack32                Format = 69
+	FormatR16Unorm                             Format = 70
+	FormatR16Snorm                             Format = 71
+	FormatR16Uscaled                           Format = 72
+	FormatR16Sscaled                           Format = 73
+	FormatR16Uint                              Format = 74
+	FormatR16Sint                              Format = 75
+	FormatR16Sfloat                            Format = 76
+	FormatR16g16Unorm                          Format = 77
+	FormatR16g16Snorm                          Format = 78
+	FormatR16g16Uscaled                        Format = 79
+	FormatR16g16Sscaled                        Format = 80
+	FormatR16g16Uint                           Format = 81
+	FormatR16g16Sint                           Format = 82
+	FormatR16g16Sfloat                         Format = 83
+	FormatR16g16b16Unorm                       Format = 84
+	FormatR16g16b16Snorm                       Format = 85
+	FormatR16g16b16Uscaled                     Format = 86
+	FormatR16g16b16Sscaled                     Format = 87
+	FormatR16g16b16Uint                        Format = 88
+	FormatR16g16b16Sint                        Format = 89
+	FormatR16g16b16Sfloat                      Format = 90
+	FormatR16g16b16a16Unorm                    Format = 91
+	FormatR16g16b16a16Snorm                    Format = 92
+	FormatR16g16b16a16Uscaled                  Format = 93
+	FormatR16g16b16a16Sscaled                  Format = 94
+	FormatR16g16b16a16Uint                     Format = 95
+	FormatR16g16b16a16Sint                     Format = 96
+	FormatR16g16b16a16Sfloat                   Format = 97
+	FormatR32Uint                              Format = 98
+	FormatR32Sint                              Format = 99
+	FormatR32Sfloat                            Format = 100
+	FormatR32g32Uint                           Format = 101
+	FormatR32g32Sint                           Format = 102
+	FormatR32g32Sfloat                         Format = 103
+	FormatR32g32b32Uint                        Format = 104
+	FormatR32g32b32Sint                        Format = 105
+	FormatR32g32b32Sfloat                      Format = 106
+	FormatR32g32b32a32Uint                     Format = 107
+	FormatR32g32b32a32Sint                     Format = 108
+	FormatR32g32b32a32Sfloat                   Format = 109
+	FormatR64Uint                              Format = 110
+	FormatR64Sint                              Format = 111
+	FormatR64Sfloat                            Format = 112
+	FormatR64g64Uint                           Format = 113
+	FormatR64g64Sint                           Format = 114
+	FormatR64g64Sfloat                         Format = 115
+	FormatR64g64b64Uint                        Format = 116
+	FormatR64g64b64Sint                        Format = 117
+	FormatR64g64b64Sfloat                      Format = 118
+	FormatR64g64b64a64Uint                     Format = 119
+	FormatR64g64b64a64Sint                     Format = 120
+	FormatR64g64b64a64Sfloat                   Format = 121
+	FormatB10g11r11UfloatPack32                Format = 122
+	FormatE5b9g9r9UfloatPack32                 Format = 123
+	FormatD16Unorm                             Format = 124
+	FormatX8D24UnormPack32                     Format = 125
+	FormatD32Sfloat                            Format = 126
+	FormatS8Uint                               Format = 127
+	FormatD16UnormS8Uint                       Format = 128
+	FormatD24UnormS8Uint                       Format = 129
+	FormatD32SfloatS8Uint                      Format = 130
+	FormatBc1RgbUnormBlock                     Format = 131
+	FormatBc1RgbSrgbBlock                      Format = 132
+	FormatBc1RgbaUnormBlock                    Format = 133
+	FormatBc1RgbaSrgbBlock                     Format = 134
+	FormatBc2UnormBlock                        Format = 135
+	FormatBc2SrgbBlock                         Format = 136
+	FormatBc3UnormBlock                        Format = 137
+	FormatBc3SrgbBlock                         Format = 138
+	FormatBc4UnormBlock                        Format = 139
+	FormatBc4SnormBlock                        Format = 140
+	FormatBc5UnormBlock                        Format = 141
+	FormatBc5SnormBlock                        Format = 142
+	FormatBc6hUfloatBlock                      Format = 143
+	FormatBc6hSfloatBlock                      Format = 144
+	FormatBc7UnormBlock                        Format = 145
+	FormatBc7SrgbBlock                         Format = 146
+	FormatEtc2R8g8b8UnormBlock                 Format = 147
+	FormatEtc2R8g8b8SrgbBlock                  Format = 148
+	FormatEtc2R8g8b8a1UnormBlock               Format = 149
+	FormatEtc2R8g8b8a1SrgbBlock                Format = 150
+	FormatEtc2R8g8b8a8UnormBlock               Format = 151
+	FormatEtc2R8g8b8a8SrgbBlock                Format = 152
+	FormatEacR11UnormBlock                     Format = 153
+	FormatEacR11SnormBlock                     Format = 154
+	FormatEacR11g11UnormBlock                  Format = 155
+	FormatEacR11g11SnormBlock                  Format = 156
+	FormatAstc4x4UnormBlock                    Format = 157
+	FormatAstc4x4SrgbBlock                     Format = 158
+	FormatAstc5x4UnormBlock                    Format = 159
+	FormatAstc5x4SrgbBlock                     Format = 160
+	FormatAstc5x5UnormBlock                    Format = 161
+	FormatAstc5x5SrgbBlock                     Format = 162
+	FormatAstc6x5UnormBlock                    Format = 163
+	FormatAstc6x5SrgbBlock                     Format = 164
+	FormatAstc6x6UnormBlock                    Format = 165
+	FormatAstc6x6SrgbBlock                     Format = 166
+	FormatAstc8x5UnormBlock                    Format = 167
+	FormatAstc8x5SrgbBlock                     Format = 168
+	FormatAstc8x6UnormBlock                    Format = 169
+	FormatAstc8x6SrgbBlock                     Format = 170
+	FormatAstc8x8UnormBlock                    Format = 171
+	FormatAstc8x8SrgbBlock                     Format = 172
+	FormatAstc10x5UnormBlock                   Format = 173
+	FormatAstc10x5SrgbBlock                    Format = 174
+	FormatAstc10x6UnormBlock                   Format = 175
+	FormatAstc10x6SrgbBlock                    Format = 176
+	FormatAstc10x8UnormBlock                   Format = 177
+	FormatAstc10x8SrgbBlock                    Format = 178
+	FormatAstc10x10UnormBlock                  Format = 179
+	FormatAstc10x10SrgbBlock                   Format = 180
+	FormatAstc12x10UnormBlock                  Format = 181
+	FormatAstc12x10SrgbBlock                   Format = 182
+	FormatAstc12x12UnormBlock                  Format = 183
+	FormatAstc12x12SrgbBlock                   Format = 184
+	FormatG8b8g8r8422Unorm                     Format = 1000156000
+	FormatB8g8r8g8422Unorm                     Format = 1000156001
+	FormatG8B8R83plane420Unorm                 Format = 1000156002
+	FormatG8B8r82plane420Unorm                 Format = 1000156003
+	FormatG8B8R83plane422Unorm                 Format = 1000156004
+	FormatG8B8r82plane422Unorm                 Format = 1000156005
+	FormatG8B8R83plane444Unorm                 Format = 1000156006
+	FormatR10x6UnormPack16                     Format = 1000156007
+	FormatR10x6g10x6Unorm2pack16               Format = 1000156008
+	FormatR10x6g10x6b10x6a10x6Unorm4pack16     Format = 1000156009
+	FormatG10x6b10x6g10x6r10x6422Unorm4pack16  Format = 1000156010
+	FormatB10x6g10x6r10x6g10x6422Unorm4pack16  Format = 1000156011
+	FormatG10x6B10x6R10x63plane420Unorm3pack16 Format = 1000156012
+	FormatG10x6B10x6r10x62plane420Unorm3pack16 Format = 1000156013
+	FormatG10x6B10x6R10x63plane422Unorm3pack16 Format = 1000156014
+	FormatG10x6B10x6r10x62plane422Unorm3pack16 Format = 1000156015
+	FormatG10x6B10x6R10x63plane444Unorm3pack16 Format = 1000156016
+	FormatR12x4UnormPack16                     Format = 1000156017
+	FormatR12x4g12x4Unorm2pack16               Format = 1000156018
+	FormatR12x4g12x4b12x4a12x4Unorm4pack16     Format = 1000156019
+	FormatG12x4b12x4g12x4r12x4422Unorm4pack16  Format = 1000156020
+	FormatB12x4g12x4r12x4g12x4422Unorm4pack16  Format = 1000156021
+	FormatG12x4B12x4R12x43plane420Unorm3pack16 Format = 1000156022
+	FormatG12x4B12x4r12x42plane420Unorm3pack16 Format = 1000156023
+	FormatG12x4B12x4R12x43plane422Unorm3pack16 Format = 1000156024
+	FormatG12x4B12x4r12x42plane422Unorm3pack16 Format = 1000156025
+	FormatG12x4B12x4R12x43plane444Unorm3pack16 Format = 1000156026
+	FormatG16b16g16r16422Unorm                 Format = 1000156027
+	FormatB16g16r16g16422Unorm                 Format = 1000156028
+	FormatG16B16R163plane420Unorm              Format = 1000156029
+	FormatG16B16r162plane420Unorm              Format = 1000156030
+	FormatG16B16R163plane422Unorm              Format = 1000156031
+	FormatG16B16r162plane422Unorm              Format = 1000156032
+	FormatG16B16R163plane444Unorm              Format = 1000156033
+	FormatG8B8r82plane444Unorm                 Format = 1000330000
+	FormatG10x6B10x6r10x62plane444Unorm3pack16 Format = 1000330001
+	FormatG12x4B12x4r12x42plane444Unorm3pack16 Format = 1000330002
+	FormatG16B16r162plane444Unorm              Format = 1000330003
+	FormatA4r4g4b4UnormPack16                  Format = 1000340000
+	FormatA4b4g4r4UnormPack16                  Format = 1000340001
+	FormatAstc4x4SfloatBlock                   Format = 1000066000
+	FormatAstc5x4SfloatBlock                   Format = 1000066001
+	FormatAstc5x5SfloatBlock                   Format = 1000066002
+	FormatAstc6x5SfloatBlock                   Format = 1000066003
+	FormatAstc6x6SfloatBlock                   Format = 1000066004
+	FormatAstc8x5SfloatBlock                   Format = 1000066005
+	FormatAstc8x6SfloatBlock                   Format = 1000066006
+	FormatAstc8x8SfloatBlock                   Format = 1000066007
+	FormatAstc10x5SfloatBlock                  Format = 1000066008
+	FormatAstc10x6SfloatBlock                  Format = 1000066009
+	FormatAstc10x8SfloatBlock                  Format = 1000066010
+	FormatAstc10x10SfloatBlock                 Format = 1000066011
+	FormatAstc12x10SfloatBlock                 Format = 1000066012
+	FormatAstc12x12SfloatBlock                 Format = 1000066013
+	FormatA1b5g5r5UnormPack16                  Format = 1000470000
+	FormatA8Unorm                              Format = 1000470001
+)
+
+type Image uint64
+
+type ImageAspectFlags uint32
+
+const (
+	ImageAspectColorBit    ImageAspectFlags = 1 << 0
+	ImageAspectDepthBit    ImageAspectFlags = 1 << 1
+	ImageAspectStencilBit  ImageAspectFlags = 1 << 2
+	ImageAspectMetadataBit ImageAspectFlags = 1 << 3
+	ImageAspectPlane0Bit   ImageAspectFlags = 1 << 4
+	ImageAspectPlane1Bit   ImageAspectFlags = 1 << 5
+	ImageAspectPlane2Bit   ImageAspectFlags = 1 << 6
+	ImageAspectNone        ImageAspectFlags = 0
+)
+
+type ImageLayout int32
+
+const (
+	ImageLayoutUndefined                             ImageLayout = 0
+	ImageLayoutGeneral                               ImageLayout = 1
+	ImageLayoutColorAttachmentOptimal                ImageLayout = 2
+	ImageLayoutDepthStencilAttachmentOptimal         ImageLayout = 3
+	ImageLayoutDepthStencilReadOnlyOptimal           ImageLayout = 4
+	ImageLayoutShaderReadOnlyOptimal                 ImageLayout = 5
+	ImageLayoutTransferSrcOptimal                    ImageLayout = 6
+	ImageLayoutTransferDstOptimal                    ImageLayout = 7
+	ImageLayoutPreinitialized                        ImageLayout = 8
+	ImageLayoutDepthReadOnlyStencilAttachmentOptimal ImageLayout = 1000117000
+	ImageLayoutDepthAttachmentStencilReadOnlyOptimal ImageLayout = 1000117001
+	ImageLayoutDepthAttachmentOptimal                ImageLayout = 1000241000
+	ImageLayoutDepthReadOnlyOptimal                  ImageLayout = 1000241001
+	ImageLayoutStencilAttachmentOptimal              ImageLayout = 1000241002
+	ImageLayoutStencilReadOnlyOptimal                ImageLayout = 1000241003
+	ImageLayoutReadOnlyOptimal                       ImageLayout = 1000314000
+	ImageLayoutAttachmentOptimal                     ImageLayout = 1000314001
+	ImageLayoutRenderingLocalRead                    ImageLayout = 1000232000
+	ImageLayoutPresentSrcKHR                         ImageLayout = 1000001002
+)
+
+type ImageMemoryBarrier struct {
+	_                   structs.HostLayout
+	SType               StructureType
+	PNext               unsafe.Pointer
+	SrcAccessMask       AccessFlags
+	DstAccessMask       AccessFlags
+	OldLayout           ImageLayout
+	NewLayout           ImageLayout
+	SrcQueueFamilyIndex uint32
+	DstQueueFamilyIndex uint32
+	Image               Image
+	SubresourceRange    ImageSubresourceRange
+}
+
+func (*ImageMemoryBarrier) tag() StructureType { return 45 }
+
+type ImageSubresourceLayers struct {
+	_              structs.HostLayout
+	AspectMask     ImageAspectFlags
+	MipLevel       uint32
+	BaseArrayLayer uint32
+	LayerCount     uint32
+}
+
+type ImageSubresourceRange struct {
+	_              structs.HostLayout
+	AspectMask     ImageAspectFlags
+	BaseMipLevel   uint32
+	LevelCount     uint32
+	BaseArrayLayer uint32
+	LayerCount     uint32
+}
+
+type ImageUsageFlags uint32
+
+const (
+	ImageUsageTransferSrcBit            ImageUsageFlags = 1 << 0
+	ImageUsageTransferDstBit            ImageUsageFlags = 1 << 1
+	ImageUsageSampledBit                ImageUsageFlags = 1 << 2
+	ImageUsageStorageBit                ImageUsageFlags = 1 << 3
+	ImageUsageColorAttachmentBit        ImageUsageFlags = 1 << 4
+	ImageUsageDepthStencilAttachmentBit ImageUsageFlags = 1 << 5
+	ImageUsageTransientAttachmentBit    ImageUsageFlags = 1 << 6
+	ImageUsageInputAttachmentBit        ImageUsageFlags = 1 << 7
+	ImageUsageHostTransferBit           ImageUsageFlags = 1 << 22
+)
 
 type ImportMemoryHostPointerInfoEXT struct {
 	_            structs.HostLayout
@@ -653,8 +1016,17 @@ const (
 	ObjectTypeDescriptorUpdateTemplate ObjectType = 1000085000
 	ObjectTypeSamplerYcbcrConversion   ObjectType = 1000156000
 	ObjectTypePrivateDataSlot          ObjectType = 1000295000
+	ObjectTypeSurfaceKHR               ObjectType = 1000000000
+	ObjectTypeSwapchainKHR             ObjectType = 1000001000
 	ObjectTypeDebugUtilsMessengerEXT   ObjectType = 1000128000
 )
+
+type Offset3D struct {
+	_ structs.HostLayout
+	X int32
+	Y int32
+	Z int32
+}
 
 type PhysicalDevice uint64
 
@@ -1326,6 +1698,29 @@ const (
 	PointClippingBehaviorUserClipPlanesOnly PointClippingBehavior = 1
 )
 
+type PresentInfoKHR struct {
+	_                  structs.HostLayout
+	SType              StructureType
+	PNext              unsafe.Pointer
+	WaitSemaphoreCount uint32
+	PWaitSemaphores    *Semaphore
+	SwapchainCount     uint32
+	PSwapchains        *SwapchainKHR
+	PImageIndices      *uint32
+	PResults           *Result
+}
+
+func (*PresentInfoKHR) tag() StructureType { return 1000001001 }
+
+type PresentModeKHR int32
+
+const (
+	PresentModeImmediateKHR   PresentModeKHR = 0
+	PresentModeMailboxKHR     PresentModeKHR = 1
+	PresentModeFifoKHR        PresentModeKHR = 2
+	PresentModeFifoRelaxedKHR PresentModeKHR = 3
+)
+
 type PushConstantRange struct {
 	_          structs.HostLayout
 	StageFlags ShaderStageFlags
@@ -1441,6 +1836,10 @@ const (
 	ErrorFragmentation               Result = -1000161000
 	PipelineCompileRequired          Result = 1000297000
 	ErrorNotPermitted                Result = -1000174001
+	ErrorSurfaceLostKHR              Result = -1000000000
+	ErrorNativeWindowInUseKHR        Result = -1000000001
+	SuboptimalKHR                    Result = 1000001003
+	ErrorOutOfDateKHR                Result = -1000001004
 )
 
 type SampleCountFlags uint32
@@ -1606,6 +2005,75 @@ type SubmitInfo struct {
 
 func (*SubmitInfo) tag() StructureType { return 4 }
 
+type SurfaceCapabilitiesKHR struct {
+	_                       structs.HostLayout
+	MinImageCount           uint32
+	MaxImageCount           uint32
+	CurrentExtent           Extent2D
+	MinImageExtent          Extent2D
+	MaxImageExtent          Extent2D
+	MaxImageArrayLayers     uint32
+	SupportedTransforms     SurfaceTransformFlagsKHR
+	CurrentTransform        SurfaceTransformFlagsKHR
+	SupportedCompositeAlpha CompositeAlphaFlagsKHR
+	SupportedUsageFlags     ImageUsageFlags
+}
+
+type SurfaceFormatKHR struct {
+	_          structs.HostLayout
+	Format     Format
+	ColorSpace ColorSpaceKHR
+}
+
+type SurfaceKHR uint64
+
+type SurfaceTransformFlagsKHR uint32
+
+const (
+	SurfaceTransformIdentityBitKHR                  SurfaceTransformFlagsKHR = 1 << 0
+	SurfaceTransformRotate90BitKHR                  SurfaceTransformFlagsKHR = 1 << 1
+	SurfaceTransformRotate180BitKHR                 SurfaceTransformFlagsKHR = 1 << 2
+	SurfaceTransformRotate270BitKHR                 SurfaceTransformFlagsKHR = 1 << 3
+	SurfaceTransformHorizontalMirrorBitKHR          SurfaceTransformFlagsKHR = 1 << 4
+	SurfaceTransformHorizontalMirrorRotate90BitKHR  SurfaceTransformFlagsKHR = 1 << 5
+	SurfaceTransformHorizontalMirrorRotate180BitKHR SurfaceTransformFlagsKHR = 1 << 6
+	SurfaceTransformHorizontalMirrorRotate270BitKHR SurfaceTransformFlagsKHR = 1 << 7
+	SurfaceTransformInheritBitKHR                   SurfaceTransformFlagsKHR = 1 << 8
+)
+
+type SwapchainCreateFlagsKHR uint32
+
+const (
+	SwapchainCreateSplitInstanceBindRegionsBitKHR SwapchainCreateFlagsKHR = 1 << 0
+	SwapchainCreateProtectedBitKHR                SwapchainCreateFlagsKHR = 1 << 1
+)
+
+type SwapchainCreateInfoKHR struct {
+	_                     structs.HostLayout
+	SType                 StructureType
+	PNext                 unsafe.Pointer
+	Flags                 SwapchainCreateFlagsKHR
+	Surface               SurfaceKHR
+	MinImageCount         uint32
+	ImageFormat           Format
+	ImageColorSpace       ColorSpaceKHR
+	ImageExtent           Extent2D
+	ImageArrayLayers      uint32
+	ImageUsage            ImageUsageFlags
+	ImageSharingMode      SharingMode
+	QueueFamilyIndexCount uint32
+	PQueueFamilyIndices   *uint32
+	PreTransform          SurfaceTransformFlagsKHR
+	CompositeAlpha        CompositeAlphaFlagsKHR
+	PresentMode           PresentModeKHR
+	Clipped               uint32
+	OldSwapchain          SwapchainKHR
+}
+
+func (*SwapchainCreateInfoKHR) tag() StructureType { return 1000001000 }
+
+type SwapchainKHR uint64
+
 type TimelineSemaphoreSubmitInfo struct {
 	_                         structs.HostLayout
 	SType                     StructureType
@@ -1696,4 +2164,8 @@ var resultNames = map[Result]string{
 	ErrorFragmentation:               "VK_ERROR_FRAGMENTATION",
 	PipelineCompileRequired:          "VK_PIPELINE_COMPILE_REQUIRED",
 	ErrorNotPermitted:                "VK_ERROR_NOT_PERMITTED",
+	ErrorSurfaceLostKHR:              "VK_ERROR_SURFACE_LOST_KHR",
+	ErrorNativeWindowInUseKHR:        "VK_ERROR_NATIVE_WINDOW_IN_USE_KHR",
+	SuboptimalKHR:                    "VK_SUBOPTIMAL_KHR",
+	ErrorOutOfDateKHR:                "VK_ERROR_OUT_OF_DATE_KHR",
 }

@@ -18,6 +18,8 @@ var tables = []table{
 		vkGetPhysicalDeviceMemoryProperties2 vkGetPhysicalDeviceQueueFamilyProperties
 		vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR
 		vkCreateDebugUtilsMessengerEXT vkDestroyDebugUtilsMessengerEXT
+		vkDestroySurfaceKHR vkGetPhysicalDeviceSurfaceSupportKHR
+		vkGetPhysicalDeviceSurfaceCapabilitiesKHR vkGetPhysicalDeviceSurfaceFormatsKHR
 		vkCreateDevice vkGetDeviceProcAddr`)},
 	{"DeviceCalls", "belong to one device", strings.Fields(`
 		vkDestroyDevice vkDeviceWaitIdle vkGetDeviceQueue vkQueueSubmit
@@ -34,6 +36,8 @@ var tables = []table{
 		vkCmdCopyBuffer vkCmdFillBuffer vkCmdPipelineBarrier
 		vkCreatePipelineCache vkDestroyPipelineCache vkMergePipelineCaches vkGetPipelineCacheData
 		vkCreateQueryPool vkDestroyQueryPool vkGetQueryPoolResults vkCmdResetQueryPool vkCmdWriteTimestamp
+		vkCreateSwapchainKHR vkDestroySwapchainKHR vkGetSwapchainImagesKHR vkAcquireNextImageKHR
+		vkQueuePresentKHR vkQueueWaitIdle vkCmdCopyBufferToImage
 		vkSetDebugUtilsObjectNameEXT vkCmdBeginDebugUtilsLabelEXT vkCmdEndDebugUtilsLabelEXT`)},
 }
 
@@ -56,9 +60,9 @@ var extraTypes = strings.Fields(`
 var extensions = strings.Fields(`
 	VK_KHR_portability_enumeration VK_KHR_cooperative_matrix VK_EXT_external_memory_host
 	VK_EXT_debug_utils VK_EXT_validation_features VK_AMD_device_coherent_memory
-	VK_EXT_shader_atomic_float VK_NV_shader_sm_builtins VK_AMD_shader_core_properties2`)
+	VK_KHR_surface VK_KHR_swapchain VK_EXT_shader_atomic_float VK_NV_shader_sm_builtins VK_AMD_shader_core_properties2`)
 
 // opaque types are only ever passed as null.
 var opaque = strings.Fields(`
-	VkAllocationCallbacks VkImageMemoryBarrier VkBufferMemoryBarrier VkCopyDescriptorSet
+	VkAllocationCallbacks VkBufferMemoryBarrier VkCopyDescriptorSet
 	VkDescriptorImageInfo VkCommandBufferInheritanceInfo`)

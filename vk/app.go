@@ -1,0 +1,126 @@
+package vk
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
+)
+
+// App is a device that an app has made with any binding, for scoria.Adopt. The app keeps
+// these objects alive until it has closed the Scoria device, which leaves them as they were.
+type App struct {
+	// GetInstanceProcAddr is the address of vkGetInstanceProcAddr. GLFW's will do.
+	GetInstanceProcAddr                     uintptr
+	Instance, PhysicalDevice, Device, Queue uintptr
+	// QueueFamily is that of the queue, and must have compute.
+	QueueFamily uint32
+	// QueueLock is held for each of our submissions. The app holds it for its own, and
+	// never while it calls Scoria. It may be nil if the app leaves the queue alone.
+	QueueLock sync.Locker
+
+	// APIVersion is the instance's VkApplicationInfo.apiVersion.
+	APIVersion uint32
+	// Extensions, of the instance and the device, and Features are those that were enabled: see [Needs].
+	Extensions, Features []string
+	// Usage is what the app will use lent buffers for, beyond storage, uniforms and transfers.
+	Usage BufferUsage
+}
+
+// BufferUsage is a set of VkBufferUsageFlagBits.
+type BufferUsage uint32
+
+// The usages that an app may ask for.
+const (
+	IndexUsage    = BufferUsage(vulkan.BufferUsageIndexBufferBit)
+	VertexUsage   = BufferUsage(vulkan.BufferUsageVertexBufferBit)
+	IndirectUsage = BufferUsage(vulkan.BufferUsageIndirectBufferBit)
+)
+
+func (app *App) check() error {
+	for i, handle := range []uintptr{app.GetInstanceProcAddr, app.Instance, app.PhysicalDevice, app.Device, app.Queue} {
+		if handle == 0 {
+			return fmt.Errorf("its %s is zero", []string{"GetInstanceProcAddr", "Instance", "PhysicalDevice", "Device", "Queue"}[i])
+		}
+	}
+	switch {
+	case app.APIVersion < baseline:
+		return errors.New("its APIVersion is below Vulkan 1.2")
+	case !slices.Contains(app.Features, requiredFeature):
+		return fmt.Errorf("its Features lack %s, which must be enabled", requiredFeature)
+	case app.Usage&^(IndexUsage|VertexUsage|IndirectUsage) != 0:
+		return fmt.Errorf("its Usage %#x has more than index, vertex and indirect", app.Usage)
+	}
+	return nil
+}
+
+// Adopt is the step of scoria.Adopt that takes the app's device. Programs call that instead.
+func Adopt(app App, config hal.Config) (hal.Device, Info, error) {
+	d := new(device)
+	if err := d.adopt(&app, config); err != nil {
+		d.destroy()
+		return nil, Info{}, fmt.Errorf("vk: cannot adopt the app's device: %w", err)
+	}
+	return d, d.adapter.Info, nil
+}
+
+func (d *device) adopt(app *App, config hal.Config) error {
+	d.instance = &instance{app: app, handle: vulkan.Instance(app.Instance), takesLabels: slices.Contains(app.Extensions, debugExtension)}
+	if err := app.check(); err != nil {
+		return err
+	}
+	in := d.instance
+	if in.InstanceCalls = vulkan.LoaderAt(app.GetInstanceProcAddr).InstanceCalls(in.handle); in.GetPhysicalDeviceFeatures2 == nil {
+		return errors.New("its instance lacks the calls of Vulkan 1.2")
+	}
+	if d.adapter = in.describe(vulkan.PhysicalDevice(app.PhysicalDevice)); d.adapter.Unsuitable != "" {
+		return fmt.Errorf("%s is unsuitable: %s", d.adapter.Name, d.adapter.Unsuitable)
+	}
+	if config.RefuseSoftware && d.adapter.Type == Software {
+		return fmt.Errorf("%w: %s is a software driver, and those were refused", ErrNoDevice, d.adapter.Name)
+	}
+	d.handle = vulkan.Device(app.Device)
+	return d.start(config)
+}
+
+var errNotAdopted = errors.New("vk: only a device from scoria.Adopt shares buffers and semaphores with an app")
+
+// appBuffer implements hal.Block for a buffer that is not ours to map or free.
+type appBuffer struct{ buffer vulkan.Buffer }
+
+func (appBuffer) Bytes() []byte               { return nil }
+func (appBuffer) Readable() bool              { return false }
+func (appBuffer) Heap() int                   { return 0 }
+func (appBuffer) Flush(_, _ int64) error      { return nil }
+func (appBuffer) Invalidate(_, _ int64) error { return nil }
+func (appBuffer) Free()                       {}
+func (b appBuffer) Handle() uint64            { return uint64(b.buffer) }
+
+func (d *device) CheckAdopted() error {
+	if d.instance.app == nil {
+		return errNotAdopted
+	}
+	return nil
+}
+
+func (d *device) Wrap(buffer uint64, end int64) (hal.Block, error) {
+	if err := d.CheckAdopted(); err != nil {
+		return nil, err
+	}
+	var needs vulkan.MemoryRequirements
+	if d.GetBufferMemoryRequirements(d.handle, vulkan.Buffer(buffer), &needs); uint64(end) > needs.Size {
+		return nil, fmt.Errorf("vk: the app's buffer has at most %d bytes, and the range ends at %d", needs.Size, end)
+	}
+	return appBuffer{vulkan.Buffer(buffer)}, nil
+}
+
+// Synchronize relies on a submission's waits and signals reaching over all later and earlier work of its queue.
+func (d *device) Synchronize(waits, signals []hal.Point) (hal.Stamp, error) {
+	if err := d.CheckAdopted(); err != nil {
+		return hal.Stamp{}, err
+	}
+	return d.submitWith(nil, hal.Stamp{}, waits, signals)
+}
