@@ -70,10 +70,18 @@ race)
 	;;
 real)
 	provide_gpt2
-	drivers=${conda_driver:-lavapipe} patterns=./tests/ flags=(-count=1 -run GPT2)
+	export SCORIA_TEST_REAL=1
+	drivers=${conda_driver:-lavapipe} patterns="./tests ./models" flags=(-count=1 -p 1 -timeout 20m -run 'GPT2|TestReal')
+	;;
+window)
+	need_packages gcc libc6-dev libx11-dev libgl-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
+	need_command Xvfb xvfb
+	need_command xauth xauth
+	export CGO_ENABLED=1
+	drivers="lavapipe swiftshader" patterns="./window ./examples/particles" flags=(-count=1 -tags glfw)
 	;;
 bench) drivers=system patterns=./... flags=(-run '^$' -bench .) ;;
-*) usage "all|race|real|bench" ;;
+*) usage "all|race|real|window|bench" ;;
 esac
 
 cd "$ROOT" || exit
