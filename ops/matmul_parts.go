@@ -110,29 +110,21 @@ func (p product) bestPart(limit pipeline.Limit, longestSum int) (best extent) {
 }
 
 // traffic estimates the cost of a cut, in bytes of device memory. Each step brings anew its span of an operand
-// that is too large to stay, over a link that is far slower, unless the part is held. The result goes both ways.
+// that is too large to stay, over a link that is far slower. The result goes both ways.
+// Holding a part is not counted on, since Conservative keeps nothing between steps.
 func (p product) traffic(part extent, limit pipeline.Limit) float64 {
 	const linkSlowness, bytesInAStep = 64, 1 << 20
 	whole, steps, bytes := p.extent(), 1.0, float64(bytesInAStep)
 	for axis, n := range whole {
 		steps *= float64(ceilDiv(n, part[axis]))
 	}
-	wholes, larger, innermost := p.spans(whole), aSlot, p.innermostAxis()
-	if innermost == rowAxis {
-		larger = bSlot
-	}
+	wholes := p.spans(whole)
 	for slot, f := range p.spans(part) {
 		moved := float64(f.dense)
 		if wholes[slot].span > limit.View {
 			moved = linkSlowness * float64(f.span)
 		}
-		switch slot {
-		case larger:
-			moved = max(float64(f.dense), moved/float64(ceilDiv(whole[innermost], part[innermost])))
-		case cSlot:
-			moved *= 2
-		}
-		bytes += moved
+		bytes += moved * float64(1+oneIf(slot == cSlot))
 	}
 	return steps * bytes
 }
