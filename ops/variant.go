@@ -3,6 +3,7 @@ package ops
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/shaders"
@@ -98,19 +99,42 @@ func (f family) choose(r *pipeline.Recorder, class string, cost func(variant) (i
 		chosen = r.Chosen(f.key(class))
 	}
 	var least int64
+	var isChosen bool
+	var able []variant
 	for _, v := range f.runnable(device) {
-		switch c, can := cost(v); {
-		case can && chosen != "" && v.String() == chosen:
-			return v, nil
-		case can && v.suits(device) && (best.family == "" || c < least):
+		c, can := cost(v)
+		if !can {
+			continue
+		}
+		able = append(able, v)
+		if chosen != "" && v.String() == chosen {
+			best, isChosen = v, true
+		} else if !isChosen && v.suits(device) && (best.family == "" || c < least) {
 			best, least = v, c
 		}
 	}
 	if best.family == "" {
 		return best, fmt.Errorf("no %s kernel fits the limits of %s", f, device.Name)
 	}
+	if observer, isObserved := observers.Load(r); isObserved {
+		choices := observer.(*[]choice)
+		*choices = append(*choices, choice{f, class, best, able})
+	}
 	return best, nil
 }
+
+// choice is what choose did once.
+type choice struct {
+	family family
+	class  string
+	taken  variant
+	able   []variant
+}
+
+func (c choice) key() string { return c.family.key(c.class) }
+
+// observers maps the recorders of a [Tuner] to the lists of their choices.
+var observers sync.Map
 
 // load takes the specialization constants in the order of their ids.
 func (v variant) load(r *pipeline.Recorder, values ...int) *pipeline.Kernel {

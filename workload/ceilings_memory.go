@@ -53,12 +53,11 @@ func (m meter) bandwidth(ctx context.Context, c *Ceilings) error {
 // latencies are medians: a program meets the usual one, not the best.
 func (m meter) latencies(ctx context.Context, c *Ceilings) error {
 	const copies = 256
-	m.watch.Samples *= 8
 	for _, chain := range []struct {
 		copies  int
 		seconds *float64
 	}{{0, &c.Submit}, {copies, &c.Barrier}} {
-		samples, err := m.watch.Program(ctx, m.device.Runtime(), 1, func(r *pipeline.Recorder, _ int) { copyChain(r, chain.copies, packBytes) })
+		samples, err := m.watch.ForLatency().Program(ctx, m.device.Runtime(), 1, func(r *pipeline.Recorder, _ int) { copyChain(r, chain.copies, packBytes) })
 		if err != nil {
 			return err
 		}

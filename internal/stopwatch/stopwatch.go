@@ -30,6 +30,12 @@ func For(device vk.Info) Watch {
 	return Watch{WarmUp: 500 * time.Millisecond, Run: 10 * time.Millisecond, Samples: 9, Patience: time.Second}
 }
 
+// ForLatency returns the watch for short work whose submission is to count, and so is never repeated within a run.
+func (w Watch) ForLatency() Watch {
+	w.Run, w.Samples = 0, 8*w.Samples
+	return w
+}
+
 // Samples are the seconds that the same work took, in rising order.
 type Samples []float64
 
