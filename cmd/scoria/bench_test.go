@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria/internal/benchmark"
+)
+
+func TestBench(t *testing.T) {
+	var report benchmark.Report
+	executeJSON(t, &report, "bench", "add", "--budget", "256KiB")
+	require.Len(t, report.Cases, 1)
+	add := report.Cases[0]
+	assert.Equal(t, map[string]int{"rows": 9, "columns": 200}, add.Shape)
+	assert.InEpsilon(t, 3*4*9*200/add.Seconds/report.Ceilings.Bandwidth, add.Share, 1e-9)
+	assert.Contains(t, benchTable(report), []string{"memory", benchmark.Bandwidth.Describe(report.Ceilings.Bandwidth)})
+
+	_, list, _ := execute(t.Context(), "bench", "--list", "gemm")
+	assert.Regexp(t, `gemm-thin +gemm +f16 +64×4096×4096\n`, list)
+	assert.NotContains(t, list, "matvec")
+}
+
+func TestBenchTimesAModel(t *testing.T) {
+	if driver := os.Getenv("SCORIA_TEST_DRIVER"); driver == "lavapipe" || driver == "swiftshader" {
+		t.Skip("compiling a decoder is slow, and one driver shows that the command works")
+	}
+	var report benchmark.Report
+	executeJSON(t, &report, "bench", "--model", "../../models/testdata/decoder/q8_0.gguf")
+	require.Len(t, report.Cases, 2)
+	for _, c := range report.Cases {
+		assert.InEpsilon(t, float64(c.Shape["tokens"]), c.Rate*c.Seconds, 1e-9, c.Name)
+	}
+}
+
+func TestBenchAndTuneRefuseBadArguments(t *testing.T) {
+	for message, args := range map[string][]string{
+		"gemm-f16, gemm-f32":    {"bench", "gem"},
+		"not both":              {"bench", "add", "--model", "m.gguf"},
+		"matmul":                {"tune", "gem"},
+		"one strategy, not all": {"bench", "--strategy", "all"},
+	} {
+		status, _, stderr := execute(t.Context(), args...)
+		assert.Equal(t, 1, status)
+		assert.Contains(t, stderr, message)
+	}
+}
+
+func TestTune(t *testing.T) {
+	t.Setenv("SCORIA_CACHE_DIR", t.TempDir())
+	var report tuneReport
+	executeJSON(t, &report, "tune", "transpose", "--budget", "256KiB")
+	require.Len(t, report.Classes, 1)
+	tuning, saved := report.Classes[0], contents(t, report.File)
+	assert.Greater(t, tuning.Tried, 1)
+	if tuning.Winner != tuning.Default {
+		assert.Contains(t, saved, tuning.Winner.Kernel)
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	status, _, _ := execute(ctx, "tune")
+	assert.Equal(t, interruptedStatus, status)
+	assert.Equal(t, saved, contents(t, report.File))
+
+	executeJSON(t, &report, "tune", "--reset")
+	assert.NotContains(t, contents(t, report.File), "transpose")
+}
