@@ -2,7 +2,7 @@
 
 PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
 
-.PHONY: help demo test test-race test-real bench lint shaders cross
+.PHONY: help demo test test-race test-real bench compare lint shaders cross
 .NOTPARALLEL:
 
 help:
@@ -22,6 +22,10 @@ test-real: ## run the GPT-2 tests; downloads 548 MB once
 
 bench: ## run the benchmarks on this machine's own driver
 	@tools/test.sh bench
+
+compare: ## time Scoria against ggml-vulkan and PyTorch; ARGS go to the harness
+	@bench/build.sh .cache/compare
+	@.cache/compare/bin/compare --out .cache/compare $(ARGS)
 
 lint: ## lint the Go, shell and Python files
 	@tools/lint.sh

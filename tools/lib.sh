@@ -91,6 +91,7 @@ conda_env() {
 	headers) cached "$1" conda_create libvulkan-headers=1.4.341 ;;
 	grammar) cached "$1" conda_create spirv-headers=1.4.350 ;;
 	lavapipe) cached "$1" conda_create mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 ;;
+	llama.cpp) cached "$1" conda_create llama.cpp=9222 ;;
 	golangci-lint) cached "$1" conda_create golangci-lint=2.12.2 ;;
 	*) die "no conda environment is named $1" ;;
 	esac

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/scoria-gpu/scoria/internal/benchmark"
+	"github.com/scoria-gpu/scoria/vk"
+)
+
+// peer is something to measure Scoria against.
+type peer string
+
+const (
+	ggml    peer = "ggml" // the best of its paths at the problem's precision
+	ggmlKHR peer = "ggml KHR"
+	pyTorch peer = "PyTorch"
+	ceiling peer = "ceiling"
+)
+
+// comparison is all that a run found.
+type comparison struct {
+	Device  vk.Info `json:"device"`
+	PyTorch string  `json:"pytorch,omitempty"`
+	Rows    []*row  `json:"rows"`
+}
+
+// row is Scoria's best result for a problem, and each peer's best seconds.
+type row struct {
+	benchmark.Result
+	Peers map[peer]float64 `json:"peer_seconds"`
+}
+
+func (c *comparison) add(result benchmark.Result) *row {
+	i := slices.IndexFunc(c.Rows, func(r *row) bool { return r.Name == result.Name && r.Size == result.Size })
+	if i < 0 {
+		i, c.Rows = len(c.Rows), append(c.Rows, &row{result, map[peer]float64{}})
+	}
+	r := c.Rows[i]
+	if result.Seconds < r.Seconds {
+		r.Result = result
+	}
+	r.keep(ceiling, result.Seconds*result.Share)
+	return r
+}
+
+func (r *row) keep(p peer, seconds float64) {
+	if best, has := r.Peers[p]; seconds > 0 && (!has || seconds < best) {
+		r.Peers[p] = seconds
+	}
+}
+
+// ratio is Scoria's speed over a peer's, or zero if the peer did not run.
+func (r *row) ratio(p peer) float64 { return r.Peers[p] / r.Seconds }
+
+func (c comparison) writeTable(out io.Writer) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s, %s\n", c.Device.Name, c.Device.Driver)
+	if c.PyTorch != "" {
+		fmt.Fprintf(&text, "PyTorch %s\n", c.PyTorch)
+	}
+	text.WriteString("\ncase\tsize\tScoria\t")
+	peers := []peer{ceiling, ggml, ggmlKHR, pyTorch}
+	for _, p := range peers {
+		fmt.Fprintf(&text, "× %s\t", p)
+	}
+	text.WriteString("bar\n")
+	counts := map[verdict]int{}
+	for _, r := range c.Rows {
+		fmt.Fprintf(&text, "%s\t%s\t%s\t", r.Name, r.Size, r.Bound.Describe(r.Rate))
+		for _, p := range peers {
+			if r.ratio(p) == 0 {
+				text.WriteString("-\t")
+			} else {
+				fmt.Fprintf(&text, "%.2f\t", r.ratio(p))
+			}
+		}
+		var verdicts []string
+		for _, b := range barsOf(c.Device, r) {
+			counts[b.judge(r)]++
+			verdicts = append(verdicts, fmt.Sprintf("%g × %s: %s", b.ratio, b.peer, b.judge(r)))
+		}
+		text.WriteString(strings.Join(verdicts, "; ") + "\n")
+	}
+	fmt.Fprintf(&text, "\nbars: %d met, %d missed, %d not measured\n", counts[met], counts[missed], counts[unmeasured])
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(table, text.String()); err != nil {
+		return err
+	}
+	return table.Flush()
+}
