@@ -40,6 +40,11 @@ func WithSpillThreshold(fraction float64) Option {
 	return func(s *settings.Open) { s.Memory.SpillThreshold = fraction }
 }
 
+// WithHints makes Adaptive reserve memory at Open for the work to come: see [memory.Manager.Expect].
+func WithHints(hints memory.Hints) Option {
+	return func(s *settings.Open) { s.Memory.Hints = hints }
+}
+
 // WithCacheDir keeps compiled pipelines in a folder. The default is SCORIA_CACHE_DIR, then scoria in the user's cache folder.
 func WithCacheDir(path string) Option {
 	return func(s *settings.Open) { s.Pipeline.CacheDir, s.Pipeline.NoCache = path, false }

@@ -39,6 +39,7 @@ type Config struct {
 	PinnedLimit int64
 	// SpillThreshold is the part of the budget past which Adaptive spills. Zero means 0.85.
 	SpillThreshold float64
+	Hints          Hints
 }
 
 func (c Config) check() error {
@@ -123,6 +124,10 @@ func Open(driver hal.Device, info vk.Info, config Config) (*Manager, paging.Owne
 			return nil, nil, err
 		}
 	}
+	if err := m.reserveAhead(config.Hints); err != nil {
+		m.freeAll()
+		return nil, nil, err
+	}
 	m.piece = units.RoundDown(min(m.staging.limit/stagingPieces, m.limits.AllocationBytes), paging.Granule)
 	return m, pager{m}, nil
 }
@@ -177,13 +182,10 @@ func (m *Manager) reservePool() error {
 	for _, p := range []*pool{m.local, m.downloads, m.controls, m.backings} {
 		a := p.account
 		p.fixed = true
-		for a.limit-a.reserved >= paging.Granule {
-			err := m.addBlock(p, units.RoundDown(min(a.limit-a.reserved, m.limits.AllocationBytes), paging.Granule))
-			if errors.Is(err, hal.ErrOutOfMemory) {
-				return m.outOfMemory(a, "reserving it", a.limit, err)
-			} else if err != nil {
-				return err
-			}
+		if err := m.reserveUpTo(p, a.limit); errors.Is(err, hal.ErrOutOfMemory) {
+			return m.outOfMemory(a, "reserving it", a.limit, err)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
