@@ -1,0 +1,30 @@
+package models
+
+import (
+	"fmt"
+
+	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/workload"
+)
+
+// Profile describes one batch, from its recording. It compiles and allocates nothing.
+func (e *Encoder) Profile(b Bucket) (workload.Profile, error) {
+	if b.Texts < 1 || b.Tokens < 1 || b.Tokens > e.maxTokens {
+		return workload.Profile{}, fmt.Errorf("models: a batch needs texts, of 1 to %d tokens, and cannot be %d of %d", e.maxTokens, b.Texts, b.Tokens)
+	}
+	return profileOf(e.function, pipeline.Shape{"texts": b.Texts, "tokens": b.Tokens})
+}
+
+// Profile describes one new token for each of the decoder's sequences with their context full,
+// from its recording. It compiles and allocates nothing.
+func (d *Decoder) Profile() (workload.Profile, error) {
+	return profileOf(d.programs.step, pipeline.Shape{sequencesAxis: d.options.Sequences})
+}
+
+func profileOf(f *pipeline.Function, shape pipeline.Shape) (workload.Profile, error) {
+	summary, err := f.Summarize(shape)
+	if err != nil {
+		return workload.Profile{}, err
+	}
+	return workload.ProfileOf(summary)
+}
