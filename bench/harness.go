@@ -90,13 +90,18 @@ func (h *harness) scoria(ctx context.Context, prefix string, args ...string) (ro
 	return rows, err
 }
 
-// ggmlEnvironment makes ggml see a software driver, which it otherwise passes over.
-func (h *harness) ggmlEnvironment(settings ...string) []string {
+// ggmlEnvironment makes ggml see a software driver, which it otherwise passes over. There its default
+// path is the scalar one, because with emulated cooperative matrices 2 a single case can take minutes.
+func (h *harness) ggmlEnvironment(path ggmlPath) []string {
 	const visible = "GGML_VK_VISIBLE_DEVICES"
-	if h.results.Device.Type == vk.Software && os.Getenv(visible) == "" {
-		return append(settings, visible+"=0")
+	if h.results.Device.Type != vk.Software {
+		return path.settings
 	}
-	return settings
+	settings := []string{visible + "=" + cmp.Or(os.Getenv(visible), "0"), noMatrices2}
+	if !path.isKHR() {
+		settings = append(settings, noMatrices)
+	}
+	return append(settings, path.settings...)
 }
 
 func (h *harness) llamaBench(ctx context.Context, model string, rows []*row) error {
@@ -105,7 +110,7 @@ func (h *harness) llamaBench(ctx context.Context, model string, rows []*row) err
 		return err
 	}
 	prompt, generation := rows[0], rows[1]
-	output, err := execute(ctx, h.ggmlEnvironment(), "", filepath.Join(h.folder, "llama-bench"),
+	output, err := execute(ctx, h.ggmlEnvironment(ggmlPath{}), "", filepath.Join(h.folder, "llama-bench"),
 		"-m", model, "-dev", h.ggmlDevice, "-ngl", "999", "-fa", "1", "-r", "3", "-o", "json",
 		"-p", fmt.Sprint(prompt.Shape["tokens"]), "-n", fmt.Sprint(generation.Shape["tokens"]))
 	if err != nil {

@@ -61,11 +61,15 @@ type ggmlPath struct {
 	takes    func(*row) bool
 }
 
+func (p ggmlPath) isKHR() bool { return slices.Contains(p.peers, ggmlKHR) }
+
+const noMatrices, noMatrices2 = "GGML_VK_DISABLE_COOPMAT=1", "GGML_VK_DISABLE_COOPMAT2=1"
+
 // Left alone, ggml rounds f32 matrices to f16, and may round a vector to 8 bits against quantised weights.
 var ggmlPaths = []ggmlPath{
 	{"default", nil, []peer{ggml}, func(r *row) bool { return !isF32Product(r) && !isExactMatVec(r) }},
-	{"KHR", []string{"GGML_VK_DISABLE_COOPMAT2=1"}, []peer{ggml, ggmlKHR}, usesMatrixUnits},
-	{"f32", []string{"GGML_VK_DISABLE_COOPMAT=1", "GGML_VK_DISABLE_COOPMAT2=1", "GGML_VK_DISABLE_F16=1"}, []peer{ggml}, isF32Product},
+	{"KHR", []string{noMatrices2}, []peer{ggml, ggmlKHR}, usesMatrixUnits},
+	{"f32", []string{noMatrices, noMatrices2, "GGML_VK_DISABLE_F16=1"}, []peer{ggml}, isF32Product},
 	{"unrounded vector", []string{"GGML_VK_DISABLE_MMVQ=1"}, []peer{ggml}, func(r *row) bool { return r.Family == "matvec" }},
 }
 
@@ -80,7 +84,7 @@ func usesMatrixUnits(r *row) bool {
 func (h *harness) ggml(ctx context.Context, rows []*row) (err error) {
 	for _, path := range ggmlPaths {
 		taken := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !path.takes(r) })
-		if len(taken) > 0 && (!slices.Contains(path.peers, ggmlKHR) || len(h.results.Device.Features.MatrixShapes) > 0) {
+		if len(taken) > 0 && (!path.isKHR() || len(h.results.Device.Features.MatrixShapes) > 0) {
 			say("ggml, %s path", path.name)
 			err = errors.Join(err, h.runGGML(ctx, path, taken))
 		}
@@ -90,7 +94,7 @@ func (h *harness) ggml(ctx context.Context, rows []*row) (err error) {
 
 func (h *harness) runGGML(ctx context.Context, path ggmlPath, rows []*row) error {
 	device := h.results.Device
-	output, err := execute(ctx, h.ggmlEnvironment(path.settings...), problemLines(device, rows), filepath.Join(h.folder, "ggml"), device.Name)
+	output, err := execute(ctx, h.ggmlEnvironment(path), problemLines(device, rows), filepath.Join(h.folder, "ggml"), device.Name)
 	h.ggmlDevice = keepTimes(output, rows, path.peers...)
 	return err
 }

@@ -83,12 +83,57 @@ func once(ctx context.Context, work func() error) (time.Duration, error) {
 
 // Program measures one unit of work. Body records n units, and n grows, up to most, until a run is long enough.
 func (w Watch) Program(ctx context.Context, rt *pipeline.Runtime, most int, body func(r *pipeline.Recorder, n int)) (Samples, error) {
-	for n := 1; ; {
+	return w.grow(ctx, most, func(n int) (*pipeline.Program, int, error) {
 		program, err := rt.Record(func(r *pipeline.Recorder) { body(r, n) })
+		return program, 1, err
+	})
+}
+
+// Repeated measures what body records, with each repetition starting when the last has ended. They share
+// a program if their accesses order them so. Otherwise they would overlap, and each is a run of its own in a queue.
+func (w Watch) Repeated(ctx context.Context, rt *pipeline.Runtime, body func(*pipeline.Recorder)) (Samples, error) {
+	const mostRepetitions = 200
+	var levelsOfOne int
+	return w.grow(ctx, mostRepetitions, func(n int) (*pipeline.Program, int, error) {
+		program, err := rt.Record(func(r *pipeline.Recorder) {
+			for range n {
+				body(r)
+			}
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+		plan, err := program.Plan()
+		levels := plan.Barriers + plan.Submissions
+		if n == 1 {
+			levelsOfOne = levels
+		}
+		if err == nil && levels >= n*levelsOfOne {
+			return program, 1, nil
+		}
+		if err := program.Close(); err != nil {
+			return nil, 0, err
+		}
+		program, err = rt.Record(body) // if planning failed, a run of this says why
+		return program, n, err
+	})
+}
+
+// grow asks prepare for a program, and how many runs of it make n units of work, until those take long enough.
+func (w Watch) grow(ctx context.Context, most int, prepare func(n int) (program *pipeline.Program, runs int, err error)) (Samples, error) {
+	for n := 1; ; {
+		program, runs, err := prepare(n)
 		if err != nil {
 			return nil, err
 		}
-		run := func() error { return program.Run(ctx) }
+		run := func() error {
+			for range runs - 1 {
+				if _, err := program.Start(ctx); err != nil {
+					return err
+				}
+			}
+			return program.Run(ctx)
+		}
 		var samples Samples
 		growth := 1
 		if w.Run > 0 && n < most {
@@ -110,14 +155,4 @@ func (w Watch) Program(ctx context.Context, rt *pipeline.Runtime, most int, body
 		}
 		n = int(min(int64(n)*int64(growth), int64(most)))
 	}
-}
-
-// Repeated measures what body records, of which each repetition must depend on the last.
-func (w Watch) Repeated(ctx context.Context, rt *pipeline.Runtime, body func(*pipeline.Recorder)) (Samples, error) {
-	const mostRepetitions = 200
-	return w.Program(ctx, rt, mostRepetitions, func(r *pipeline.Recorder, n int) {
-		for range n {
-			body(r)
-		}
-	})
 }
