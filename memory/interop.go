@@ -45,11 +45,10 @@ func (b *Buffer) Lend(ctx context.Context) (*Loan, error) {
 
 // Return ends the loan. The app's own work on the buffer must have finished. Returning twice is harmless.
 func (l *Loan) Return() {
-	b := l.lender
-	if b == nil {
+	if l == nil || l.lender == nil {
 		return
 	}
-	m := b.manager
+	b, m := l.lender, l.lender.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if l.returned {

@@ -1,6 +1,9 @@
 package pipeline
 
-import "container/list"
+import (
+	"container/list"
+	"sync/atomic"
+)
 
 const (
 	// bytesInStep stands for a step's commands and descriptors, whose size no driver tells.
@@ -33,6 +36,14 @@ type keptProgram struct {
 	*Program
 	cost    footprint
 	lastUse uint64
+	// starting counts the requests that have found it and not yet started it, less one once it is evicted.
+	starting atomic.Int64
+}
+
+func (p *keptProgram) letGo() {
+	if p.starting.Add(-1) < 0 {
+		_ = p.Close() // never fails
+	}
 }
 
 // keptPrograms is a function's programs, within its budget.
@@ -43,14 +54,15 @@ type keptPrograms struct {
 	uses        uint64
 }
 
-func (k *keptPrograms) use(key shapeKey) *Program {
+func (k *keptPrograms) use(key shapeKey) *keptProgram {
 	p := k.byShape[key]
 	if p == nil {
 		return nil
 	}
 	k.uses++
 	p.lastUse = k.uses
-	return p.Program
+	p.starting.Add(1)
+	return p
 }
 
 // bytes is what the programs would take with one more.
@@ -64,22 +76,25 @@ func (k *keptPrograms) bytes(more footprint) int64 {
 // add first makes room, and returns how many programs that took. The new one must fit the budget alone.
 func (k *keptPrograms) add(key shapeKey, p *Program, cost footprint) (evicted int64) {
 	for ; len(k.byShape) >= k.maxPrograms || k.bytes(cost) > k.maxBytes; evicted++ {
-		k.evictOldest()
+		k.evict(k.oldest())
 	}
 	k.byShape[key] = &keptProgram{Program: p, cost: cost}
 	return evicted
 }
 
-func (k *keptPrograms) evictOldest() {
+func (k *keptPrograms) oldest() (oldestKey shapeKey) {
 	var oldest *keptProgram
-	var oldestKey shapeKey
 	for key, p := range k.byShape {
 		if oldest == nil || p.lastUse < oldest.lastUse {
 			oldest, oldestKey = p, key
 		}
 	}
-	delete(k.byShape, oldestKey)
-	_ = oldest.Close() // never fails
+	return oldestKey
+}
+
+func (k *keptPrograms) evict(key shapeKey) {
+	k.byShape[key].letGo()
+	delete(k.byShape, key)
 }
 
 // sighting is a recent shape that has no program.
@@ -115,7 +130,7 @@ func (h history) see(key shapeKey) (s *sighting, recurs bool) {
 }
 
 // consider captures a shape that recurs. Otherwise it returns the counter of the reason to run eagerly.
-func (f *Function) consider(key shapeKey) (*Program, *int64) {
+func (f *Function) consider(key shapeKey) (*keptProgram, *int64) {
 	s, recurs := f.history.see(key)
 	switch {
 	case !recurs || s.capturing:
@@ -125,8 +140,8 @@ func (f *Function) consider(key shapeKey) (*Program, *int64) {
 		return nil, &f.counters.EagerRejected
 	}
 	s.capturing = true
+	defer func() { s.capturing = false }() // also if the body panics
 	p, cost := f.recordUnlocked(key)
-	s.capturing = false
 	if p == nil || cost.bytes() > f.kept.maxBytes || f.closed {
 		s.patience = min(max(2*s.patience, firstPatience), mostPatience)
 		s.wait = s.patience

@@ -23,6 +23,9 @@ type Plan struct {
 
 // Plan plans the program as its next run would, and describes the result.
 func (p *Program) Plan() (Plan, error) {
+	if err := p.checkMade(); err != nil {
+		return Plan{}, err
+	}
 	rt := p.runtime
 	rt.mu.Lock()
 	defer rt.mu.Unlock()

@@ -15,6 +15,8 @@ import (
 // defaultOnDemandPrograms bounds a function that captures, if its options do not.
 const defaultOnDemandPrograms = 64
 
+var errNotPrepared = errors.New("pipeline: the function did not come from Prepare")
+
 // FunctionOptions say which programs a [Function] keeps.
 type FunctionOptions struct {
 	Mode Preparation
@@ -69,7 +71,6 @@ type Function struct {
 	body    func(*Recorder, Shape)
 	report  Report
 
-	// mu is held while a kept program starts, so that none is evicted between being found and started.
 	mu       sync.Mutex
 	matrix   shapeMatrix
 	kept     keptPrograms
@@ -115,11 +116,21 @@ func (o FunctionOptions) check(body func(*Recorder, Shape)) error {
 	return nil
 }
 
+func (f *Function) isPrepared() bool { return f != nil && f.runtime != nil }
+
 // Report says what preparing the function did.
-func (f *Function) Report() Report { return f.report }
+func (f *Function) Report() Report {
+	if !f.isPrepared() {
+		return Report{}
+	}
+	return f.report
+}
 
 // Counters returns the figures so far.
 func (f *Function) Counters() Counters {
+	if !f.isPrepared() {
+		return Counters{}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c := f.counters
@@ -129,6 +140,9 @@ func (f *Function) Counters() Counters {
 
 // Bucket returns the shape that a request would run at: the smallest bucket that covers it, or else its own.
 func (f *Function) Bucket(request Shape) (Shape, error) {
+	if !f.isPrepared() {
+		return nil, errNotPrepared
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	key, err := f.matrix.keyOf(request)
@@ -150,28 +164,40 @@ func (f *Function) Run(ctx context.Context, shape Shape, args ...Arg) error {
 
 // Start is [Program.Start] for a shape.
 func (f *Function) Start(ctx context.Context, shape Shape, args ...Arg) (Pending, error) {
+	key, p, err := f.find(shape)
+	switch {
+	case err != nil:
+		return Pending{}, err
+	case p == nil:
+		return f.startEagerly(ctx, key, args)
+	}
+	defer p.letGo()
+	return p.Start(ctx, args...)
+}
+
+// find counts a request, and returns its shape and the program for it, if there is one, which the caller must let go.
+func (f *Function) find(request Shape) (key shapeKey, p *keptProgram, err error) {
+	if !f.isPrepared() {
+		return key, nil, errNotPrepared
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
-		return Pending{}, fmt.Errorf("pipeline: the function is %w", memory.ErrClosed)
+		return key, nil, fmt.Errorf("pipeline: the function is %w", memory.ErrClosed)
 	}
-	key, err := f.matrix.keyOf(shape)
-	if err != nil {
-		return Pending{}, err
+	if key, err = f.matrix.keyOf(request); err != nil {
+		return key, nil, err
 	}
 	key, inMatrix := f.matrix.place(key)
-	p, eager := f.kept.use(key), &f.counters.EagerOutside
+	p, counter := f.kept.use(key), &f.counters.EagerOutside
 	if p == nil && inMatrix && f.report.Mode == OnDemand {
-		p, eager = f.consider(key)
+		p, counter = f.consider(key)
 	}
 	if p != nil {
-		f.counters.Replayed++
-		return p.Start(ctx, args...)
+		counter = &f.counters.Replayed
 	}
-	*eager++
-	f.mu.Unlock()
-	defer f.mu.Lock()
-	return f.startEagerly(ctx, key, args)
+	*counter++
+	return key, p, nil
 }
 
 func (f *Function) startEagerly(ctx context.Context, key shapeKey, args []Arg) (Pending, error) {
@@ -194,10 +220,14 @@ func (f *Function) record(key shapeKey, with func(func(*Recorder)) (*Program, er
 
 // Close frees the programs once their runs have finished. Closing twice is harmless.
 func (f *Function) Close() error {
+	if !f.isPrepared() {
+		return nil
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for f.closed = true; len(f.kept.byShape) > 0; {
-		f.kept.evictOldest()
+	f.closed = true
+	for key := range f.kept.byShape {
+		f.kept.evict(key)
 	}
 	return nil
 }

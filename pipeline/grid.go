@@ -40,6 +40,9 @@ func (g Grid) WithWork(operations int64) Grid {
 
 // Workgroups returns the numbers of workgroups that the kernel needs for a grid.
 func (k *Kernel) Workgroups(grid Grid) (groups [3]uint32, err error) {
+	if err := k.checkLoaded(); err != nil {
+		return groups, err
+	}
 	counts, limits := grid.counts, k.runtime.info.Limits.WorkgroupCount
 	if grid.isIndirect {
 		return groups, k.wrap(fmt.Errorf("an indirect grid has its size only when it runs"))

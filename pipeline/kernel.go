@@ -67,6 +67,14 @@ func (rt *Runtime) Load(s Shader) (*Kernel, error) {
 	return first.(*Kernel), nil
 }
 
+// checkLoaded is for what a failed [Recorder.Load] returns, which a body goes on to use.
+func (k *Kernel) checkLoaded() error {
+	if k == nil || k.runtime == nil {
+		return errors.New("pipeline: the kernel is nil or did not come from Load")
+	}
+	return nil
+}
+
 func (k *Kernel) wrap(err error) error { return fmt.Errorf("pipeline: kernel %s: %w", k.name, err) }
 
 func checkCapabilities(m *spirv.Module, device hal.Shaders) error {
@@ -108,7 +116,14 @@ func checkLimits(m *spirv.Module, l vk.Limits) error {
 			return fmt.Errorf("it needs %d %s, and the device allows %d", c.need, c.what, c.have)
 		}
 	}
+	if needsFullSubgroups(m) && size[0]%max(l.SubgroupSize, 1) != 0 {
+		return fmt.Errorf("it uses cooperative matrices, so its %d invocations in x must be a multiple of the device's subgroup size, %d", size[0], l.SubgroupSize)
+	}
 	return nil
+}
+
+func needsFullSubgroups(m *spirv.Module) bool {
+	return slices.Contains(m.Capabilities, "CooperativeMatrixKHR")
 }
 
 // compile does nothing the second time. A failure is not remembered, because it may pass.
@@ -127,7 +142,7 @@ func (k *Kernel) compile() (err error) {
 	defer rt.trace("compile "+k.name, time.Now())
 	spec := hal.PipelineSpec{
 		Name: k.name, Code: k.module.Words, Entry: k.module.Entry, PushBytes: k.module.PushBytes, Constants: k.constants,
-		FullSubgroups: slices.Contains(k.module.Capabilities, "CooperativeMatrixKHR"),
+		FullSubgroups: needsFullSubgroups(k.module),
 	}
 	for _, b := range k.module.Bindings {
 		spec.Slots = append(spec.Slots, hal.Slot{Binding: b.Number, Uniform: b.Uniform})

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -33,8 +34,22 @@ type mailboxes struct {
 	closed bool
 }
 
-// take prefers a mailbox that the device is done with, then a new one. Writing to any other waits.
+// take falls back on the pinned memory that other programs keep for their next runs.
 func (all *mailboxes) take() (*mailbox, error) {
+	m, err := all.takeOwn()
+	if _, full := errors.AsType[*memory.OutOfMemoryError](err); full {
+		all.runtime.mailboxes.Range(func(other, _ any) bool {
+			if other.(*mailbox).owner.closeIdle() {
+				m, err = all.open()
+			}
+			return err != nil
+		})
+	}
+	return m, err
+}
+
+// takeOwn prefers a mailbox that the device is done with, then a new one. Writing to any other waits.
+func (all *mailboxes) takeOwn() (*mailbox, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	i := slices.IndexFunc(all.idle, func(m *mailbox) bool { return all.runtime.driver.Passed(m.done) })
@@ -66,11 +81,21 @@ func (all *mailboxes) open() (*mailbox, error) {
 // close leaves the awaited mailboxes to their waiters.
 func (all *mailboxes) close() {
 	all.mu.Lock()
+	all.closed = true
+	all.mu.Unlock()
+	all.closeIdle()
+}
+
+// closeIdle reports whether there were any.
+func (all *mailboxes) closeIdle() bool {
+	all.mu.Lock()
 	defer all.mu.Unlock()
-	for _, m := range all.idle {
+	idle := all.idle
+	all.idle = nil
+	for _, m := range idle {
 		m.close()
 	}
-	all.idle, all.closed = nil, true
+	return len(idle) > 0
 }
 
 func (m *mailbox) close() {
@@ -149,10 +174,12 @@ func (m *mailbox) read(ctx context.Context, d *declaration, b *memory.Buffer, a 
 	return nil
 }
 
-func (m *mailbox) release() {
+func (m *mailbox) release(turn uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.releaseLocked()
+	if m.turn == turn {
+		m.releaseLocked()
+	}
 }
 
 func (m *mailbox) releaseLocked() {

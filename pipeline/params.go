@@ -13,6 +13,9 @@ import (
 // constants: the same numbers at the same offsets. Arrays stand for vectors, and
 // fields named _ are padding. A kernel without push constants takes nil or an empty struct.
 func (k *Kernel) CheckParams(params any) error {
+	if err := k.checkLoaded(); err != nil {
+		return err
+	}
 	t := reflect.TypeOf(params)
 	if _, ok := k.matching.Load(t); ok {
 		return nil

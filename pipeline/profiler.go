@@ -60,10 +60,15 @@ func (rt *Runtime) Profile() (*Profiler, error) {
 	return p, nil
 }
 
-// Stop waits for the runs that were started, and returns their profile. If ctx ends first, the profiler goes on.
+// Stop waits for the runs that were started, and returns their profile. After an error the profiler goes on.
 func (p *Profiler) Stop(ctx context.Context) (*Profile, error) {
+	if p == nil || p.runtime == nil {
+		return nil, errors.New("pipeline: the profiler did not come from Profile")
+	}
 	rt := p.runtime
-	rt.mu.Lock()
+	if err := rt.mu.lockUnless(ctx); err != nil {
+		return nil, err
+	}
 	defer rt.mu.Unlock()
 	switch {
 	case rt.closed:

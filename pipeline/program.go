@@ -178,6 +178,13 @@ func (p *Program) number(b *memory.Buffer) int {
 	return i
 }
 
+func (p *Program) checkMade() error {
+	if p == nil || p.runtime == nil {
+		return errors.New("pipeline: the program did not come from Record")
+	}
+	return nil
+}
+
 func (p *Program) checkOpen() error {
 	switch {
 	case p.runtime.closed:
@@ -188,16 +195,18 @@ func (p *Program) checkOpen() error {
 	return nil
 }
 
-// Close frees the program's memory once its runs have finished. Closing twice is harmless.
+// Close frees the program's memory once its runs have finished. It waits for none. Closing twice is harmless.
 func (p *Program) Close() error {
-	rt := p.runtime
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	p.closed = true
-	p.mailboxes.close()
-	if p.layout != nil {
-		p.dropLayout()
-		rt.freeRetired()
+	if p.checkMade() != nil {
+		return nil
 	}
+	p.runtime.mu.do(func() {
+		p.closed = true
+		p.mailboxes.close()
+		if p.layout != nil {
+			p.dropLayout()
+			p.runtime.freeRetired()
+		}
+	})
 	return nil
 }

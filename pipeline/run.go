@@ -32,7 +32,7 @@ func (p *Program) Run(ctx context.Context, args ...Arg) error {
 }
 
 // Start is Run without the wait. Runs, reads and writes that come later are ordered
-// after it, so only a run with outputs must be waited for.
+// after it, so only a run with outputs must be waited for, or else discarded.
 func (p *Program) Start(ctx context.Context, args ...Arg) (Pending, error) {
 	run, err := p.begin(ctx, args)
 	if err != nil {
@@ -43,8 +43,13 @@ func (p *Program) Start(ctx context.Context, args ...Arg) (Pending, error) {
 
 // begin's result says whether any of the program went to the device, even with an error.
 func (p *Program) begin(ctx context.Context, args []Arg) (Pending, error) {
+	if err := p.checkMade(); err != nil {
+		return Pending{}, err
+	}
 	rt := p.runtime
-	rt.mu.Lock()
+	if err := rt.mu.lockUnless(ctx); err != nil {
+		return Pending{}, err
+	}
 	defer rt.mu.Unlock()
 	defer rt.trace("start", time.Now())
 	if err := cmp.Or(p.checkOpen(), ctx.Err(), firstMistake(args), rt.collectTimes(ctx, maxTimedInFlight)); err != nil {
@@ -80,7 +85,7 @@ func (run *Pending) startWithMailbox(ctx context.Context, args []Arg) error {
 	if awaited && err == nil {
 		run.mailbox, run.turn = m, m.turn
 	} else {
-		m.release()
+		m.release(m.turn)
 	}
 	return err
 }
@@ -99,12 +104,20 @@ func (run Pending) Wait(ctx context.Context) error {
 	return run.mailbox.deliver(ctx, run.turn)
 }
 
+// Discard gives up the outputs of a run, which goes on, and frees their pinned memory. It
+// does not wait, and does nothing after a successful Wait, so it may be deferred.
+func (run Pending) Discard() {
+	if run.mailbox != nil {
+		run.mailbox.release(run.turn)
+	}
+}
+
 // finish is the only wait of a run that has just started, and so can time it.
 func (run Pending) finish(ctx context.Context) error {
 	start := time.Now()
 	err := run.Wait(ctx)
-	if err != nil && run.mailbox != nil {
-		run.mailbox.release()
+	if err != nil {
+		run.Discard()
 	}
 	if elapsed := time.Since(start); err == nil && run.alone && elapsed > longSubmission {
 		run.program.learnFrom(elapsed)

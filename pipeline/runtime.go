@@ -47,7 +47,7 @@ type Runtime struct {
 	compiling sync.RWMutex
 
 	// mu is held while a run is submitted. Runs therefore execute in order, which lets them share arenas.
-	mu         sync.Mutex
+	mu         turnLock
 	closed     bool // written under both locks
 	programs   map[*Program]struct{}
 	semaphores semaphores
@@ -60,6 +60,7 @@ type Runtime struct {
 // instead. The function that it returns closes the runtime, the memory and the driver.
 func Open(driver hal.Device, info vk.Info, m *memory.Manager, pager paging.Owner[*memory.Buffer], config Config) (*Runtime, func() error) {
 	rt := &Runtime{driver: driver, info: info, shaders: driver.Shaders(), config: config, memory: m, pager: pager, programs: map[*Program]struct{}{}}
+	rt.mu.held = make(chan struct{}, 1)
 	rt.cache.folder, rt.cache.driver = cacheFolder(config, driver), driver
 	rt.cache.load()
 	rt.choices.saved, rt.choices.changed = rt.readChoices(), map[string]string{}

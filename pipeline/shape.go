@@ -105,7 +105,9 @@ func (m *shapeMatrix) keyOf(s Shape) (key shapeKey, err error) {
 	if !valid {
 		return key, fmt.Errorf("pipeline: the shape %s must have the axes %q, and no negative length", s.String(), axes)
 	}
-	m.axes = axes
+	if m.axes == nil { // afterwards they are read without a lock
+		m.axes = axes
+	}
 	return key, nil
 }
 

@@ -43,9 +43,10 @@ func (p *Program) shareOfSubmission(s step) float64 {
 
 // learnFrom takes the time of a run that had the device to itself. The next run is cut finer if it was long.
 func (p *Program) learnFrom(elapsed time.Duration) {
-	rt := p.runtime
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
+	p.runtime.mu.do(func() { p.slowDown(elapsed) })
+}
+
+func (p *Program) slowDown(elapsed time.Duration) {
 	l := p.layout
 	if l == nil || l.paged || len(l.segments) == len(p.steps) || elapsed < longSubmission*time.Duration(len(l.segments)) {
 		return

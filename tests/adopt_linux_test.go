@@ -18,9 +18,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/settings"
 	"github.com/scoria-gpu/scoria/internal/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/vulkan"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -112,6 +114,7 @@ func TestAdoption(t *testing.T) {
 		"computes and leaves the device usable": checkComputesAndLeaves,
 		"frames need no wait on the host":       checkFrames,
 		"a run waits for the app":               checkWaitsForTheApp,
+		"a handle may return as another buffer": checkWrapsAreNotConfused,
 		"a lent buffer stays":                   checkLoansStay,
 		"mistakes":                              checkAdoptionMistakes,
 	} {
@@ -179,6 +182,35 @@ func checkWaitsForTheApp(t *testing.T, a *cApp) {
 	require.NoError(t, run.Wait(t.Context()))
 	r.Holds(theirs, []uint32{42})
 	assert.NoError(t, theirs.Close())
+}
+
+// beginCounter counts the command buffers that are encoded.
+type beginCounter struct{ count int }
+
+func (*beginCounter) WrapInstance(*vulkan.InstanceCalls) {}
+
+func (c *beginCounter) WrapDevice(calls *vulkan.DeviceCalls) {
+	calls.Intercept(func(call string) vulkan.Result {
+		if call == "vkBeginCommandBuffer" {
+			c.count++
+		}
+		return vulkan.Success
+	})
+}
+
+// Drivers reuse the handles of destroyed buffers, which validation hides. So the second wrap stands for a new buffer.
+func checkWrapsAreNotConfused(t *testing.T, a *cApp) {
+	encoded := new(beginCounter)
+	r := a.adopt(func(s *settings.Open) { s.Driver.Layer = encoded })
+	parameter := memory.Placeholder(4, memory.State, "parameter")
+	step := r.Program(func(rec *pipeline.Recorder) { rec.Zero(parameter) })
+	for wraps := 1; wraps <= 2; wraps++ {
+		theirs, err := r.Memory().Wrap(a.buffer, 0, 4, "theirs")
+		require.NoError(t, err)
+		require.NoError(t, step.Run(t.Context(), pipeline.Bind(parameter, theirs)))
+		require.NoError(t, theirs.Close())
+		assert.Equal(t, wraps, encoded.count)
+	}
 }
 
 func checkLoansStay(t *testing.T, a *cApp) {

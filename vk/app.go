@@ -88,7 +88,8 @@ func (d *device) adopt(app *App, config hal.Config) error {
 
 var errNotAdopted = errors.New("vk: only a device from scoria.Adopt shares buffers and semaphores with an app")
 
-// appBuffer implements hal.Block for a buffer that is not ours to map or free.
+// appBuffer implements hal.Block for a buffer that is not ours to map or free. It is used by pointer: a driver may
+// give a new buffer the handle of a destroyed one, and commands encoded for that one must not pass for its own.
 type appBuffer struct{ buffer vulkan.Buffer }
 
 func (appBuffer) Bytes() []byte               { return nil }
@@ -114,7 +115,7 @@ func (d *device) Wrap(buffer uint64, end int64) (hal.Block, error) {
 	if d.GetBufferMemoryRequirements(d.handle, vulkan.Buffer(buffer), &needs); uint64(end) > needs.Size {
 		return nil, fmt.Errorf("vk: the app's buffer has at most %d bytes, and the range ends at %d", needs.Size, end)
 	}
-	return appBuffer{vulkan.Buffer(buffer)}, nil
+	return &appBuffer{vulkan.Buffer(buffer)}, nil
 }
 
 // Synchronize relies on a submission's waits and signals reaching over all later and earlier work of its queue.
