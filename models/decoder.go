@@ -32,6 +32,9 @@ type DecoderOptions struct {
 	// Chunk is the most tokens of a prompt in one run. The default is 512, or 64 on a software driver.
 	Chunk     int
 	Precision Precision
+	// Preload keeps the weights in pinned memory too. Those that do not fit the budget
+	// then come from there for each token, which is faster than from their file.
+	Preload bool
 }
 
 // Decoder continues texts with a model of the Llama architecture. Any goroutine may use it; calls of Generate take turns.
@@ -81,6 +84,11 @@ func (d *Decoder) open(ctx context.Context, device *scoria.Device, o DecoderOpti
 	}
 	if err != nil && !errors.Is(err, tokenizer.ErrNone) {
 		return err
+	}
+	for i := 0; o.Preload && i < len(d.loader.weights); i++ {
+		if err := d.loader.weights[i].Range().Buffer.Preload(ctx); err != nil {
+			return err
+		}
 	}
 	if device.Info().Type == vk.Software {
 		o.Chunk = cmp.Or(o.Chunk, softwareChunk)

@@ -14,7 +14,7 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// testGeneration takes the tiny model with two sequences. Its cases have prompts of 61, 1 and 9 tokens.
+// testGeneration takes the tiny model with two sequences. Its cases have prompts of 20, 1 and 9 tokens.
 func testGeneration(t *testing.T, d *Decoder, cases []greedyCase) {
 	short := cases[2]
 	t.Run("sequences end in every way, and others take their rows", func(t *testing.T) {
@@ -40,7 +40,7 @@ func testGeneration(t *testing.T, d *Decoder, cases []greedyCase) {
 		}
 		assert.Equal(t, short.Tokens, streamed)
 		assert.Equal(t, short.Text, text.String())
-		assert.Equal(t, []int{61 + 1 + 9 + 1 + 9, 2 + 5 + 7 + 0 + 2}, []int{g.Prompts.Tokens, g.Decoding.Tokens})
+		assert.Equal(t, []int{20 + 1 + 9 + 1 + 9, 2 + 5 + 7 + 0 + 2}, []int{g.Prompts.Tokens, g.Decoding.Tokens})
 		assert.Positive(t, min(g.Prompts.TokensPerSecond(), g.Decoding.TokensPerSecond()))
 	})
 	t.Run("the model's end token", func(t *testing.T) {
@@ -60,11 +60,6 @@ func testGeneration(t *testing.T, d *Decoder, cases []greedyCase) {
 		drawn := slices.Concat(got[0].Tokens, got[1].Tokens, got[2].Tokens)
 		slices.Sort(drawn)
 		assert.Len(t, slices.Compact(drawn), 12)
-	})
-	t.Run("up to the end of the context", func(t *testing.T) {
-		got := generate(t, d, Request{PromptTokens: slices.Repeat([]int32{9}, 126)}).Completions[0]
-		assert.Len(t, got.Tokens, 2)
-		assert.Equal(t, StopLength, got.Stop)
 	})
 	t.Run("bad requests", func(t *testing.T) {
 		for want, q := range map[string]Request{

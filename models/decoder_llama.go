@@ -35,6 +35,9 @@ var (
 	}
 )
 
+// fewVectors is how many a product takes through the weights at once, without matrix units.
+const fewVectors = 8
+
 // llama is the network: its weights, and the steps that they make.
 type llama struct {
 	llamaConfig
@@ -158,9 +161,13 @@ func (m *llama) attend(r *pipeline.Recorder, queries ops.Tensor, cache ops.Cache
 func (m *llama) feedForward(r *pipeline.Recorder, b llamaBlock, x, attended ops.Tensor) ops.Tensor {
 	x = m.product(r, attended, b.project, ops.WithResidual(x))
 	norm, silu := m.normed(b.feedNorm), ops.WithActivation(ops.SiLU)
+	result := ops.F32
+	if m.precision >= F16 && r.Err() == nil && x.Shape()[0] > fewVectors {
+		result = ops.F16 // matrix units would take another pass to round it
+	}
 	var hidden ops.Tensor
 	if b.gate.DType() == b.up.DType() {
-		hidden = m.product(r, x, b.up, norm, silu, ops.WithGate(b.gate.T()))
+		hidden = m.product(r, x, b.up, norm, silu, ops.WithGate(b.gate.T()), ops.WithResult(result))
 	} else {
 		hidden = ops.Mul(r, m.product(r, x, b.gate, norm, silu), m.product(r, x, b.up, norm))
 	}

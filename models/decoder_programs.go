@@ -57,7 +57,7 @@ func (p *decoderPrograms) prepare(ctx context.Context, device *scoria.Device, ne
 		}
 		return f
 	}
-	// Products take up to eight vectors at a time, and many in tiles of some dozens.
+	// Padding is cheap up to the next eight vectors, or the next tile of a larger product.
 	p.prompt = function(p.recordPrompt, tokensAxis, bucketsUpTo(o.Chunk, 8, 16, 32, 64))
 	p.step = function(p.recordStep, sequencesAxis, bucketsUpTo(o.Sequences, 1, 2, 3, 4, 5, 6, 7, 8))
 	if o.Chunk < o.Context {

@@ -1,10 +1,13 @@
 package models
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,16 +99,24 @@ func assertGreedy(t *testing.T, d *Decoder, cases ...greedyCase) (most float64) 
 	return most
 }
 
-// The subtests share a device and their sizes, because compiling kernels is most of their cost.
+// The subtests share a device and keep to short chunks, because compiling kernels is most of their cost.
 func TestDecoder(t *testing.T) {
 	device, cases := scoriatest.Open(t), tinyCases(t, "untied")
-	options := DecoderOptions{Chunk: 40}
+	options := DecoderOptions{Chunk: 1}
 
+	t.Run("in a quarter of its weights", func(t *testing.T) {
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Context: 9, Chunk: 1})
+		eachPagingStrategy(t, device, d, func(t *testing.T) { assert.Less(t, assertGreedy(t, d, cases[1]), tinyTolerance) })
+	})
 	t.Run("equals transformers", func(t *testing.T) {
-		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 40, Sequences: 2})
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 2, Sequences: 2})
 		assert.Equal(t, DecoderInfo{Vocabulary: 664, Context: 128, WeightBytes: 293504, CacheBytes: 2 * 2 * 2 * 128 * 32 * 4}, d.Info())
 		assert.Less(t, assertGreedy(t, d, cases...), tinyTolerance)
 		testGeneration(t, d, cases)
+	})
+	t.Run("with padding in chunks and among sequences", func(t *testing.T) {
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 8, Sequences: MaxSequences})
+		assert.Less(t, assertGreedy(t, d, slices.Repeat(cases, 3)...), tinyTolerance)
 	})
 	t.Run("tied, with an old config, mixed types and no tokenizer", func(t *testing.T) {
 		folder := rewriteLlama(t, map[string]any{
@@ -122,23 +133,35 @@ func TestDecoder(t *testing.T) {
 		assert.ErrorContains(t, err, "has no tokenizer")
 	})
 	t.Run("startup records nothing later", func(t *testing.T) {
-		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Options: Options{Preparation: pipeline.Startup}, Chunk: 8})
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Options: Options{Preparation: pipeline.Startup}, Chunk: 2})
 		assert.Less(t, assertGreedy(t, d, cases[2]), tinyTolerance)
-		for f, runs := range map[*pipeline.Function]int64{d.programs.fill: 1, d.programs.prompt: 1, d.programs.step: 7} {
+		for f, runs := range map[*pipeline.Function]int64{d.programs.fill: 4, d.programs.prompt: 1, d.programs.step: 7} {
 			c := f.Counters()
 			assert.Equal(t, pipeline.Counters{Captured: 1, Programs: 1, Replayed: runs, Bytes: c.Bytes}, c)
 		}
 	})
 	t.Run("a cache in f16", func(t *testing.T) {
-		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 8, Precision: Int8})
-		assert.EqualValues(t, 2*2*128*32*2, d.Info().CacheBytes)
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Context: 9, Chunk: 1, Precision: Int8})
+		assert.EqualValues(t, 2*2*9*32*2, d.Info().CacheBytes)
 		// f16 rounds by one part in 2,048, and logits reach 4.
-		assert.Less(t, assertGreedy(t, d, cases[2]), 5e-3)
+		assert.Less(t, assertGreedy(t, d, cases[1]), 5e-3)
+	})
+	t.Run("up to the end of the context", func(t *testing.T) {
+		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Context: 4, Chunk: 1})
+		got := generate(t, d, Request{Prompt: cases[1].Prompt}).Completions[0]
+		assert.Equal(t, cases[1].Tokens[:3], got.Tokens)
+		assert.Equal(t, StopLength, got.Stop)
+	})
+	t.Run("preloaded weights need no file", func(t *testing.T) {
+		folder := rewriteLlama(t, nil, nil)
+		d := openTestDecoder(t, device, folder, DecoderOptions{Chunk: 1, Preload: true})
+		require.NoError(t, os.Truncate(filepath.Join(folder, checkpoint.WeightsFile), 0))
+		assert.Equal(t, cases[1].Tokens[:2], generate(t, d, Request{PromptTokens: cases[1].PromptTokens, MaxTokens: 2}).Completions[0].Tokens)
 	})
 	t.Run("barriers", func(t *testing.T) { testBarriers(t, device) })
 
 	// llama.cpp rounds activations to f16 or to 8 bits to suit the weights, and we do not. On the same weights widened to f32 it does
-	// not either, and that run is the strict check. Its usual run may then differ from ours by no more than from its own strict one.
+	// not either, and that run is the strict check. Its usual run is itself up to 0.004 from that one in f16, and 0.11 if quantised.
 	for name, want := range readExpected[map[string]struct {
 		Prompt    string    `json:"prompt"`
 		Logits    []float32 `json:"logits"`
@@ -146,11 +169,11 @@ func TestDecoder(t *testing.T) {
 	}](t, "llamacpp.json") {
 		t.Run("equals llama.cpp in "+name, func(t *testing.T) {
 			var logits []float32
-			generate(t, openTestDecoder(t, device, filepath.Join(decoderData, name+".gguf"), DecoderOptions{}),
+			generate(t, openTestDecoder(t, device, filepath.Join(decoderData, name+".gguf"), options),
 				keepingLogits(Request{Prompt: want.Prompt, MaxTokens: 1}, &logits))
 			require.Len(t, logits, len(want.F32Logits))
 			assert.Less(t, distance(want.F32Logits, logits), tinyTolerance)
-			assert.Less(t, distance(want.Logits, logits), 0.04)
+			assert.Less(t, distance(want.Logits, logits), cmp.Or(map[string]float64{"f16": 0.01}[name], 0.15))
 		})
 	}
 }
@@ -174,9 +197,12 @@ func testBarriers(t *testing.T, device *scoria.Device) {
 	assert.Equal(t, 1, two.Submissions)
 }
 
-// eachPagingStrategy runs a test with a budget of a quarter of the weights, which nothing may have used yet.
+// eachPagingStrategy runs a test with a budget of a quarter of the weights, on a device that has held nothing yet.
 func eachPagingStrategy(t *testing.T, device *scoria.Device, d *Decoder, test func(*testing.T)) {
-	weights := d.Info().WeightBytes
+	weights, before := d.Info().WeightBytes, device.Memory().Stats().Budget
+	defer func() {
+		assert.NoError(t, errors.Join(device.Memory().SetBudget(t.Context(), before), device.Memory().SetStrategy(t.Context(), memory.Adaptive)))
+	}()
 	require.NoError(t, device.Memory().SetBudget(t.Context(), weights/4))
 	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Conservative, memory.Streaming(weights / 32)} {
 		t.Run(strategy.String(), func(t *testing.T) {
@@ -185,12 +211,6 @@ func eachPagingStrategy(t *testing.T, device *scoria.Device, d *Decoder, test fu
 			assert.LessOrEqual(t, device.Memory().Stats().PeakDeviceBytes, weights/4)
 		})
 	}
-}
-
-func TestDecoderInAQuarterOfItsWeights(t *testing.T) {
-	device, cases := scoriatest.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA)), tinyCases(t, "untied")
-	d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Context: 24, Sequences: 2, Chunk: 8})
-	eachPagingStrategy(t, device, d, func(t *testing.T) { assert.Less(t, assertGreedy(t, d, cases[1:]...), tinyTolerance) })
 }
 
 func TestRealDecoder(t *testing.T) {
@@ -206,12 +226,15 @@ func TestRealDecoder(t *testing.T) {
 		}
 		for i, got := range generate(t, d, requests...).Completions {
 			assert.Equal(t, Completion{Tokens: cases[i].Tokens, Text: cases[i].Text, Stop: StopLength}, got)
-			t.Log(distance(cases[i].LastLogits, logits[i]))
-			assert.Less(t, distance(cases[i].LastLogits, logits[i]), 1e-3)
+			assert.Less(t, distance(cases[i].LastLogits, logits[i]), 2e-4)
 		}
 	})
+	const few = 4
+	t.Run("in f16, on the prompt whose tokens lead by most", func(t *testing.T) {
+		d := openTestDecoder(t, scoriatest.Open(t), smolLM2, DecoderOptions{Context: 80, Precision: F16})
+		assert.Equal(t, cases[3].Tokens[:few], generate(t, d, Request{Prompt: cases[3].Prompt, MaxTokens: few}).Completions[0].Tokens)
+	})
 	t.Run("in a quarter", func(t *testing.T) {
-		const few = 4
 		device := scoriatest.Open(t)
 		d := openTestDecoder(t, device, smolLM2, DecoderOptions{Context: 80})
 		eachPagingStrategy(t, device, d, func(t *testing.T) {

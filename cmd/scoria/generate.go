@@ -43,6 +43,7 @@ func generateCommand() *cobra.Command {
 	flags.Uint64Var(&job.request.Seed, "seed", 0, "seed of the draws")
 	flags.IntVar(&job.options.Context, "context", 0, "tokens that the cache holds (default: enough for the prompt and the new ones)")
 	flags.Var(&job.options.Precision, "precision", "f32; f16 for a smaller cache and the matrix units; int8 for integer products too")
+	flags.BoolVar(&job.options.Preload, "preload", false, "keep the weights in pinned memory too, which is faster when they exceed the budget")
 	job.attach(command, func(ctx context.Context, _ []string) error {
 		job.hasMaxTokens = flags.Changed("max-tokens")
 		return job.run(ctx)
@@ -133,7 +134,7 @@ func (j *generateJob) generate(ctx context.Context, device *scoria.Device, reque
 // compareStrategies first opens the model for its size, from which a chunk and a pool follow.
 func (j *generateJob) compareStrategies(ctx context.Context, w workload) error {
 	lazy, short := j.options, j.request
-	lazy.Preparation, short.MaxTokens = pipeline.OnDemand, min(short.MaxTokens, 2)
+	lazy.Preparation, lazy.Preload, short.MaxTokens = pipeline.OnDemand, false, min(short.MaxTokens, 2)
 	err := j.onDevice(memory.Adaptive, func(device *scoria.Device) error {
 		return j.withDecoder(ctx, device, lazy, func(decoder *models.Decoder) error {
 			info := decoder.Info()

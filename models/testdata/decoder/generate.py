@@ -23,7 +23,7 @@ from gguf import GGUFReader, GGUFValueType, GGUFWriter
 HERE = Path(__file__).parent
 TOKENIZER = HERE / "../../internal/tokenizer/testdata/smollm"
 LAYERS, HEADS, KV_HEADS, HEAD_DIM, HIDDEN, VOCABULARY = 2, 4, 2, 16, 96, 664
-LONG_PROMPT = "the ships came in at dawn, and the people of the town went down to meet them there"
+LONG_PROMPT = "the ships came in at dawn"
 TINY_PROMPTS = [LONG_PROMPT, "a", "it is the end"]
 REAL_PROMPTS = [
     "The capital of France is",
