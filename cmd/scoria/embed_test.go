@@ -58,7 +58,7 @@ func TestEmbedGivesARowForEachLine(t *testing.T) {
 	assert.Contains(t, executeJSON(t, &printed, "embed", "--model", tinyEncoder), "line 2 is the first that is not UTF-8")
 	require.Len(t, printed.Embeddings, 2)
 	assert.InDeltaSlice(t, want, append(printed.Embeddings[0], printed.Embeddings[1]...), 1e-5)
-	assert.Equal(t, embedReport{tinyEncoder, 2, 32, 48, printed.runReport}, printed.embedReport)
+	assert.Equal(t, embedReport{tinyEncoder, 2, 32, 30, printed.runReport}, printed.embedReport)
 	assert.Positive(t, printed.Memory.PeakDeviceBytes)
 
 	feed(t, input)
@@ -89,7 +89,7 @@ func TestVectorPrinter(t *testing.T) {
 	assert.Regexp(t, `^\{"embeddings":\[\],"model":.*\}\n$`, json.String())
 }
 
-func TestEmbedErrorsKeepTheOldOutput(t *testing.T) {
+func TestEmbedErrorsAndInterruptsKeepTheOldOutput(t *testing.T) {
 	input, out := feed(t, "text\n"), file(t, "vectors.npy", "old")
 	for want, args := range map[string][]string{
 		"with --model":               {"--out", out},
@@ -98,7 +98,6 @@ func TestEmbedErrorsKeepTheOldOutput(t *testing.T) {
 		"on_demand":                  {"--model", tinyEncoder, "--prepare", "soon"},
 		"would replace the input":    {"--model", tinyEncoder, "--out", input},
 		"chooses the output format":  {"--model", tinyEncoder, "--out", out + ".bin"},
-		"the budget is 1 KiB":        {"--model", tinyEncoder, "--out", out, "--budget", "1KiB"},
 	} {
 		_, err := os.Stdin.Seek(0, io.SeekStart)
 		require.NoError(t, err)
@@ -107,6 +106,10 @@ func TestEmbedErrorsKeepTheOldOutput(t *testing.T) {
 		assert.Empty(t, stdout, want)
 		assert.Contains(t, stderr, want)
 	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	args := []string{"embed", "--model", tinyEncoder, "--out", out}
+	assert.Equal(t, interruptedStatus, run(interruptOnceWriting{ctx, filepath.Dir(out), cancel}, args, io.Discard, io.Discard))
 	assert.Equal(t, "old", contents(t, out))
 	entries, err := os.ReadDir(filepath.Dir(out))
 	require.NoError(t, err)

@@ -19,7 +19,7 @@ import (
 
 func TestConcurrentRequestsGetTheirOwnVectors(t *testing.T) {
 	encoder, err := models.OpenEncoder(t.Context(), scoriatest.Open(t), "../../models/testdata/encoder/bert", models.EncoderOptions{
-		Options: models.Options{Preparation: pipeline.Startup}, Buckets: []models.Bucket{{Texts: 4, Tokens: 16}},
+		Options: models.Options{Preparation: pipeline.Startup}, Buckets: []models.Bucket{{Texts: 2, Tokens: 16}},
 	})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, encoder.Close()) }()
@@ -56,7 +56,7 @@ func TestConcurrentRequestsGetTheirOwnVectors(t *testing.T) {
 		})
 	}
 	group.Wait()
-	assert.EqualValues(t, 4+15, encoder.Counters().Replayed, "every batch is a replay")
+	assert.EqualValues(t, 8+15, encoder.Counters().Replayed, "every batch is a replay")
 
 	for _, body := range []string{
 		`{"texts": [`, `{"text": "a"}`, `{"texts": [` + strings.Repeat(`"a",`, mostTexts) + `"a"]}`, `{"texts": ["` + strings.Repeat("a", mostBytes) + `"]}`,

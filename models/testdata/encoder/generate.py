@@ -14,7 +14,7 @@ from sentence_transformers import SentenceTransformer  # type: ignore[import-not
 
 HERE = Path(__file__).parent
 TOKENIZERS = HERE.parents[1] / "internal/tokenizer/testdata"
-SIZES = {"hidden_size": 32, "num_attention_heads": 2, "max_position_embeddings": 64}
+SIZES = {"hidden_size": 32, "num_attention_heads": 2, "max_position_embeddings": 32}
 
 
 def write_json(path: Path, value: object) -> None:
@@ -23,6 +23,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_network(name: str, head: Any, dtype: Any, **config: object) -> Path:
+    """Dtype is that of the embeddings. Other products would be slow to compile."""
     folder = HERE / name
     shutil.rmtree(folder, ignore_errors=True)
     source = TOKENIZERS / ("roberta" if name == "roberta" else "bert")
@@ -44,7 +45,8 @@ def write_network(name: str, head: Any, dtype: Any, **config: object) -> Path:
     with torch.no_grad():
         for parameter in model.parameters():
             parameter += 0.2 * torch.randn_like(parameter)
-    model.to(dtype).save_pretrained(folder)
+    model.base_model.embeddings.to(dtype)
+    model.save_pretrained(folder)
     return folder
 
 
@@ -76,7 +78,7 @@ def main() -> None:
     )
     flags = {"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}
     write_modules(folder, {"word_embedding_dimension": 32} | flags, "Normalize")
-    write_json(folder / "sentence_bert_config.json", {"max_seq_length": 48})
+    write_json(folder / "sentence_bert_config.json", {"max_seq_length": 30})
     write_expected("bert", folder)
 
     # A plain transformers folder, with a prefix on its tensors.
@@ -95,7 +97,7 @@ def main() -> None:
     write_json(folder / "tokenizer_config.json", settings)
     write_expected("roberta", folder)
 
-    # Half floats, joined poolings, a default prompt and fewer dimensions.
+    # Half-float tables, joined poolings, a default prompt and fewer dimensions.
     folder = write_network(
         "distilbert", bare, torch.float16, n_layers=1, hidden_dim=96, activation="relu"
     )
