@@ -16,6 +16,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models"
+	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -50,6 +51,9 @@ func embedCommand() *cobra.Command {
 func (j *embedJob) run(ctx context.Context) (err error) {
 	if err := j.model.check(); err != nil {
 		return err
+	}
+	if j.device.strategy.all && j.model.preparation == pipeline.OnDemand {
+		return errors.New("--strategy all includes a pool, which cannot prepare on demand")
 	}
 	if j.wouldReplaceInput() {
 		return fmt.Errorf("%s: the output would replace the input; name another file", j.outPath)

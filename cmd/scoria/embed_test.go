@@ -71,6 +71,9 @@ func TestEmbedGivesARowForEachLine(t *testing.T) {
 }
 
 func TestEmbedComparesStrategiesOnNoLines(t *testing.T) {
+	if os.Getenv("SCORIA_TEST_DRIVER") == "swiftshader" {
+		t.Skip("a pool prepares every bucket, which this driver is slow to compile")
+	}
 	feed(t, "")
 	var reports []embedReport
 	executeJSON(t, &reports, "embed", "--model", tinyEncoder, "--strategy", "all", "--out", filepath.Join(t.TempDir(), "v.npy"))
@@ -96,16 +99,16 @@ func TestEmbedErrorsAndInterruptsKeepTheOldOutput(t *testing.T) {
 		"from standard input":        {input, "--model", tinyEncoder},
 		"neither a path that exists": {"--model", "no such model", "--out", out},
 		"on_demand":                  {"--model", tinyEncoder, "--prepare", "soon"},
+		"includes a pool":            {"--model", tinyEncoder, "--prepare", "on_demand", "--strategy", "all"},
 		"would replace the input":    {"--model", tinyEncoder, "--out", input},
 		"chooses the output format":  {"--model", tinyEncoder, "--out", out + ".bin"},
 	} {
-		_, err := os.Stdin.Seek(0, io.SeekStart)
-		require.NoError(t, err)
 		status, stdout, stderr := execute(t.Context(), append([]string{"embed"}, args...)...)
 		assert.Equal(t, 1, status, want)
 		assert.Empty(t, stdout, want)
 		assert.Contains(t, stderr, want)
 	}
+	feed(t, "text\n")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	args := []string{"embed", "--model", tinyEncoder, "--out", out}
