@@ -132,7 +132,11 @@ func offerToMatVec(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) (taken
 // recordWithOptions takes apart what one product and its epilogue cannot do.
 func recordWithOptions(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) {
 	if o.gain != nil {
-		a = RMSNorm(r, a, *o.gain, o.epsilon)
+		norm := normalization{kind: byRMS, epsilon: o.epsilon}
+		if o.takesMatrixUnits(r.Device()) {
+			norm.result = F16 // or each product would round it in a step of its own
+		}
+		a = norm.apply(r, "RMSNorm", a, *o.gain, Tensor{})
 	}
 	bias := changed(o.bias, func(t Tensor) Tensor { return t.Broadcast(c.shape...) })
 	if o.gate == nil {

@@ -108,6 +108,12 @@ func TestMatMulOnACard(t *testing.T) {
 		g.multiplies(g.withEpilogue(c, BF16, 257, 260), 257, 260)
 	})
 	assert.Equal(t, []int{3, 2}, []int{steps("matmul_"), steps("matmul_repack")}, "the factors are aligned first")
+
+	if len(g.Info().Features.MatrixShapes) > 0 {
+		c := g.matMulCase(matMulForm{a: F32, b: F16, bTransposed: true, aligned: true}, 64, 1024, 64)
+		c.gain, c.allowF16 = g.matMulOperand(6, F32, layout{}, 64), true
+		assert.Zero(t, g.matMulSteps(func() { g.multiplies(c, 64, 1024) })("matmul_repack"), "the norm rounds for the matrix units")
+	}
 }
 
 func TestMatMulWithGuaranteedLimits(t *testing.T) {

@@ -1,5 +1,7 @@
 package ops
 
+import "github.com/scoria-gpu/scoria/vk"
+
 // MatMulOption fuses more work into a product, or lets it trade precision for speed.
 // With all of them, the result is activation(norm(a)×gate) ⊙ (norm(a)×b + bias) + residual.
 // Without a gate it is activation(norm(a)×b + bias) + residual.
@@ -12,6 +14,10 @@ type matMulOptions struct {
 	result                     DType
 	mayRoundToF16              bool
 	mayRoundToInt8             bool
+}
+
+func (o matMulOptions) takesMatrixUnits(device vk.Info) bool {
+	return o.mayRoundToF16 && len(device.Features.MatrixShapes) > 0 && device.Type != vk.Software
 }
 
 // WithRMSNorm applies [RMSNorm] to the rows of the first factor.

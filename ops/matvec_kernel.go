@@ -24,8 +24,7 @@ func (p matVec) suits(device vk.Info) bool {
 		}
 	}
 	m, _, k := p.sizes()
-	hasMatrixUnits := p.options.mayRoundToF16 && len(device.Features.MatrixShapes) > 0 && device.Type != vk.Software
-	return m <= mostVectors && (m <= matVecBatch || !hasMatrixUnits) && k <= longestVector &&
+	return m <= mostVectors && (m <= matVecBatch || !p.options.takesMatrixUnits(device)) && k <= longestVector &&
 		p.b.hasPackedRows() && (!p.gate.exists() || p.gate.hasPackedRows())
 }
 

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,13 +12,13 @@ import (
 // RMSNorm returns x / √(mean(x²) + epsilon) × gain along the last axis, in the type of x.
 // The gain is a vector as long as that axis, or the zero Tensor for none.
 func RMSNorm(r *pipeline.Recorder, x, gain Tensor, epsilon float32) Tensor {
-	return normalization{byRMS, epsilon}.apply(r, "RMSNorm", x, gain, Tensor{})
+	return normalization{kind: byRMS, epsilon: epsilon}.apply(r, "RMSNorm", x, gain, Tensor{})
 }
 
 // LayerNorm returns (x − mean) / √(variance + epsilon) × gain + bias along the last axis, in the
 // type of x. Gain and bias are each a vector as long as that axis, or the zero Tensor for none.
 func LayerNorm(r *pipeline.Recorder, x, gain, bias Tensor, epsilon float32) Tensor {
-	return normalization{byDeviation, epsilon}.apply(r, "LayerNorm", x, gain, bias)
+	return normalization{kind: byDeviation, epsilon: epsilon}.apply(r, "LayerNorm", x, gain, bias)
 }
 
 // Softmax returns exp(x) / Σ exp(x) along the last axis, in the type of x. An element
@@ -48,6 +49,7 @@ const (
 type normalization struct {
 	kind    int
 	epsilon float32
+	result  DType // if not that of x
 }
 
 func (n normalization) apply(r *pipeline.Recorder, name string, x, gain, bias Tensor) Tensor {
@@ -56,7 +58,7 @@ func (n normalization) apply(r *pipeline.Recorder, name string, x, gain, bias Te
 		if err := n.check(operands); err != nil {
 			return Tensor{}, err
 		}
-		y, err := newResult(r, name, x.dtype, x.shape...)
+		y, err := newResult(r, name, cmp.Or(n.result, x.dtype), x.shape...)
 		if err != nil || y.isEmpty() {
 			return y, err
 		}
