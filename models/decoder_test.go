@@ -99,6 +99,13 @@ func assertGreedy(t *testing.T, d *Decoder, cases ...greedyCase) (most float64) 
 	return most
 }
 
+// needsMoreKernels leaves a subtest to the drivers that cache what they compile.
+func needsMoreKernels(t *testing.T) {
+	if os.Getenv("SCORIA_TEST_DRIVER") == "swiftshader" && os.Getenv("SCORIA_TEST_REAL") != "1" {
+		t.Skip("SwiftShader compiles too slowly; set SCORIA_TEST_REAL=1 to run it all the same")
+	}
+}
+
 // The subtests share a device and keep to short chunks, because compiling kernels is most of their cost.
 func TestDecoder(t *testing.T) {
 	device, cases := scoriatest.Open(t), tinyCases(t, "untied")
@@ -115,10 +122,12 @@ func TestDecoder(t *testing.T) {
 		testGeneration(t, d, cases)
 	})
 	t.Run("with padding in chunks and among sequences", func(t *testing.T) {
+		needsMoreKernels(t)
 		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 8, Sequences: MaxSequences})
 		assert.Less(t, assertGreedy(t, d, slices.Repeat(cases, 3)...), tinyTolerance)
 	})
 	t.Run("tied, with an old config, mixed types and no tokenizer", func(t *testing.T) {
+		needsMoreKernels(t)
 		folder := rewriteLlama(t, map[string]any{
 			"tie_word_embeddings": true, "rope_parameters": nil, "head_dim": nil, "rope_scaling": map[string]any{"type": "linear", "factor": 2},
 		}, map[string]checkpoint.Type{
@@ -141,6 +150,7 @@ func TestDecoder(t *testing.T) {
 		}
 	})
 	t.Run("a cache in f16", func(t *testing.T) {
+		needsMoreKernels(t)
 		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Context: 9, Chunk: 1, Precision: Int8})
 		assert.EqualValues(t, 2*2*9*32*2, d.Info().CacheBytes)
 		// f16 rounds by one part in 2,048, and logits reach 4.
@@ -168,6 +178,7 @@ func TestDecoder(t *testing.T) {
 		F32Logits []float32 `json:"f32_logits"`
 	}](t, "llamacpp.json") {
 		t.Run("equals llama.cpp in "+name, func(t *testing.T) {
+			needsMoreKernels(t)
 			var logits []float32
 			generate(t, openTestDecoder(t, device, filepath.Join(decoderData, name+".gguf"), options),
 				keepingLogits(Request{Prompt: want.Prompt, MaxTokens: 1}, &logits))
