@@ -42,11 +42,11 @@ func (c comparison) series() []series {
 type drawing struct{ strings.Builder }
 
 func (d *drawing) text(x, y int, style, text string) {
-	fmt.Fprintf(d, "<text x=\"%d\" y=\"%d\" %s>%s</text>\n", x, y, style, html.EscapeString(text))
+	fmt.Fprintf(&d.Builder, "<text x=\"%d\" y=\"%d\" %s>%s</text>\n", x, y, style, html.EscapeString(text))
 }
 
 func (d *drawing) box(x, y, width int, colour string) {
-	fmt.Fprintf(d, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"2\" fill=\"%s\"/>\n", x, y, width, barHeight, colour)
+	fmt.Fprintf(&d.Builder, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"2\" fill=\"%s\"/>\n", x, y, width, barHeight, colour)
 }
 
 const faint = `font-size="11" fill="#57606a"`

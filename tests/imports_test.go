@@ -25,7 +25,7 @@ var importLayers = [][]string{
 	{"internal/benchmark"},
 	{"cluster", "models"},
 	{"workload"},
-	{"ops"},
+	{"ops", "window"},
 	{"scoriatest"},
 	{"."},
 	{"internal/settings", "internal/stopwatch"},
