@@ -1,0 +1,30 @@
+package ops
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/scoria-gpu/scoria"
+)
+
+// EachKernel yields the name of every kernel of one of the [Families] that a device could take, by default or as tuned.
+// During its turn, recordings on the device take that kernel wherever it can do the job. It is for testing a driver.
+func EachKernel(device *scoria.Device, name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		f, rt := family(name), device.Runtime()
+		forced := chosen(rt, f.key(""))
+		defer rt.Choose(f.key(""), forced)
+		tuned := []string{forced}
+		for _, class := range tunedClasses(rt, f) {
+			tuned = append(tuned, chosen(rt, f.key(class)))
+		}
+		for _, v := range f.runnable(device.Info()) {
+			if !v.suits(device.Info()) && !slices.Contains(tuned, v.String()) {
+				continue
+			}
+			if rt.Choose(f.key(""), v.String()); !yield(v.String()) {
+				return
+			}
+		}
+	}
+}
