@@ -188,7 +188,7 @@ func (s *configReader) fromGGUF(files *checkpoint.Checkpoint) llamaConfig {
 	turned := size("llama.rope.dimension_count", c.headDim, int64(c.headDim))
 	c.frequencies = s.scale(ops.RotaryFrequencies(turned, number("llama.rope.freq_base", defaultRotaryBase)), ropeJSON{
 		Type:   metadataOr(s, m, "llama.rope.scaling.type", "linear"),
-		Factor: number("llama.rope.scaling.factor", number("llama.rope.scale_linear", 1)),
+		Factor: cmp.Or(metadataOr(s, m, "llama.rope.scaling.factor", 0.0), metadataOr(s, m, "llama.rope.scale_linear", 0.0), 1),
 	})
 	s.slowDown(c.frequencies, files)
 	return c

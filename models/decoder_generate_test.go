@@ -63,15 +63,15 @@ func testGeneration(t *testing.T, d *Decoder, cases []greedyCase) {
 	})
 	t.Run("bad requests", func(t *testing.T) {
 		for want, q := range map[string]Request{
-			"request 1: the prompt has no tokens":                     {},
-			"both a prompt and tokens":                                {Prompt: "a", PromptTokens: []int32{1}},
-			"the token 664, and the model's are 0 to 663":             {PromptTokens: []int32{1, 664}},
-			"the token -1":                                            {PromptTokens: []int32{-1}},
-			"the temperature is -1":                                   {Prompt: "a", Temperature: -1},
-			"the temperature is NaN":                                  {Prompt: "a", Temperature: float32(math.NaN())},
-			"new tokens is -1":                                        {Prompt: "a", MaxTokens: -1},
-			"1 tokens and 128 new ones exceed the context of 128":     {Prompt: "a", MaxTokens: 128},
-			"a prompt of 128 tokens and 1 new ones exceed the contex": {PromptTokens: make([]int32, 128)},
+			"request 1: the prompt has no tokens":         {},
+			"both a prompt and tokens":                    {Prompt: "a", PromptTokens: []int32{1}},
+			"the token 664, and the model's are 0 to 663": {PromptTokens: []int32{1, 664}},
+			"the token -1":           {PromptTokens: []int32{-1}},
+			"the temperature is -1":  {Prompt: "a", Temperature: -1},
+			"the temperature is NaN": {Prompt: "a", Temperature: float32(math.NaN())},
+			"new tokens is -1":       {Prompt: "a", MaxTokens: -1},
+			"1 tokens and 128 new ones exceed the context of 128":      {Prompt: "a", MaxTokens: 128},
+			"a prompt of 128 tokens and 1 new ones exceed the context": {PromptTokens: make([]int32, 128)},
 		} {
 			_, err := d.Generate(t.Context(), short.request(), q)
 			assert.ErrorContains(t, err, want)

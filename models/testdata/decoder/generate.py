@@ -30,9 +30,11 @@ REAL_PROMPTS = [
     "def fibonacci(n):\n",
     "Once upon a time, in a café in 東京,",
     "1, 1, 2, 3, 5, 8,",
-    "<|im_start|>user\nWhy is the sky blue? Explain it as you would to a curious child "
-    "of six who has just come home from a long day at the seaside.<|im_end|>\n"
-    "<|im_start|>assistant\n",
+    (
+        "<|im_start|>user\nWhy is the sky blue? Explain it as you would to a curious child "
+        "of six who has just come home from a long day at the seaside.<|im_end|>\n"
+        "<|im_start|>assistant\n"
+    ),
 ]
 
 
