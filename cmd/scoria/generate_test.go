@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 
@@ -11,34 +12,40 @@ import (
 
 const decoderData = "../../models/testdata/decoder/"
 
+func generateArgs(more ...string) []string {
+	return slices.Concat([]string{"generate", "--model", decoderData + "llama", "--prompt", "a"}, more)
+}
+
 func TestGenerate(t *testing.T) {
+	if os.Getenv("SCORIA_TEST_DRIVER") == "swiftshader" {
+		t.Skip("SwiftShader would compile again, for each run, what package models tests on it")
+	}
 	var expected map[string][]map[string]any
 	require.NoError(t, json.Unmarshal([]byte(contents(t, decoderData+"transformers.json")), &expected))
 	want := expected["untied"][1]
-	command := func(more ...string) []string {
-		return slices.Concat([]string{"generate", "--model", decoderData + "llama", "--prompt", want["prompt"].(string)}, more)
-	}
 
 	var report map[string]any
-	executeJSON(t, &report, command("--max-tokens", "8", "--prepare", "startup")...)
+	executeJSON(t, &report, generateArgs("--max-tokens", "8", "--prepare", "startup")...)
 	assert.Subset(t, report, map[string]any{"text": want["text"], "tokens": want["tokens"], "stop": "length", "prompt_tokens": 1.0})
 	for _, key := range []string{"prompt_tokens_per_second", "tokens_per_second", "device", "memory"} {
 		assert.NotEmpty(t, report[key], key)
 	}
 
 	// The default of 256 tokens gives way to the context.
-	status, stdout, stderr := execute(t.Context(), command("--context", "9")...)
+	status, stdout, stderr := execute(t.Context(), generateArgs("--context", "9")...)
 	assert.Zero(t, status, stderr)
 	assert.Equal(t, want["text"].(string)+"\n", stdout)
 	assert.Contains(t, stderr, "8 new ones")
+}
 
+func TestGenerateNamesWhatIsWrong(t *testing.T) {
 	for message, args := range map[string][]string{
 		"with --model":              {"generate", "--prompt", "a"},
-		"with --prompt":             command("--prompt", ""),
-		"--max-tokens is 0":         command("--max-tokens", "0"),
-		"--temperature is -1":       command("--temperature", "-1"),
-		"write f32, f16 or int8":    command("--precision", "f8"),
-		"exceed the context of 128": command("--max-tokens", "128"),
+		"with --prompt":             generateArgs("--prompt", ""),
+		"--max-tokens is 0":         generateArgs("--max-tokens", "0"),
+		"--temperature is -1":       generateArgs("--temperature", "-1"),
+		"write f32, f16 or int8":    generateArgs("--precision", "f8"),
+		"exceed the context of 128": generateArgs("--max-tokens", "128"),
 	} {
 		status, stdout, stderr := execute(t.Context(), args...)
 		assert.Equal(t, 1, status, message)
