@@ -75,8 +75,8 @@ func (d *Device) Record(body func(*pipeline.Recorder)) (*pipeline.Program, error
 }
 
 // Do records body, runs it once and waits for it.
-func (d *Device) Do(ctx context.Context, body func(*pipeline.Recorder)) error {
-	return d.runtime.Do(ctx, body)
+func (d *Device) Do(ctx context.Context, body func(*pipeline.Recorder), args ...pipeline.Arg) error {
+	return d.runtime.Do(ctx, body, args...)
 }
 
 // Prepare returns a function that keeps a program for each of many shapes: see [pipeline.Runtime.Prepare].

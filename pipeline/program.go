@@ -80,12 +80,12 @@ func (rt *Runtime) Record(body func(*Recorder)) (*Program, error) {
 }
 
 // Do records body, runs it once and waits for it.
-func (rt *Runtime) Do(ctx context.Context, body func(*Recorder)) error {
+func (rt *Runtime) Do(ctx context.Context, body func(*Recorder), args ...Arg) error {
 	p, err := rt.Record(body)
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.Run(ctx), p.Close())
+	return errors.Join(p.Run(ctx, args...), p.Close())
 }
 
 // record compiles nothing and takes no memory, so its result needs no Close until it has run.
