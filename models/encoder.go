@@ -159,6 +159,7 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 		return nil, err
 	}
 	var previous pipeline.Pending
+	defer func() { previous.Discard() }()
 	for _, batch := range e.buckets.batches(tokens) {
 		rows, results := make([][]int32, len(batch)), make([]float32, len(batch)*e.Dimensions())
 		for row, i := range batch {
@@ -171,6 +172,7 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 			err = previous.Wait(ctx)
 		}
 		if err != nil {
+			run.Discard()
 			return nil, err
 		}
 		previous = run
