@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
+	"os"
 	"slices"
 	"testing"
 
@@ -38,8 +40,9 @@ const (
 // TestModel compares random operations with the same on Go slices. For a longer
 // search, give -rapid.checks=1000 -rapid.seed=0.
 func TestModel(t *testing.T) {
-	defaultFlag(t, "rapid.seed", "1")
-	defaultFlag(t, "rapid.checks", "3")
+	// Each driver gets programs of its own.
+	defaultFlag(t, "rapid.seed", fmt.Sprint(1+crc32.ChecksumIEEE([]byte(os.Getenv("SCORIA_TEST_DRIVER")))))
+	defaultFlag(t, "rapid.checks", "1")
 	defaultFlag(t, "rapid.steps", "100")
 	defaultFlag(t, "rapid.nofailfile", "true")
 	layouts := map[string]func(testing.TB) scoria.Option{"non-coherent": simulateNonCoherent, "small allocations": simulateSmallAllocations}
