@@ -2,7 +2,7 @@
 
 PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
 
-.PHONY: help demo test test-race test-real bench compare lint shaders cross
+.PHONY: help demo test test-race test-real test-window bench compare lint shaders cross
 .NOTPARALLEL:
 
 help:
@@ -17,8 +17,11 @@ test: ## run the tests on each software driver
 test-race: ## run the core packages with the race detector and GOGC=1
 	@tools/test.sh race
 
-test-real: ## run the GPT-2 tests; downloads 548 MB once
+test-real: ## run the tests on pretrained models; downloads 0.9 GB once
 	@tools/test.sh real
+
+test-window: ## run the window tests under Xvfb
+	@tools/test.sh window
 
 bench: ## run the benchmarks on this machine's own driver
 	@tools/test.sh bench

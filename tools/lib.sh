@@ -136,6 +136,11 @@ need_packages() {
 	((${#missing[@]} == 0)) || apt_install "${missing[@]}" || die "could not install ${missing[*]}"
 }
 
+# need_glfw installs what building with the tag glfw takes.
+need_glfw() {
+	need_packages gcc libc6-dev libx11-dev libgl-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
+}
+
 # need_command COMMAND PACKAGE...
 need_command() {
 	have "$1" || apt_install "${@:2}" || die "$1 is missing: install it and try again"

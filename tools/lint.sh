@@ -10,6 +10,8 @@ check() { "$@" || status=1; }
 lint_go() {
 	conda_env golangci-lint
 	check env CGO_ENABLED=0 "$PREFIX/bin/golangci-lint" run ./...
+	need_glfw
+	check env CGO_ENABLED=1 "$PREFIX/bin/golangci-lint" run --build-tags glfw ./window ./examples/particles
 }
 
 lint_shell() {

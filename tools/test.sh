@@ -74,7 +74,7 @@ real)
 	drivers=${conda_driver:-lavapipe} patterns="./tests ./models" flags=(-count=1 -p 1 -timeout 20m -run 'GPT2|TestReal')
 	;;
 window)
-	need_packages gcc libc6-dev libx11-dev libgl-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
+	need_glfw
 	need_command Xvfb xvfb
 	need_command xauth xauth
 	export CGO_ENABLED=1
