@@ -32,7 +32,7 @@ func TestModelsAndKMeansProfileThemselvesWithoutAllocating(t *testing.T) {
 	require.NoError(t, err)
 	assert.InEpsilon(t, 2*texts*tokens*layers*width*(4*width+2*inner+2*tokens), p.FLOPs(), 1e-9)
 	_, err = encoder.Profile(models.Bucket{Texts: 1, Tokens: 1000})
-	assert.ErrorContains(t, err, "1 to 48 tokens")
+	assert.ErrorContains(t, err, "cannot be 1 of 1000")
 
 	decoder, err := models.OpenDecoder(t.Context(), device, "../models/testdata/decoder/q8_0.gguf", models.DecoderOptions{})
 	require.NoError(t, err)
