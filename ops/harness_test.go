@@ -2,7 +2,6 @@ package ops
 
 import (
 	"encoding/binary"
-	"flag"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -20,8 +19,6 @@ import (
 	"github.com/scoria-gpu/scoria/vk"
 )
 
-var exhaustive = flag.Bool("exhaustive", false, "run every case on every variant on a software driver too, which takes minutes")
-
 // awkwardSizes lie around the usual widths of vectors, subgroups and workgroups.
 var awkwardSizes = []int{0, 1, 7, 31, 33, 200, 257, 1023, 1025}
 
@@ -33,26 +30,42 @@ type rig struct {
 	plans *strings.Builder
 }
 
+// newRig opens a device of its own only if there are options.
 func newRig(t testing.TB, options ...scoria.Option) rig {
+	if len(options) == 0 {
+		return rig{sharedDevice.lendTo(t), t, new(strings.Builder)}
+	}
 	return rig{scoriatest.Open(t, options...), t, new(strings.Builder)}
 }
 
 // isThorough is false where each pipeline takes long to compile, so that tests should sample their cases.
 func (g rig) isThorough() bool { return *exhaustive || g.Info().Type != vk.Software }
 
-// eachVariant runs a test for each variant that the device can run, and fails one that never ran its variant.
+// eachVariant runs a test for each variant in this driver's share that the device can run, and fails one that never ran its variant.
 func (g rig) eachVariant(f family, test func(g rig, v variant)) {
 	all := f.runnable(g.Info())
 	require.NotEmpty(g.t, all)
 	defer g.Runtime().Choose(f.key(""), "")
-	for _, v := range all {
+	for _, v := range variants {
+		if v.family != f {
+			continue
+		}
 		g.t.(*testing.T).Run(v.String(), func(t *testing.T) {
+			inShareOf(t, driverOf(v))
+			if !slices.Contains(all, v) {
+				t.Skip("the device lacks a feature or limit")
+			}
 			forced := rig{g.Device, t, new(strings.Builder)}
 			g.Runtime().Choose(f.key(""), v.String())
 			test(forced, v)
 			require.True(t, strings.Contains(forced.plans.String(), v.String()+" "), "no case took the variant")
 		})
 	}
+}
+
+// place is the number of a variant in its family, by which a sample of cases is dealt out.
+func (v variant) place() int {
+	return slices.Index(slices.DeleteFunc(slices.Clone(variants), func(other variant) bool { return other.family != v.family }), v)
 }
 
 // indices counts through a shape in row-major order. It reuses its slice.

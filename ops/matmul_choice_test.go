@@ -2,7 +2,6 @@ package ops
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"testing"
 
@@ -70,7 +69,7 @@ func TestMatMulTilesFitEveryDevice(t *testing.T) {
 }
 
 func TestMatMulTilesDivideAsTheShadersAssume(t *testing.T) {
-	for _, v := range matMulVariants {
+	for _, v := range matMulFamily.runnable(matMulDevices["16x16x16 at 32"]) {
 		for _, pair := range [][2]int{
 			{v.rows, v.partRows}, {v.columns, v.partColumns}, {v.depth, v.unrolled},
 			{v.rows, 8}, {v.columns, 8}, {v.depth, 8}, {v.partRows, 4}, {v.partColumns, 4},
@@ -102,7 +101,7 @@ func TestMatMulTileFollowsTheProblem(t *testing.T) {
 
 func TestMatMulRoundsToF16OnlyWhenAllowed(t *testing.T) {
 	g := newRig(t)
-	hasUnits := len(g.Info().Features.MatrixShapes) > 0 || os.Getenv("SCORIA_TEST_DRIVER") == "lavapipe-conda"
+	hasUnits := len(g.Info().Features.MatrixShapes) > 0 || lavapipeConda.isInUse()
 	g.forceMatMul(matMulSmallest(g, cooperativeMatrix))
 	for _, c := range []struct {
 		a, b           DType

@@ -187,5 +187,8 @@ func chooseMatMulKernel(r *pipeline.Recorder, p product, part extent) (matMulKer
 		return matMulKernel{}, err
 	}
 	kernel, _ := fitMatMulKernel(r.Device(), v)
+	if kernel.row.shader == "matmul_tiled_fused" && p.b.format.isQuantised() {
+		kernel.row.shader = "matmul_tiled_quantised"
+	}
 	return kernel, nil
 }

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -71,7 +70,7 @@ func TestMatMulVariants(t *testing.T) {
 		}
 		forms := matMulForms
 		if !g.isThorough() {
-			forms = forms[slices.Index(matMulVariants, v)%len(forms):][:1]
+			forms = forms[v.place()%len(forms):][:1]
 		}
 		for _, f := range forms {
 			f.run(g, v)
@@ -155,7 +154,8 @@ func TestMatMulQuantised(t *testing.T) {
 				n, k = k, n
 			}
 			c := matMulCase{a: g.matMulOperand(1, F32, layout{}, 3, 11, k), b: g.matMulWeights(dtype, transposed, k, n), allowF16: needs != 0}
-			assert.Equal(t, 1, g.matMulSteps(func() { g.multiplies(c, 3, 11, n) })(v.String()))
+			shader := []string{"matmul_tiled_quantised", "matmul_cooperative"}[oneIf(needs != 0)]
+			assert.Equal(t, 1, g.matMulSteps(func() { g.multiplies(c, 3, 11, n) })(shader))
 		}
 	}
 	w := g.weights(Q8_0, 4, 32, 1)

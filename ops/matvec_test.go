@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,8 +104,9 @@ var matVecCases = []matVecCase{
 
 func TestMatVecVariants(t *testing.T) {
 	const sampled = 7
-	turn := 0
+	unrounded := slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return v.family != matVecFamily || v.needs&integerDot != 0 })
 	newRig(t).eachVariant(matVecFamily, func(g rig, v variant) {
+		turn := slices.Index(unrounded, v)
 		rounds, layouts := v.needs&integerDot != 0, lookupCases(g, lookupLayouts...)
 		for i, c := range matVecCases {
 			inSample := i == turn%sampled
@@ -123,7 +125,6 @@ func TestMatVecVariants(t *testing.T) {
 				c.check(g)
 			}
 		}
-		turn += oneIf(!rounds)
 	})
 }
 

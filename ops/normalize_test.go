@@ -86,9 +86,8 @@ func (g rig) normalizes(kind int, x array, weights DType) {
 }
 
 func TestNormalizations(t *testing.T) {
-	turn := 0
-	newRig(t).eachVariant(normalizeFamily, func(g rig, _ variant) {
-		turn++
+	newRig(t).eachVariant(normalizeFamily, func(g rig, v variant) {
+		turn := v.place() + 1
 		for i, c := range g.lineCases([]DType{F32, F16, BF16},
 			lineCase{dtype: F32, shape: []int{3, 2, 200}},
 			lineCase{dtype: F16, shape: []int{2, 1025}, layout: layout{offset: 1, gap: 2}},

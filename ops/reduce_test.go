@@ -75,9 +75,8 @@ func (g rig) reduces(kind int, x array, axis int) {
 }
 
 func TestReductions(t *testing.T) {
-	turn := 0
-	newRig(t).eachVariant(reduceFamily, func(g rig, _ variant) {
-		turn++
+	newRig(t).eachVariant(reduceFamily, func(g rig, v variant) {
+		turn := v.place() + 1
 		for i, c := range g.lineCases(everyLineDType,
 			lineCase{F32, []int{2, 40_000}, 1, layout{}},
 			lineCase{I32, []int{2, 1025, 33}, 1, layout{offset: 1, gap: 2}},
@@ -135,14 +134,13 @@ func (g rig) scans(x array, axis int) {
 }
 
 func TestPrefixSum(t *testing.T) {
-	g, turn := newRig(t), 0
-	g.eachVariant(scanFamily, func(g rig, _ variant) {
-		turn++
+	g := newRig(t)
+	g.eachVariant(scanFamily, func(g rig, v variant) {
 		for i, c := range g.lineCases(everyLineDType,
 			lineCase{I32, []int{2, 40_000}, 1, layout{}},
 			lineCase{F16, []int{3, 5001}, 1, layout{offset: 1}},
 		) {
-			if g.isThorough() || i == turn%2 {
+			if g.isThorough() || i != v.place()%2 {
 				g.scans(g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype)), c.axis)
 			}
 		}

@@ -53,13 +53,12 @@ const uint PACKS = (DIM + 7) / 8;
 		uint at = line + 8 * pack; \
 		if (ALIGNED && isNarrow(type)) { \
 			uvec4 raw = name##Packs[at / 8]; \
-			if (type == F16) return Pack(unpackHalf2x16(raw.x), unpackHalf2x16(raw.y), unpackHalf2x16(raw.z), unpackHalf2x16(raw.w)); \
-			return Pack(toFloat(type, spreadHalves(raw.xy)), toFloat(type, spreadHalves(raw.zw))); \
+			return Pack(narrowQuad(type, raw.xy), narrowQuad(type, raw.zw)); \
 		} \
-		if (ALIGNED) return Pack(name##Quad(at), name##Quad(at + 4)); \
-		Pack values; \
-		[[unroll]] for (uint i = 0; i < 8; i++) values[i / 4][i % 4] = 8 * pack + i < DIM ? name##At(at + i) : 0; \
-		return values; \
+		if (ALIGNED) return Pack(uintBitsToFloat(name##Packs[at / 4]), uintBitsToFloat(name##Packs[at / 4 + 1])); \
+		uvec4 low = 8 * pack + uvec4(0, 1, 2, 3), high = low + 4; \
+		return Pack(mix(vec4(0), name##Each(line + min(low, DIM - 1)), lessThan(low, uvec4(DIM))), \
+			mix(vec4(0), name##Each(line + min(high, DIM - 1)), lessThan(high, uvec4(DIM)))); \
 	}
 PACK_LOADS(q, Q_TYPE)
 PACK_LOADS(k, K_TYPE)

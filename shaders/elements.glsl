@@ -25,13 +25,19 @@ uvec4 brainBits(vec4 x) {
 // Raw elements are their bits, those of a narrow type in the low half of a word.
 float toFloat(uint type, uint raw) {
 	if (type == F16) return unpackHalf2x16(raw).x;
-	if (type == I32) return float(int(raw));
-	if (type == U32) return float(raw);
-	return uintBitsToFloat(type == BF16 ? raw << 16 : raw);
+	return type == I32 ? float(int(raw)) : type == U32 ? float(raw) : uintBitsToFloat(type == BF16 ? raw << 16 : raw);
 }
 
+// One branch serves all four, because SwiftShader compiles and runs the branches that other drivers fold away.
 vec4 toFloat(uint type, uvec4 raw) {
-	return vec4(toFloat(type, raw.x), toFloat(type, raw.y), toFloat(type, raw.z), toFloat(type, raw.w));
+	if (type == F16) return vec4(unpackHalf2x16(raw.x).x, unpackHalf2x16(raw.y).x, unpackHalf2x16(raw.z).x, unpackHalf2x16(raw.w).x);
+	return type == I32 ? vec4(ivec4(raw)) : type == U32 ? vec4(raw) : uintBitsToFloat(raw << (type == BF16 ? 16 : 0));
+}
+
+// Four elements of a narrow type, as they lie in memory.
+vec4 narrowQuad(uint type, uvec2 pair) {
+	if (type == F16) return vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y));
+	return uintBitsToFloat(uvec4(pair << 16, pair & 0xffff0000u).xzyw);
 }
 
 // Only for the float types.
@@ -49,17 +55,19 @@ uvec2 joinHalves(uvec4 raw) { return raw.xz | raw.yw << 16; }
 // Indices count elements. That of a quad, which is four elements in one access, is a multiple of four.
 #define LOADS(name, type) \
 	uint name##Raw(uint i) { \
-		if (isNarrow(type)) return name##Words[i >> 1] >> (i & 1u) * 16u & 0xffffu; \
-		return name##Words[i]; \
+		uint narrow = uint(isNarrow(type)); \
+		return name##Words[i >> narrow] >> (i & narrow) * 16u & ~0u >> narrow * 16u; \
 	} \
 	uvec4 name##RawQuad(uint i) { \
 		if (isNarrow(type)) return spreadHalves(name##Pairs[i >> 2]); \
 		return name##Packs[i >> 2]; \
 	} \
 	float name##At(uint i) { return toFloat(type, name##Raw(i)); } \
-	vec4 name##Quad(uint i) { return toFloat(type, name##RawQuad(i)); }
+	vec4 name##Quad(uint i) { return toFloat(type, name##RawQuad(i)); } \
+	uvec4 name##RawEach(uvec4 i) { return uvec4(name##Raw(i.x), name##Raw(i.y), name##Raw(i.z), name##Raw(i.w)); } \
+	vec4 name##Each(uvec4 i) { return toFloat(type, name##RawEach(i)); }
 
-// INPUT(x, 0, X_TYPE) gives xAt, xQuad, xRaw and xRawQuad.
+// INPUT(x, 0, X_TYPE) gives xAt, xQuad and xEach, which takes four indices, and xRaw, xRawQuad and xRawEach.
 #define INPUT(name, slot, type) BUFFER_VIEWS(name, slot, readonly) LOADS(name, type)
 
 // OUTPUT(y, 1, Y_TYPE) also gives ySet, ySetQuad, ySetRaw and ySetRawQuad. A single

@@ -63,10 +63,7 @@ bvec4 inPiece(uint i) { return QUADS ? bvec4(i < end) : lessThan(i + LANES, uvec
 #define LINE_INPUT(name, slot, type) INPUT(name, slot, type) \
 	uvec4 name##Four(uint i) { \
 		if (QUADS) return name##RawQuad(starts[slot] + min(i, end - 4)); \
-		uvec4 at = INDEX(slot, min(i + LANES, end - 1)); \
-		uvec4 word = isNarrow(type) ? at / 2 : at; \
-		word = uvec4(name##Words[word.x], name##Words[word.y], name##Words[word.z], name##Words[word.w]); \
-		return isNarrow(type) ? word >> at % 2 * 16 & 0xffffu : word; \
+		return name##RawEach(INDEX(slot, min(i + LANES, end - 1))); \
 	}
 
 LINE_INPUT(x, 0, X_TYPE)

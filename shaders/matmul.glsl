@@ -70,7 +70,7 @@ void fetchBlock(bool factor, uint turn, uint firstK) {
 	uvec2 origin = uvec2(factor == A ? corner.x : corner.y, firstK), size = uvec2(factor == A ? p.m : p.n, p.k);
 	if (!linesAlongK(factor)) origin = origin.yx, size = size.yx;
 	uvec2 at = origin + dealtBlock(factor, turn) * uvec2(1, runLength(factor));
-	[[unroll]] for (uint i = 0; i < BLOCK_LINES; i++) fetched[turn][i] = loadRun(factor, at + uvec2(i, 0), size, runLength(factor));
+	[[unroll]] for (uint i = 0; i < BLOCK_LINES; i++) fetched[turn][i] = loadRun(factor, at + uvec2(i, 0), size, F32_RUN);
 }
 
 void fetchSlab(uint firstK) {

@@ -18,8 +18,7 @@ layout(constant_id = 8) const uint PENDING = 1;
 	vec4 name##Clamped(uvec2 at) { \
 		uint first = lineStart(p.name, min(at.x, p.m - 1)); \
 		if (IN_QUADS) return name##Quad(first + min(at.y, p.n - 4)); \
-		uvec4 i = first + min(at.y + uvec4(0, 1, 2, 3), p.n - 1) * step; \
-		return vec4(name##At(i.x), name##At(i.y), name##At(i.z), name##At(i.w)); \
+		return name##Each(first + min(at.y + uvec4(0, 1, 2, 3), p.n - 1) * step); \
 	}
 
 OUTPUT(c, 2, C_TYPE)

@@ -17,6 +17,14 @@ WEIGHTS(b, B_TYPE)
 const bool A = true, B = false;
 
 uint typeOf(bool factor) { return factor == A ? A_TYPE : B_TYPE; }
+
+// A module with ONLY_FLOATS compiles sooner.
+#ifdef ONLY_FLOATS
+bool isDecoded(bool factor) { return false; }
+#else
+bool isDecoded(bool factor) { return factor == B && isQuantised(B_TYPE); }
+#endif
+
 bool linesAlongK(bool factor) { return factor == A ? A_LINES_ALONG_K : B_LINES_ALONG_K; }
 
 uint loadWord(bool factor, uint index) {
@@ -48,9 +56,8 @@ uvec4 gatherNarrow(bool factor, uint at, uint count) {
 }
 
 // At is a line and an element of it, and size counts both. What lies outside reads as zero, and is not touched.
-uvec4 loadPack(bool factor, uvec2 at, uvec2 size) {
+uvec4 loadPack(bool factor, bool narrow, uvec2 at, uvec2 size) {
 	if (at.x >= size.x || at.y >= size.y) return uvec4(0);
-	bool narrow = isNarrow(typeOf(factor));
 	uint first = lineStart(factor == A ? p.a : p.b, at.x) + at.y, inPack = narrow ? 8 : 4;
 	if (factor == A && A_ALIGNED) return aPacks[first / inPack];
 	if (factor == B && B_ALIGNED) return bPacks[first / inPack];
@@ -73,22 +80,20 @@ Run loadQuantised(uvec2 at, uvec2 size) {
 	return Run(uvec4(quants, place, 0), bSide(line, p.bLineLength, place));
 }
 
-Run loadRun(bool factor, uvec2 at, uvec2 size, uint elements) {
-	if (factor == B && isQuantised(B_TYPE)) return loadQuantised(at, size);
-	Run run = Run(loadPack(factor, at, size), uvec4(0));
-	if (typeOf(factor) == F32 && elements > 4) run.high = loadPack(factor, at + uvec2(0, 4), size);
+Run loadRun(bool factor, uvec2 at, uvec2 size, uint wideElements) {
+	if (isDecoded(factor)) return loadQuantised(at, size);
+	Run run = Run(loadPack(factor, isNarrow(typeOf(factor)), at, size), uvec4(0));
+	if (wideElements > 4 && typeOf(factor) == F32) run.high = loadPack(factor, false, at + uvec2(0, 4), size);
 	return run;
 }
 
 vec4 quadOf(bool factor, Run run, uint quad) {
 	uint type = typeOf(factor);
-	if (factor == B && isQuantised(type)) {
+	if (isDecoded(factor)) {
 		vec2 scale = scaleAndOffset(type, run.high, run.low.z);
 		return quantQuad(type, run.low[quad], run.high, run.low.z & ~7u | 4 * quad) * scale.x + scale.y;
 	}
-	uvec2 pair = quad == 0 ? run.low.xy : run.low.zw;
-	if (type == F16) return vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y));
-	if (type == BF16) return toFloat(BF16, spreadHalves(pair));
+	if (isNarrow(type)) return narrowQuad(type, quad == 0 ? run.low.xy : run.low.zw);
 	return uintBitsToFloat(quad == 0 ? run.low : run.high);
 }
 

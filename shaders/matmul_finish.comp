@@ -14,7 +14,7 @@ void main() {
 		uint first = lineStart(p.a, at.x) + split * p.splitStride;
 		uvec4 i = first + min(at.y + uvec4(0, 1, 2, 3), p.n - 1);
 		if (IN_QUADS) sums += aQuad(i.x);
-		else sums += vec4(aAt(i.x), aAt(i.y), aAt(i.z), aAt(i.w));
+		else sums += aEach(i);
 	}
 	storeQuad(0, at, finished(Quad(at, sums)));
 }

@@ -1,6 +1,7 @@
 #version 450
 // A product on any device: each invocation keeps its part of the tile in registers.
-// variant fused:
+// variant fused: -DONLY_FLOATS
+// variant quantised:
 // variant bare: -DBARE
 #extension GL_GOOGLE_include_directive : require
 

@@ -21,7 +21,7 @@ void main() {
 	[[unroll]] for (uint i = 0; i < 4; i++) {
 		uint at = corner[A] + min(i, lastColumn) * p.strides[0][A];
 		if (A_ACCESS == PACKED) block[i] = aRawQuad(at);
-		else block[i] = uvec4(aRaw(at), aRaw(at + min(1, lastRow)), aRaw(at + min(2, lastRow)), aRaw(at + min(3, lastRow)));
+		else block[i] = aRawEach(at + min(uvec4(0, 1, 2, 3), lastRow));
 	}
 	[[unroll]] for (uint j = 0; j < 4; j++) {
 		if (j > lastRow) continue;

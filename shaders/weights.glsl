@@ -16,11 +16,6 @@ const uint Q8_0 = 6, Q4_0 = 7, Q4_K = 8, Q6_K = 9;
 
 bool isQuantised(uint type) { return type >= Q8_0; }
 
-vec4 narrowQuad(uint type, uvec2 pair) {
-	if (type == F16) return vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y));
-	return uintBitsToFloat(uvec4(pair << 16, pair & 0xffff0000u).xzyw);
-}
-
 // The field at one place in each of four bytes, less a bias. It becomes the mantissa
 // of a power of two, because GPUs convert integers at a fraction of their speed.
 vec4 byteFields(uint word, uint mask, uint place, float bias) {
@@ -71,7 +66,7 @@ vec2 scaleAndOffset(uint type, uvec4 side, uint k) {
 			uvec4 pack = name##Packs[row + k / 8]; \
 			return mat2x4(narrowQuad(type, pack.xy), narrowQuad(type, pack.zw)); \
 		} \
-		if (!isQuantised(type)) return mat2x4(toFloat(type, name##Packs[row + k / 4]), toFloat(type, name##Packs[row + k / 4 + 1])); \
+		if (!isQuantised(type)) return mat2x4(uintBitsToFloat(name##Packs[row + k / 4]), uintBitsToFloat(name##Packs[row + k / 4 + 1])); \
 		uvec2 words = type == Q8_0 ? name##Pairs[row * 2 + k / 8] : uvec2(name##Words[row * 4 + k / 8]); \
 		uvec4 side = name##Side(row, columns, k); \
 		vec2 line = scaleAndOffset(type, side, k); \
