@@ -41,7 +41,7 @@ const maxAttentionDim, maxAttentionLength = 256, 1 << 29
 func Attention(r *pipeline.Recorder, q, k, v Tensor, options AttentionOptions) Tensor {
 	operands := []Tensor{q, k, v}
 	for _, t := range options.tensors() {
-		if isGiven(t) {
+		if t.isGiven() {
 			operands = append(operands, t)
 		}
 	}
@@ -63,10 +63,10 @@ func Attention(r *pipeline.Recorder, q, k, v Tensor, options AttentionOptions) T
 		}
 		options.AllowF16 = options.AllowF16 || q.dtype == F16 && k.dtype == F16 && v.dtype == F16
 		a := attentionJob{
-			q: withAdjacentDim(r, q), k: withAdjacentDim(r, k), v: withAdjacentDim(r, v), result: result.Transpose(1, 2),
+			q: withAdjacentLines(r, q), k: withAdjacentLines(r, k), v: withAdjacentLines(r, v), result: result.Transpose(1, 2),
 			options: options, lastSequence: k.shape[0] - 1,
 		}
-		if !isGiven(options.Positions) {
+		if options.Positions.isAbsent() {
 			a.position = k.shape[2] - queries
 		}
 		if a.variant, err = a.choose(r); err == nil {
@@ -77,16 +77,6 @@ func Attention(r *pipeline.Recorder, q, k, v Tensor, options AttentionOptions) T
 }
 
 func (o AttentionOptions) tensors() [3]Tensor { return [3]Tensor{o.Lengths, o.Positions, o.Rows} }
-
-// isGiven tells an optional tensor, even a failed one, from the zero value.
-func isGiven(t Tensor) bool { return t.buffer != nil || t.err != nil }
-
-func withAdjacentDim(r *pipeline.Recorder, t Tensor) Tensor {
-	if t.strides[3] == 1 || t.shape[3] == 1 {
-		return t
-	}
-	return Contiguous(r, t)
-}
 
 func checkAttention(q, k, v Tensor, o AttentionOptions) error {
 	for _, t := range []Tensor{q, k, v} {
@@ -106,15 +96,15 @@ func checkAttention(q, k, v Tensor, o AttentionOptions) error {
 		return fmt.Errorf("there may be at most %d queries and as many keys", maxAttentionLength)
 	case heads > 0 && (kvHeads == 0 || heads%kvHeads != 0):
 		return fmt.Errorf("%d heads are not a multiple of %d KV heads", heads, kvHeads)
-	case sequences != batch && !isGiven(o.Rows):
+	case sequences != batch && o.Rows.isAbsent():
 		return fmt.Errorf("a batch of %d needs as many sequences of keys, or Rows", batch)
-	case isGiven(o.Positions) && !o.Causal:
+	case o.Positions.isGiven() && !o.Causal:
 		return errors.New("the option Positions needs Causal")
 	case math.IsNaN(float64(o.Scale)) || math.IsInf(float64(o.Scale), 0):
 		return fmt.Errorf("the scale is %v", o.Scale)
 	}
 	for i, t := range o.tensors() {
-		if isGiven(t) && (t.dtype != U32 || !slices.Equal(t.shape, []int{batch})) {
+		if t.isGiven() && (t.dtype != U32 || !slices.Equal(t.shape, []int{batch})) {
 			return fmt.Errorf("the option %s is %v, and must be u32[%d]", []string{"Lengths", "Positions", "Rows"}[i], t, batch)
 		}
 	}

@@ -42,7 +42,7 @@ func (a attentionJob) slotBytes() int64 {
 
 // attentionParams mirrors attention.glsl.
 type attentionParams struct {
-	Q, K, V, Result                        [4]uint32
+	Q, K, V, Result                        headPlace
 	Lengths, Positions, Rows               uint32
 	Scale                                  float32
 	KVHeads, Group, Units, RowCount        uint32
@@ -53,22 +53,9 @@ type attentionParams struct {
 }
 
 type attentionMergeParams struct {
-	Result                      [4]uint32
+	Result                      headPlace
 	Rows, Queries, Heads        uint32
 	Slots, First, Count, Target uint32
-}
-
-// bindHeads returns a tensor's bytes, and its offset and first three strides in elements.
-func bindHeads(r *pipeline.Recorder, t Tensor) (bytes memory.Range, place [4]uint32) {
-	bytes, skipped, err := bindSpan(r, t)
-	r.Fail(err)
-	place[0] = uint32(skipped / t.dtype.bytes())
-	for axis, stride := range t.strides[:3] {
-		if t.shape[axis] > 1 {
-			place[axis+1] = uint32(stride)
-		}
-	}
-	return bytes, place
 }
 
 // optionBytes is the most of Lengths, Positions or Rows that a step binds, so that offsets and strides fit in 16 bits.
@@ -78,15 +65,11 @@ const absentOption = math.MaxUint32
 
 // bindOption returns an option's bytes, and its place as attention.glsl reads it.
 func bindOption(r *pipeline.Recorder, t Tensor, q memory.View) (bytes memory.Range, place uint32) {
-	if !isGiven(t) {
+	if t.isAbsent() {
 		return spareBinding(q).Range(), absentOption
 	}
-	bytes, skipped, err := bindSpan(r, t)
-	r.Fail(err)
-	if place = uint32(skipped / wordBytes); t.shape[0] > 1 {
-		place |= uint32(t.strides[0]) << 16
-	}
-	return bytes, place
+	bytes, offset := bindSpan(r, t)
+	return bytes, offset | t.boundStride(0)<<16
 }
 
 // joinOptions copies the options and then q into one view, and moves their places to match.
@@ -109,7 +92,7 @@ func (a attentionJob) joinOptions(r *pipeline.Recorder, p *attentionParams, q me
 
 func (a attentionJob) joinsOptions() bool {
 	options := a.options.tensors()
-	return hasFourBindings(a.variant) && slices.ContainsFunc(options[:], isGiven)
+	return hasFourBindings(a.variant) && slices.ContainsFunc(options[:], Tensor.isGiven)
 }
 
 // dispatch writes the result, or if slots are given, a slot of sums for each split.
@@ -125,7 +108,7 @@ func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits i
 		p.Diagonal = int32(a.position + 1 - a.firstKey)
 	}
 	target := a.result
-	if isGiven(slots) {
+	if slots.isGiven() {
 		target, p.IsPartial = slots, 1
 	}
 	views := make([]memory.View, attentionBindings)
@@ -142,14 +125,11 @@ func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits i
 	if a.rows() <= a.variant.partRows {
 		views[1], views[2] = pipeline.ReadOnce(views[1]), pipeline.ReadOnce(views[2])
 	}
-	aligned := a.dim()%attentionPack == 0 && isPackAligned(p.Q, a.q.dtype) && isPackAligned(p.K, a.k.dtype) && isPackAligned(p.V, a.v.dtype)
+	aligned := a.dim()%attentionPack == 0 &&
+		p.Q.isAlignedTo(a.q.dtype.valuesInPack()) && p.K.isAlignedTo(a.k.dtype.valuesInPack()) && p.V.isAlignedTo(a.v.dtype.valuesInPack())
 	constants := []int{k.invocations, a.dim(), int(a.q.dtype), int(a.k.dtype), int(a.v.dtype), oneIf(aligned), k.tileRows, k.stepKeys}
 	grid := pipeline.Groups(int(a.workgroups(k))*splits, 1, 1).WithWork(int64(min(a.work(), 1<<62)))
 	r.Dispatch(a.variant.load(r, append(constants, k.constants...)...), grid, p, views...)
-}
-
-func isPackAligned(place [4]uint32, dtype DType) bool {
-	return int64(place[0]|place[1]|place[2]|place[3])*dtype.bytes()%packBytes == 0
 }
 
 // recordPieces attends to keys that come in pieces, each of them split among workgroups. After each piece its
@@ -180,7 +160,7 @@ func (a attentionJob) recordPieces(r *pipeline.Recorder, pieces []attentionJob, 
 
 func (a attentionJob) merge(r *pipeline.Recorder, slots Tensor, p attentionMergeParams) {
 	isMany := p.Count >= 8
-	v, err := attentionMerge.choose(r, []string{"few", "many"}[oneIf(isMany)], func(v variant) (int64, bool) {
+	v, err := attentionMergeFamily.choose(r, []string{"few", "many"}[oneIf(isMany)], func(v variant) (int64, bool) {
 		return int64(oneIf(v.depth > 1 != isMany)), true
 	})
 	if r.Fail(err) {

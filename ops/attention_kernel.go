@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -28,8 +27,6 @@ const attentionBindings = 7
 
 // hasFourBindings is true of the kernel that finds the options in front of q.
 func hasFourBindings(v variant) bool { return v.shader == "attention_scalar_minimal" }
-
-func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
 	fit := a.fitScalar
@@ -88,7 +85,7 @@ func (a attentionJob) choose(r *pipeline.Recorder) (variant, error) {
 	device, isDecoding := r.Device(), a.rows() <= decodingRows
 	class := fmt.Sprintf("%s/%s/%d",
 		[]string{"f32", "f16"}[oneIf(a.options.AllowF16)], []string{"prompt", "decode"}[oneIf(isDecoding)], max(powerOfTwoFrom(a.dim()), 64))
-	return attention.choose(r, class, func(v variant) (int64, bool) {
+	return attentionFamily.choose(r, class, func(v variant) (int64, bool) {
 		k, can := a.fit(v, device)
 		if !can {
 			return 0, false

@@ -22,7 +22,7 @@ type attentionExtent [attentionCuts]int
 
 func (a attentionJob) extent() attentionExtent {
 	e := attentionExtent{a.q.shape[0], a.k.shape[1], a.group(), a.q.shape[2], a.keys(), 1}
-	if isGiven(a.options.Rows) {
+	if a.options.Rows.isGiven() {
 		e[bySequence] = a.k.shape[0]
 	}
 	return e
@@ -37,11 +37,11 @@ func (a attentionJob) slice(by, start, end int) attentionJob {
 	case byBatch:
 		queries(0, start, end)
 		for _, t := range []*Tensor{&a.options.Lengths, &a.options.Positions, &a.options.Rows} {
-			if isGiven(*t) {
+			if t.isGiven() {
 				*t = t.Slice(0, start, end)
 			}
 		}
-		if !isGiven(a.options.Rows) {
+		if a.options.Rows.isAbsent() {
 			return a.slice(bySequence, start, end)
 		}
 	case byKVHead:
@@ -83,7 +83,7 @@ func (a attentionJob) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 	parts := a.parts(e, byBatch, byKey)
 	k, _ := parts[0].fit(a.variant, r.Device()) // for the ragged parts too, which saves pipelines
 	for _, part := range parts {
-		if part.options.Causal && !isGiven(part.options.Positions) {
+		if part.options.Causal && part.options.Positions.isAbsent() {
 			part = part.slice(byKey, 0, max(part.position+part.q.shape[2], 1))
 		}
 		pieces := part.parts(e, byKey, attentionCuts)

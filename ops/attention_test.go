@@ -214,7 +214,7 @@ func checkAttentionCases(g rig, f attentionForm, lists ...[]attentionTestCase) {
 }
 
 func TestAttentionVariants(t *testing.T) {
-	newRig(t).eachVariant(attention, func(g rig, v variant) {
+	newRig(t).eachVariant(attentionFamily, func(g rig, v variant) {
 		f, lists := attentionHalves, [][]attentionTestCase{attentionPrompts, attentionDecodes}
 		if v.only != cpu && v.partColumns > 0 {
 			f.dim += v.partColumns // so that lanes share a line
@@ -229,6 +229,7 @@ func TestAttentionVariants(t *testing.T) {
 }
 
 func TestAttentionForms(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	g := newRig(t)
 	if !g.isThorough() {
 		checkAttentionCases(g, attentionRagged, attentionDecodes[3:])
@@ -238,7 +239,7 @@ func TestAttentionForms(t *testing.T) {
 		return
 	}
 	forms := []attentionForm{attentionRagged, {dim: 80, q: F32, k: F16, v: F16, allowF16: true}, {dim: 256, q: F32, k: BF16, v: F32, allowF16: true}}
-	g.eachVariant(attention, func(g rig, _ variant) {
+	g.eachVariant(attentionFamily, func(g rig, _ variant) {
 		for _, f := range forms {
 			checkAttentionCases(g, f, attentionPrompts[2:3], attentionDecodes[3:])
 		}
@@ -248,6 +249,7 @@ func TestAttentionForms(t *testing.T) {
 }
 
 func TestAttentionOnAMinimalDevice(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	checkAttentionCases(g, attentionHalves, attentionDecodes[3:])
 	x := placeholder(F32, 1, 16, 512, maxAttentionDim)
@@ -260,13 +262,14 @@ func TestAttentionOnAMinimalDevice(t *testing.T) {
 }
 
 func TestAttentionSplitsALongCacheOnly(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
 	c := attentionTestCase{batch: 4, heads: 3, kvHeads: 1, queries: 1, keys: 200, lengths: []uint32{0, 1, 1025, 9000}}
 	f := attentionForm{dim: 16, q: F16, k: F16, v: F16}
 	c.check(g, f)
 	require.NotContains(t, g.plans.String(), "attention_merge")
 	c.keys = 4099
-	g.eachVariant(attentionMerge, func(g rig, _ variant) { c.check(g, f) })
+	g.eachVariant(attentionMergeFamily, func(g rig, _ variant) { c.check(g, f) })
 }
 
 func TestAttentionRoundsOnlyWhenAllowed(t *testing.T) {

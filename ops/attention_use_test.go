@@ -24,6 +24,7 @@ func (c attentionTestCase) fusedProjection(g rig, f attentionForm) (q, k, v arra
 }
 
 func TestAttentionOfViews(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	g := newRig(t)
 	c := attentionTestCase{batch: 2, heads: 4, kvHeads: 2, queries: 33, keys: 33, causal: true}
 	q, k, v := c.fusedProjection(g, attentionHalves)
@@ -64,6 +65,7 @@ func TestAttentionServesEveryPositionFromOneRecording(t *testing.T) {
 }
 
 func TestAttentionBeyondTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	const budget = 64 * units.KiB
 	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Streaming(budget)} {
 		t.Run(strategy.String(), func(t *testing.T) {
@@ -82,6 +84,7 @@ func TestAttentionBeyondTheBudget(t *testing.T) {
 }
 
 func TestAttentionBeyondTheBindingRange(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	c := attentionTestCase{batch: 2, heads: 3, kvHeads: 1, queries: 1, keys: 33, sequences: 2, rows: []uint32{1, 0}}
 	q, k, v := c.operands(g, attentionHalves)
@@ -100,6 +103,7 @@ func TestAttentionBeyondTheBindingRange(t *testing.T) {
 }
 
 func TestAttentionBeyondTheDevicesCounts(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g, f := newRig(t), attentionForm{dim: 1, q: F32, k: F32, v: F32}
 	// More workgroups than an axis has, and more lengths than a step binds.
 	attentionTestCase{batch: 1, heads: 66_000, kvHeads: 66_000, queries: 1, keys: 2}.check(g, f)
@@ -111,7 +115,7 @@ func TestAttentionBeyondTheDevicesCounts(t *testing.T) {
 
 func TestAttentionKeepsToTheLimitOfWork(t *testing.T) {
 	x, device := placeholder(F16, 1, 2, 1<<17, 128), newRig(t).Info()
-	whole := attentionJob{q: x, k: x, v: x, result: x, variant: attention.runnable(device)[0]}
+	whole := attentionJob{q: x, k: x, v: x, result: x, variant: attentionFamily.runnable(device)[0]}
 	limit := pipeline.Limit{View: math.MaxInt64, Step: math.MaxInt64, Work: 32e9}
 	var work float64
 	for _, part := range whole.parts(whole.extentWithin(device, limit), byBatch, attentionCuts) {

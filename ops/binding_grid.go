@@ -12,11 +12,9 @@ type boundGrid struct {
 	offset, stride, step uint32
 }
 
-// bindGrid counts as the tensor's strides do. An error fails the recording.
 func bindGrid(r *pipeline.Recorder, t Tensor) boundGrid {
-	bytes, skipped, err := bindSpan(r, t)
-	r.Fail(err)
-	return boundGrid{bytes, uint32(skipped / t.dtype.strideBytes()), uint32(t.strides[0]), uint32(t.strides[1])}
+	bytes, offset := bindSpan(r, t)
+	return boundGrid{bytes, offset, uint32(t.strides[0]), uint32(t.strides[1])}
 }
 
 // inPacks counts as shaders/weights.glsl does, for a matrix that has packed rows.

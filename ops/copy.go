@@ -13,7 +13,7 @@ import (
 // may have any strides that repeat no element, and may overlap the source, which is read first.
 func Copy(r *pipeline.Recorder, dst, src Tensor) {
 	operation(r, "Copy", []Tensor{dst, src}, func() (Tensor, error) {
-		if err := errors.Join(checkDestination(dst), checkPlain(src)); err != nil {
+		if err := checkDestination(dst); err != nil {
 			return Tensor{}, err
 		}
 		if src.Broadcast(dst.shape...).err != nil {
@@ -43,9 +43,6 @@ func copyApart(r *pipeline.Recorder, dst, src Tensor) {
 func duplicate(r *pipeline.Recorder, label string, t Tensor, dtype DType) (Tensor, error) {
 	result, err := newResult(r, label, dtype, t.shape...)
 	if err == nil {
-		err = checkPlain(t, result)
-	}
-	if err == nil {
 		elementJob{function: copyElements}.record(r, result, t)
 	}
 	return result, err
@@ -59,18 +56,33 @@ func Contiguous(r *pipeline.Recorder, t Tensor) Tensor {
 // Cast returns t in row-major order with another type, or like [Contiguous] with its own. Floats round to the
 // nearest, ties to even, and overflow to infinity. A float becomes an integer by rounding toward zero: beyond
 // the type's range it gives the nearer end, and NaN gives zero. I32 and U32 become each other by wrapping round.
+// A quantised matrix is decoded.
 func Cast(r *pipeline.Recorder, t Tensor, dtype DType) Tensor {
 	return contiguousAs(r, "Cast", t, dtype)
 }
 
 func contiguousAs(r *pipeline.Recorder, name string, t Tensor, dtype DType) Tensor {
 	return operation(r, name, []Tensor{t}, func() (Tensor, error) {
+		if t.dtype.isQuantised() {
+			var err error
+			if t, err = decoded(r, t, dtype); err != nil {
+				return Tensor{}, err
+			}
+		}
 		if t.dtype != dtype || !t.isContiguous() {
 			return duplicate(r, name, t, dtype)
 		}
 		t.recorder = r // so that Into works whatever the layout was
 		return t, nil
 	})
+}
+
+// withAdjacentLines copies a tensor whose last axis is not adjacent.
+func withAdjacentLines(r *pipeline.Recorder, t Tensor) Tensor {
+	if t.hasAdjacentLines() {
+		return t
+	}
+	return Contiguous(r, t)
 }
 
 // Concat joins tensors of one type along an axis. Their other axes must be equal.
@@ -81,7 +93,7 @@ func Concat(r *pipeline.Recorder, axis int, tensors ...Tensor) Tensor {
 	return operation(r, "Concat", tensors, func() (Tensor, error) {
 		first := tensors[0]
 		axis, err := first.axis(axis)
-		if err = errors.Join(err, checkPlain(first)); err != nil {
+		if err != nil {
 			return Tensor{}, err
 		}
 		shape := first.Shape()
@@ -134,16 +146,6 @@ func fill(r *pipeline.Recorder, dst Tensor, value float64) error {
 	return nil
 }
 
-// checkPlain refuses the types whose elements have no bytes of their own.
-func checkPlain(tensors ...Tensor) error {
-	for _, t := range tensors {
-		if !t.dtype.isFloat() && !t.dtype.isInteger() {
-			return fmt.Errorf("it does not take the type %v", t.dtype)
-		}
-	}
-	return nil
-}
-
 // checkDestination relies on broadcasting being the only view that repeats elements.
 func checkDestination(dst Tensor) error {
 	for axis, n := range dst.shape {
@@ -151,5 +153,5 @@ func checkDestination(dst Tensor) error {
 			return fmt.Errorf("the destination repeats its elements along axis %d", axis)
 		}
 	}
-	return checkPlain(dst)
+	return nil
 }

@@ -42,12 +42,20 @@ func (d driver) isCoveredHere() bool {
 
 func (d driver) isInUse() bool { return os.Getenv("SCORIA_TEST_DRIVER") == d.String() }
 
-// inShareOf leaves a test to one driver, on which it may not skip.
+// lastShared is the latest test that a share gave to this driver.
+var lastShared string
+
+// inShareOf leaves a test to one driver, on which it may not skip. The subtests
+// of such a test all stay with it, because no other driver would reach them.
 func inShareOf(t *testing.T, d driver) {
 	t.Helper()
+	if strings.HasPrefix(t.Name(), lastShared+"/") {
+		return
+	}
 	if !d.isCoveredHere() {
 		t.Skipf("runs on %v, or with -exhaustive", d)
 	}
+	lastShared = t.Name()
 	t.Cleanup(func() {
 		if t.Skipped() && d.isInUse() {
 			t.Errorf("skipped on %v, so it ran nowhere", d)
@@ -60,7 +68,7 @@ func driverOf(v variant) driver {
 	switch {
 	case v.needs&cooperativeMatrix != 0:
 		return lavapipeConda
-	case v.family == matMulFamily || v.family == attention:
+	case v.family == matMulFamily || v.family == attentionFamily && v.only != cpu:
 		return lavapipe // which compiles large modules soonest
 	}
 	return driver(slices.Index(variants, v) % len(driverNames))

@@ -76,6 +76,17 @@ func (d DType) bytes() int64 {
 // strideBytes is what a tensor's strides count.
 func (d DType) strideBytes() int64 { return max(d.bytes(), 1) }
 
+// valuesInPack counts only the first area of a quantised row.
+func (d DType) valuesInPack() int {
+	switch {
+	case d == Q8_0:
+		return 16
+	case d.isQuantised():
+		return 32
+	}
+	return int(packBytes / d.bytes())
+}
+
 func (d DType) isQuantised() bool { return dtypes[d].block > 1 }
 
 func (d DType) isFloat() bool   { return d == F32 || d == F16 || d == BF16 }

@@ -155,9 +155,7 @@ func (job elementJob) resultType(inputs []Tensor) (DType, error) {
 		inputs = inputs[1:]
 	}
 	a, b := inputs[0].dtype, inputs[len(inputs)-1].dtype
-	switch err := checkPlain(inputs...); {
-	case err != nil:
-		return 0, err
+	switch {
 	case job.activation > SiLU:
 		return 0, fmt.Errorf("there is no activation %d", job.activation)
 	case a != b && (a.isInteger() || b.isInteger()):

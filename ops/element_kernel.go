@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/memory"
@@ -132,13 +131,10 @@ func (job elementJob) recordPart(r *pipeline.Recorder, operands []Tensor) {
 }
 
 // bindWalk fills in the offsets and strides of the operands, and binds them.
-func bindWalk(r *pipeline.Recorder, operands []Tensor) (p elementParams, views []memory.View, err error) {
+func bindWalk(r *pipeline.Recorder, operands []Tensor) (p elementParams, views []memory.View) {
 	for i, t := range operands {
-		bytes, skipped, err := bindSpan(r, t)
-		if err != nil {
-			return p, nil, err
-		}
-		p.Offsets[i] = uint32(skipped / t.dtype.bytes())
+		bytes, offset := bindSpan(r, t)
+		p.Offsets[i] = offset
 		for axis, stride := range t.strides {
 			p.Strides[len(t.strides)-1-axis][i] = uint32(stride)
 		}
@@ -150,7 +146,7 @@ func bindWalk(r *pipeline.Recorder, operands []Tensor) (p elementParams, views [
 	for axis, n := range shape[1:] {
 		p.Lengths[len(shape)-2-axis] = newDivisor(n)
 	}
-	return p, views, nil
+	return p, views
 }
 
 // accessTo classifies an operand for items of a width, where offset is that in its binding.
@@ -177,14 +173,11 @@ func accessesTo(operands []Tensor, p elementParams, width int) (all [walkedOpera
 	return all, !slices.Contains(all[:], scatteredAccess)
 }
 
-// anyVariant is the cost in a family whose rows are in order of preference.
-func anyVariant(variant) (int64, bool) { return 0, true }
-
 func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) error {
-	p, views, bindErr := bindWalk(r, operands)
+	p, views := bindWalk(r, operands)
 	count, _ := countElements(operands[0].shape)
 	v, err := job.function.family().choose(r, operands[0].dtype.String(), anyVariant)
-	if err = cmp.Or(bindErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	var types [walkedOperands]int

@@ -211,6 +211,7 @@ func TestCurveVariants(t *testing.T) {
 }
 
 func TestElementsOfAnyLayout(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	g.checkAdd(F32, g.randomElements(F32, layout{}), g.randomElements(F32, layout{offset: 1}))
 	g.checkAdd(F32, g.randomElements(BF16, layout{gap: 8}, 33, 16), g.randomElements(F32, layout{offset: 3}, 33, 1))
@@ -251,6 +252,7 @@ func TestAccessIsWideWhereItCanBe(t *testing.T) {
 }
 
 func TestElementsPastTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Streaming(elementBudget / 4)} {
 		g := newRig(t, scoria.WithBudget(elementBudget), scoria.WithStrategy(strategy))
 		x := g.randomElements(F32, layout{}, 320, 32, 32)
@@ -262,6 +264,7 @@ func TestElementsPastTheBudget(t *testing.T) {
 
 // Where not thorough, this writes only the first columns, which span as much.
 func TestElementsPastTheBindingRange(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	const rows, columns = 8193, 4100
 	written := 8
 	if newRig(t).isThorough() {

@@ -48,23 +48,23 @@ func GatherAs(r *pipeline.Recorder, table, indices Tensor, dtype DType) Tensor {
 	})
 }
 
-// Dequantize returns the values of a quantised matrix in a float type. That of a transpose is a transposed view.
-func Dequantize(r *pipeline.Recorder, t Tensor, dtype DType) Tensor {
-	return operation(r, "Dequantize", []Tensor{t}, func() (Tensor, error) {
-		if !t.dtype.isQuantised() || !dtype.isFloat() {
-			return Tensor{}, fmt.Errorf("it goes from a quantised type to a float type, not from %v to %v", t.dtype, dtype)
-		}
-		if t.rowAxis() != 0 {
-			return Dequantize(r, t.T(), dtype).T(), nil
-		}
-		result, err := newResult(r, "Dequantize", dtype, t.shape...)
-		if err == nil && !result.isEmpty() {
-			splitAxes(r, 1, []Tensor{t, result}, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
-				r.Fail(lookup{table: parts[0], rows: parts[1]}.gather(r, parts[0].shape[0]))
-			})
-		}
-		return result, err
-	})
+// decoded gives the values of a quantised matrix in the wanted type, or in F32 on the way to an integer.
+// Those of a transpose are a transposed view.
+func decoded(r *pipeline.Recorder, t Tensor, wanted DType) (Tensor, error) {
+	if t.rowAxis() != 0 {
+		rows, err := decoded(r, t.T(), wanted)
+		return rows.T(), err
+	}
+	if wanted.isInteger() {
+		wanted = F32
+	}
+	result, err := newResult(r, "Cast", wanted, t.shape...)
+	if err == nil && !result.isEmpty() {
+		splitAxes(r, 1, []Tensor{t, result}, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
+			r.Fail(lookup{table: parts[0], rows: parts[1]}.gather(r, parts[0].shape[0]))
+		})
+	}
+	return result, err
 }
 
 // pickedShape is the shape of the part of a table that indices pick.
@@ -135,11 +135,11 @@ type gatherParams struct {
 // gather fills the rows whose indices are in this part of a table. With no indices it takes the table's rows in order.
 func (l lookup) gather(r *pipeline.Recorder, allRows int) error {
 	const wideItem = 8
-	v, err := gatherFamily.choose(r, "all", func(variant) (int64, bool) { return 0, true })
+	v, err := gatherFamily.choose(r, "all", anyVariant)
 	if err != nil {
 		return err
 	}
-	count, columns, indexed := l.rows.shape[0], l.rows.shape[1], l.indices.buffer != nil
+	count, columns, indexed := l.rows.shape[0], l.rows.shape[1], l.indices.isGiven()
 	wide := columns%wideItem == 0 && l.table.hasPackedRows() && l.rows.hasPackedRows()
 	table, result := bindGrid(r, l.table), bindGrid(r, l.rows)
 	items, indices, source := count*columns, table, memory.View(table.bytes)

@@ -137,6 +137,7 @@ func TestScatterAdd(t *testing.T) {
 }
 
 func TestScatterAddLosesNothingUnderContention(t *testing.T) {
+	inShareOf(t, lavapipe)
 	const count = 1 << 18
 	g := newRig(t)
 	bins := g.array(F32, []int{2}, layout{guards: 4}, func([]int) float64 { return 0 })
@@ -149,6 +150,7 @@ func TestScatterAddLosesNothingUnderContention(t *testing.T) {
 const lookupBudget = 128 * units.KiB
 
 func TestLookupsExceedTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	const words = lookupBudget / wordBytes
 	type sizes struct{ rows, columns, count int }
 	for strategy, cases := range map[memory.Strategy][]sizes{
@@ -167,6 +169,7 @@ func TestLookupsExceedTheBudget(t *testing.T) {
 }
 
 func TestLookupsExceedTheBindingRange(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	rows := int(g.Info().Limits.StorageBindingBytes/32) + 2
 	buffer, err := g.Memory().NewBuffer(int64(rows)*32, memory.BufferOptions{})

@@ -56,22 +56,15 @@ func asLines(axis int, tensors ...Tensor) []Tensor {
 	lines = mergeAxes(len(order), lines...)
 	for len(lines[0].shape) <= lineAxis {
 		for i, t := range lines {
-			lines[i] = t.repeatedAlong(0, 1)
+			lines[i] = t.repeated(0, 1)
 		}
 	}
 	return lines
 }
 
-// repeatedAlong inserts an axis of length n along which nothing changes.
-func (t Tensor) repeatedAlong(axis, n int) Tensor {
-	t.shape, t.strides = slices.Insert(slices.Clone(t.shape), axis, n), slices.Insert(slices.Clone(t.strides), axis, 0)
-	return t
-}
-
 func (t Tensor) lineCount() int  { return t.shape[0] * t.shape[1] * t.shape[2] }
 func (t Tensor) lineLength() int { return t.shape[lineAxis] }
 func (t Tensor) isPartial() bool { return len(t.shape) > lineAxis+1 }
-func (t Tensor) isAbsent() bool  { return t.buffer == nil && t.err == nil }
 
 // elementType is zero for a tensor that is absent or holds partial results.
 func (t Tensor) elementType() int {
@@ -97,7 +90,7 @@ func newLines(r *pipeline.Recorder, like Tensor, dtype DType, line ...int) Tenso
 // newCarry returns room for one partial result a line, which all sections of the line share.
 // It takes memory only if a step uses it.
 func newCarry(r *pipeline.Recorder, x Tensor, words int) Tensor {
-	return newLines(r, x, U32, words).repeatedAlong(lineAxis, x.lineLength())
+	return newLines(r, x, U32, words).repeated(lineAxis, x.lineLength())
 }
 
 // section says which stretch of their lines some parts of operands are.
@@ -158,34 +151,27 @@ func (s lineStep) record(r *pipeline.Recorder) {
 		Size: uint32(x.lineLength()), Span: uint32(s.span), Pieces: uint32(s.pieces),
 		First: uint32(s.first), Resumes: uint32(oneIf(s.resumes)), Count: uint32(s.count), Scalar: s.scalar,
 	}
-	views, quads, err := s.bind(r, &params)
-	if r.Fail(err) {
-		return
-	}
+	views, quads := s.bind(r, &params)
 	constants := []int{s.invocations, s.team, oneIf(quads), x.elementType(), s.operands[1].elementType(), s.depth}
 	groups := ceilDiv(x.lineCount()*s.pieces, s.invocations/s.team)
 	r.Dispatch(s.variant.load(r, append(constants, s.constants...)...), pipeline.Groups(groups, 1, 1), params, views...)
 }
 
 // bind fills in where the operands lie, and tells whether their lines are whole, aligned quads.
-func (s lineStep) bind(r *pipeline.Recorder, params *lineParams) (views []memory.View, quads bool, err error) {
+func (s lineStep) bind(r *pipeline.Recorder, params *lineParams) (views []memory.View, quads bool) {
 	quads = s.inFours > 0 && !s.operands[0].isPartial()
 	for slot, t := range s.operands {
 		if t.isAbsent() {
 			views = append(views, spareBinding(views[oneIf(slot == 2 && s.writesThird)]))
 			continue
 		}
-		bytes, skipped, err := bindSpan(r, t)
-		if err != nil {
-			return nil, false, err
-		}
-		stride := func(axis int) uint32 { return uint32(t.strides[axis]) * uint32(oneIf(t.shape[axis] > 1)) }
+		bytes, offset := bindSpan(r, t)
 		o := &params.Operands[slot]
-		o.Offset, o.Step, o.Inner, o.Middle, o.Outer = uint32(skipped/t.dtype.bytes()), stride(lineAxis), stride(2), stride(1), stride(0)
+		o.Offset, o.Step, o.Inner, o.Middle, o.Outer = offset, t.boundStride(lineAxis), t.boundStride(2), t.boundStride(1), t.boundStride(0)
 		if slot < s.inFours && !t.isPartial() {
 			quads = quads && o.Step == 1 && (params.Size|o.Offset|o.Inner|o.Middle|o.Outer)%4 == 0
 		}
 		views = append(views, bytes)
 	}
-	return views, quads, nil
+	return views, quads
 }

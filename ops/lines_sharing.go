@@ -40,7 +40,7 @@ func lineClass(x Tensor) string {
 
 // shareLines chooses a family's kernel for x, and cuts the lines if they are long or too few to fill the device.
 func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
-	v, err := f.choose(r, lineClass(x), func(variant) (int64, bool) { return 0, true })
+	v, err := f.choose(r, lineClass(x), anyVariant)
 	if r.Fail(err) {
 		return sharing{}
 	}

@@ -104,12 +104,10 @@ func withSmallBudgets(t *testing.T, cases ...func(g rig)) {
 }
 
 func TestLinesBeyondTheBindingRange(t *testing.T) {
+	inShareOf(t, lavapipe)
 	const n, stride = 1025, 1 << 15
 	g := newRig(t)
 	if g.Info().Limits.StorageBindingBytes > (n-1)*stride*wordBytes {
-		if !g.isThorough() {
-			t.Skip("simulating a smaller binding range is slow; use -exhaustive")
-		}
 		g = newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	}
 	values, err := scoria.New[float32](g.Device, n*stride)
@@ -131,6 +129,7 @@ func TestLinesBeyondTheBindingRange(t *testing.T) {
 }
 
 func TestLinesBeyondOneAxisOfWorkgroups(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newRig(t)
 	const rows = 8*65535 + 9
 	g.Runtime().Choose(reduceFamily.key(""), "reduce_subgroup/8x1x32") // eight short rows to a workgroup

@@ -56,12 +56,12 @@ func matMul(r *pipeline.Recorder, a, b Tensor, o matMulOptions) (Tensor, error) 
 	}
 	asMatrix := func(t Tensor) Tensor {
 		if len(t.shape) == 1 {
-			return withUnitAxis(t, 1)
+			return t.repeated(1, 1)
 		}
 		return t
 	}
 	if len(a.shape) == 1 {
-		a = withUnitAxis(a, 0)
+		a = a.repeated(0, 1)
 	}
 	b, o.gate = asMatrix(b), changed(o.gate, asMatrix)
 	o.residual = changed(o.residual, func(t Tensor) Tensor { return t.Broadcast(shape...).Reshape(full...) })

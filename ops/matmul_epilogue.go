@@ -60,7 +60,7 @@ func (e epilogue) finish(r *pipeline.Recorder, sums Tensor) {
 	}
 	axes := len(e.c.shape)
 	if len(sums.shape) == axes {
-		sums = withUnitAxis(sums, axes)
+		sums = sums.repeated(axes, 1)
 	}
 	eachFourAxes(mergeAxes(axes-1, append(e.tensors(), sums)...), func(operands []Tensor) {
 		splitAxes(r, matrixAxes, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
@@ -90,7 +90,7 @@ func eachFourAxes(tensors []Tensor, visit func([]Tensor)) {
 		visit(tensors)
 	case rank < matrixAxes:
 		for i, t := range tensors {
-			tensors[i] = withUnitAxis(t, 0)
+			tensors[i] = t.repeated(0, 1)
 		}
 		eachFourAxes(tensors, visit)
 	default:

@@ -51,22 +51,21 @@ func (f factor) hasLines() bool {
 func (f factor) lines() Tensor {
 	lines := f.Transpose(f.lineAxis(), columnAxis)
 	if f.padded {
-		lines.shape[columnAxis] = int(units.RoundUp(int64(lines.shape[columnAxis]), int64(f.inPack())))
+		lines.shape[columnAxis] = int(units.RoundUp(int64(lines.shape[columnAxis]), int64(f.dtype.valuesInPack())))
 	}
 	return lines
 }
 
-func (f factor) inPack() int { return packBytes / int(f.dtype.bytes()) }
-
 func (f factor) isAligned() bool {
 	lines := f.lines()
-	return f.format.isQuantised() || viewOf(lines, f.offset%packBytes).isAligned(f.inPack(), lines.shape[columnAxis])
+	return f.format.isQuantised() ||
+		viewOf(lines, uint32(f.offset%packBytes/f.dtype.bytes())).isAligned(f.dtype.valuesInPack(), lines.shape[columnAxis])
 }
 
 func (f factor) slice(axis, start, end int) factor {
 	if axis == f.lineAxis() {
 		f.first += start
-		f.padded = f.padded && start%f.inPack() == 0 && end == f.shape[axis] && end-start > 1
+		f.padded = f.padded && start%f.dtype.valuesInPack() == 0 && end == f.shape[axis] && end-start > 1
 	}
 	f.Tensor = f.Slice(axis, start, end)
 	return f

@@ -90,6 +90,7 @@ func (g rig) matMulSteps(body func()) func(shader string) int {
 
 // On what passes for a GPU, kernels are unrolled, K is split and factors are repacked.
 func TestMatMulOnACard(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
 	g.forceMatMul(matMulSmallest(g, 0))
 	steps := g.matMulSteps(func() {
@@ -116,6 +117,7 @@ func TestMatMulOnACard(t *testing.T) {
 }
 
 func TestMatMulWithGuaranteedLimits(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	require.Less(t, g.Info().Limits.StorageBindings, fusedBindings)
 	c := g.withEpilogue(g.matMulCase(matMulForm{a: F16, b: F32}, 33, 31, 45), BF16, 33, 31)
@@ -140,24 +142,34 @@ func (g rig) matMulWeights(dtype DType, transposed bool, k, n int) matMulValues 
 	return b
 }
 
-func TestMatMulQuantised(t *testing.T) {
-	g := newRig(t)
-	for _, needs := range []ability{0, cooperativeMatrix} {
-		v := matMulSmallest(g, needs)
-		g.forceMatMul(v)
-		for i, dtype := range quantisedTypes {
-			if v.family == "" || needs != 0 && i%2 == 1 && !g.isThorough() {
-				continue
-			}
-			n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0
-			if !transposed {
-				n, k = k, n
-			}
-			c := matMulCase{a: g.matMulOperand(1, F32, layout{}, 3, 11, k), b: g.matMulWeights(dtype, transposed, k, n), allowF16: needs != 0}
-			shader := []string{"matmul_tiled_quantised", "matmul_cooperative"}[oneIf(needs != 0)]
-			assert.Equal(t, 1, g.matMulSteps(func() { g.multiplies(c, 3, 11, n) })(shader))
+func (g rig) multipliesQuantised(needs ability, shader string, types []DType) {
+	g.forceMatMul(matMulSmallest(g, needs))
+	for _, dtype := range types {
+		n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0
+		if !transposed {
+			n, k = k, n
 		}
+		c := matMulCase{a: g.matMulOperand(1, F32, layout{}, 3, 11, k), b: g.matMulWeights(dtype, transposed, k, n), allowF16: needs != 0}
+		assert.Equal(g.t, 1, g.matMulSteps(func() { g.multiplies(c, 3, 11, n) })(shader))
 	}
+}
+
+func TestMatMulQuantisedOnMatrixUnits(t *testing.T) {
+	inShareOf(t, lavapipeConda)
+	g, types := newRig(t), quantisedTypes
+	if len(g.Info().Features.MatrixShapes) == 0 {
+		t.Skip("the device has no cooperative matrices")
+	}
+	if !g.isThorough() {
+		types = []DType{Q8_0, Q4_K}
+	}
+	g.multipliesQuantised(cooperativeMatrix, "matmul_cooperative", types)
+}
+
+func TestMatMulQuantised(t *testing.T) {
+	inShareOf(t, lavapipe)
+	g := newRig(t)
+	g.multipliesQuantised(0, "matmul_tiled_quantised", quantisedTypes)
 	w := g.weights(Q8_0, 4, 32, 1)
 	g.refuses("only the second may be quantised", func(r *pipeline.Recorder) { MatMul(r, w.Tensor, w.T()) })
 }

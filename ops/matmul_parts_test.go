@@ -18,23 +18,28 @@ import (
 )
 
 func TestMatMulOverTenTimesTheBudget(t *testing.T) {
+	inShareOf(t, lavapipe)
 	const budget, thin, side = 200 * units.KiB, 2, 720
 	require.GreaterOrEqual(t, int64(side*side*wordBytes), int64(10*budget))
 	device := testrig.Open(t, scoria.WithBudget(budget)).Device
 	streaming := memory.Streaming(20 * units.KiB)
-	for _, c := range []struct {
+	cases := []struct {
 		name       string
 		strategy   memory.Strategy
 		m, n, k    int
 		transposed bool
 		result     DType // with an epilogue
 	}{
-		{"a by rows", streaming, side, thin, side, false, 0},
 		{"a along K", streaming, side, thin, side, true, F16},
-		{"b along K", memory.Adaptive, thin, side, side, false, F32},
 		{"b by rows", streaming, thin, side, side, true, 0},
 		{"the result", memory.Adaptive, side, side, thin, false, 0},
-	} {
+		{"a by rows", streaming, side, thin, side, false, 0},
+		{"b along K", memory.Adaptive, thin, side, side, false, F32},
+	}
+	if !(rig{Device: device}).isThorough() {
+		cases = cases[:3] // each operand once
+	}
+	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			g := rig{device, t, new(strings.Builder)}
 			g.forceMatMul(matMulSmallest(g, 0))
@@ -51,6 +56,7 @@ func TestMatMulOverTenTimesTheBudget(t *testing.T) {
 }
 
 func TestMatMulWeightsPassOnceWhenRowsAreCut(t *testing.T) {
+	inShareOf(t, lavapipe)
 	const budget, m, n, k = 512 * units.KiB, 104, 128, 2048
 	g := rig{testrig.Open(t, scoria.WithBudget(budget)).Device, t, new(strings.Builder)}
 	g.forceMatMul(matMulSmallest(g, 0))
@@ -64,6 +70,7 @@ func TestMatMulWeightsPassOnceWhenRowsAreCut(t *testing.T) {
 }
 
 func TestMatMulPastTheDevicesLimits(t *testing.T) {
+	inShareOf(t, lavapipe)
 	const binding = 16 * units.KiB
 	card := simulate.NVIDIA()
 	card.Limits.StorageBindingBytes, card.Type = binding, vulkan.PhysicalDeviceTypeCPU // whose kernels compile sooner
@@ -79,7 +86,8 @@ func TestMatMulPastTheDevicesLimits(t *testing.T) {
 	} {
 		g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{}, c.a...), b: g.matMulOperand(2, F32, layout{}, c.b...)}, c.result...)
 	}
-	g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{}, 33, long), b: g.matMulWeights(Q4_K, true, long, 4)}, 33, 4)
+	// Few rows by weights would take the matvec kernel if it could bind them.
+	g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{}, 2, long), b: g.matMulWeights(Q4_K, true, long, 4)}, 2, 4)
 }
 
 func TestMatMulPartsMoveLittle(t *testing.T) {

@@ -52,7 +52,7 @@ func recordProduct(r *pipeline.Recorder, e epilogue, a, b Tensor, mayRoundToF16 
 func (p product) folded(bBatchAxes int) []Tensor {
 	outer, matrix := p.c.shape[:len(p.c.shape)-1], p.b.shape[bBatchAxes:]
 	a := p.a.Broadcast(slices.Concat(outer, p.a.shape[len(p.a.shape)-1:])...)
-	b := withUnitAxis(p.b.Tensor, bBatchAxes)
+	b := p.b.repeated(bBatchAxes, 1)
 	all := mergeAxes(len(outer), append(p.tensors(), a, b.Broadcast(slices.Concat(outer, matrix)...))...)
 
 	second, m := &all[len(all)-1], len(all[0].shape)-2
@@ -61,14 +61,9 @@ func (p product) folded(bBatchAxes int) []Tensor {
 		return all
 	}
 	for i, t := range all[:len(all)-1] { // M was 1, and was merged away
-		all[i] = withUnitAxis(t, m+1)
+		all[i] = t.repeated(m+1, 1)
 	}
 	return all
-}
-
-func withUnitAxis(t Tensor, axis int) Tensor {
-	t.shape, t.strides = slices.Insert(t.Shape(), axis, 1), slices.Insert(slices.Clone(t.strides), axis, 0)
-	return t
 }
 
 func newSums(r *pipeline.Recorder, shape ...int) Tensor {

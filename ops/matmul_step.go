@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"fmt"
-
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -50,17 +48,13 @@ func newMatMulStep(r *pipeline.Recorder, shape []int) *matMulStep {
 
 // bind takes a tensor whose lines are its rows.
 func (s *matMulStep) bind(slot int, t Tensor) matrixView {
-	bytes, skipped, err := bindSpan(s.r, t)
-	if s.bindings[slot] = bytes; err != nil {
-		s.r.Fail(fmt.Errorf("ops: MatMul: %w", err))
-	}
-	return viewOf(t, skipped)
+	bytes, offset := bindSpan(s.r, t)
+	s.bindings[slot] = bytes
+	return viewOf(t, offset)
 }
 
-func viewOf(t Tensor, skipped int64) matrixView {
-	// A stride that is never followed must not spoil the alignment.
-	stride := func(axis int) uint32 { return uint32(t.strides[axis]) * uint32(oneIf(t.shape[axis] > 1)) }
-	return matrixView{uint32(skipped / t.dtype.bytes()), stride(rowAxis), stride(0), stride(1)}
+func viewOf(t Tensor, offset uint32) matrixView {
+	return matrixView{offset, t.boundStride(rowAxis), t.boundStride(0), t.boundStride(1)}
 }
 
 // dispatch passes the constants in the order of their ids. Those of a tile come last.

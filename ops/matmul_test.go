@@ -21,6 +21,7 @@ func matMulRig(t *testing.T) (run func(name string, test func(g rig))) {
 }
 
 func TestMatMulShapes(t *testing.T) {
+	inShareOf(t, lavapipe)
 	run := matMulRig(t)
 	run("awkward sizes", func(g rig) {
 		for i, n := range awkwardSizes {
@@ -80,6 +81,7 @@ func TestMatMulShapes(t *testing.T) {
 }
 
 func TestMatMulSumsInF32(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newRig(t)
 	exactly := func(want float64) reference { return func([]int) (float64, float64) { return want, 0 } }
 	eights := g.array(F16, []int{4096}, layout{}, func([]int) float64 { return 8 })
@@ -94,6 +96,7 @@ func TestMatMulSumsInF32(t *testing.T) {
 }
 
 func TestMatMulOptions(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	run := matMulRig(t)
 	plain := matMulForm{a: F32, b: F32, aligned: true}
 	run("the epilogue is fused", func(g rig) {

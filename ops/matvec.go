@@ -28,7 +28,7 @@ func recordMatVec(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) (taken 
 		return false, nil
 	}
 	p.a = withPackedRows(r, p.a)
-	if p.gain.exists() {
+	if p.gain.isGiven() {
 		p.gain = withPackedRows(r, p.gain)
 	}
 	m, n, k := p.sizes()
@@ -48,8 +48,6 @@ type matVec struct {
 	c, bias, residual Tensor // M×N
 	options           matMulOptions
 }
-
-func (t Tensor) exists() bool { return t.buffer != nil }
 
 func newMatVec(c, a, b Tensor, o matMulOptions) matVec {
 	p := matVec{a: a, b: b.T(), c: c, options: o}
@@ -71,7 +69,7 @@ func newMatVec(c, a, b Tensor, o matMulOptions) matVec {
 func (p matVec) sizes() (m, n, k int) { return p.a.shape[0], p.b.shape[0], p.a.shape[1] }
 
 func (p matVec) work(m, n, k int) int64 {
-	return 2 * int64(m) * int64(n) * int64(k) << oneIf(p.gate.exists())
+	return 2 * int64(m) * int64(n) * int64(k) << oneIf(p.gate.isGiven())
 }
 
 // withPackedRows copies the few vectors that the kernel cannot load four values at a time.
@@ -89,12 +87,12 @@ func withPackedRows(r *pipeline.Recorder, t Tensor) Tensor {
 func (p matVec) part(firstVector, m, firstRow, n int) matVec {
 	p.a = p.a.Slice(0, firstVector, firstVector+m)
 	for _, t := range []*Tensor{&p.b, &p.gate} {
-		if t.exists() {
+		if t.isGiven() {
 			*t = t.Slice(0, firstRow, firstRow+n)
 		}
 	}
 	for _, t := range []*Tensor{&p.c, &p.bias, &p.residual} {
-		if t.exists() {
+		if t.isGiven() {
 			*t = t.Slice(0, firstVector, firstVector+m).Slice(1, firstRow, firstRow+n)
 		}
 	}
@@ -104,14 +102,14 @@ func (p matVec) part(firstVector, m, firstRow, n int) matVec {
 func (p matVec) split(r *pipeline.Recorder, kernel matVecKernel) {
 	m, n, k := p.sizes()
 	spread := []Tensor{p.c, p.a.repeated(1, n), p.b.repeated(0, m)}
-	if p.gate.exists() {
+	if p.gate.isGiven() {
 		spread = append(spread, p.gate.repeated(0, m))
 	}
-	if p.gain.exists() {
+	if p.gain.isGiven() {
 		spread = append(spread, p.gain.Broadcast(m, n, k))
 	}
 	for _, t := range []Tensor{p.bias, p.residual} {
-		if t.exists() {
+		if t.isGiven() {
 			spread = append(spread, t)
 		}
 	}
@@ -136,7 +134,7 @@ type matVecParams struct {
 func (p matVec) dispatch(r *pipeline.Recorder, kernel matVecKernel, readsOnce bool) {
 	a, b, c := bindGrid(r, p.a), bindGrid(r, p.b).inPacks(p.b.dtype), bindGrid(r, p.c)
 	optional := func(t Tensor) boundGrid {
-		if t.exists() {
+		if t.isGiven() {
 			return bindGrid(r, t)
 		}
 		return boundGrid{bytes: a.bytes.Slice(0, packBytes)} // bound, and never read

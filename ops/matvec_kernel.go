@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
@@ -19,13 +18,15 @@ const (
 // suits tells whether the kernel can do a product, and should.
 func (p matVec) suits(device vk.Info) bool {
 	for _, t := range []Tensor{p.a, p.b, p.c, p.gain, p.gate, p.bias, p.residual} {
-		if t.err != nil || t.exists() && (len(t.shape) != 2 || t.isEmpty()) {
+		if t.err != nil || t.isGiven() && (len(t.shape) != 2 || t.isEmpty()) {
 			return false
 		}
 	}
 	m, _, k := p.sizes()
-	return m <= mostVectors && (m <= matVecBatch || !p.options.takesMatrixUnits(device)) && k <= longestVector &&
-		p.b.hasPackedRows() && (!p.gate.exists() || p.gate.hasPackedRows())
+	// The kernel cannot cut a row, and no row is longer than one of f32.
+	bindsRow := int64(k)*wordBytes+max(device.Limits.StorageAlignment, packBytes) <= device.Limits.StorageBindingBytes
+	return m <= mostVectors && (m <= matVecBatch || !p.options.takesMatrixUnits(device)) && k <= longestVector && bindsRow &&
+		p.b.hasPackedRows() && (p.gate.isAbsent() || p.gate.hasPackedRows())
 }
 
 // matVecKernel is a variant fitted to a product. The fields are named as in shaders/matvec.comp.
@@ -36,10 +37,10 @@ type matVecKernel struct {
 
 func (p matVec) fit(v variant) matVecKernel {
 	m, _, _ := p.sizes()
-	gated := oneIf(p.gate.exists())
+	gated := oneIf(p.gate.isGiven())
 	kernel := matVecKernel{
 		variant: v, lanes: v.invocations * v.partColumns / v.columns, teamRows: max(v.partColumns, 1<<gated),
-		vectors: min(1<<bits.Len(uint(m-1)), v.rows), quads: valuesInPack(p.b.dtype) / 4,
+		vectors: min(powerOfTwoFrom(m), v.rows), quads: p.b.dtype.valuesInPack() / 4,
 	}
 	kernel.outputs = v.invocations / kernel.lanes * kernel.teamRows >> gated
 	roundPacks := kernel.lanes * v.unrolled
@@ -48,26 +49,15 @@ func (p matVec) fit(v variant) matVecKernel {
 	if v.needs&integerDot != 0 {
 		stretch = kernel.rounds * roundPacks * kernel.quads / 8 * 3
 	}
-	kernel.sharedPacks = max(stretch*kernel.vectors, ceilDiv(kernel.vectors*(kernel.teamRows+oneIf(p.gain.exists())), 4)*v.invocations)
+	kernel.sharedPacks = max(stretch*kernel.vectors, ceilDiv(kernel.vectors*(kernel.teamRows+oneIf(p.gain.isGiven())), 4)*v.invocations)
 	return kernel
-}
-
-// valuesInPack counts only the first area of a quantised row.
-func valuesInPack(dtype DType) int {
-	switch {
-	case dtype == Q8_0:
-		return 16
-	case dtype.isQuantised():
-		return 32
-	}
-	return int(packBytes / dtype.bytes())
 }
 
 func (k matVecKernel) workgroups(m, n int) int { return ceilDiv(m, k.vectors) * ceilDiv(n, k.outputs) }
 
 func (k matVecKernel) load(r *pipeline.Recorder, p matVec) *pipeline.Kernel {
 	return k.variant.load(r, k.invocations, k.lanes, k.teamRows, k.unrolled, k.rounds, k.vectors, k.quads, k.sharedPacks,
-		int(p.a.dtype), int(p.b.dtype), int(p.c.dtype), int(p.options.activation), oneIf(p.gate.exists()),
+		int(p.a.dtype), int(p.b.dtype), int(p.c.dtype), int(p.options.activation), oneIf(p.gate.isGiven()),
 		int(p.gain.dtype), int(p.bias.dtype), int(p.residual.dtype))
 }
 
@@ -87,7 +77,7 @@ func (p matVec) mayUseInt8() bool { return p.options.mayRoundToInt8 && p.b.dtype
 // chooseKernel finds none for a fused product on a device with too few bindings.
 func (p matVec) chooseKernel(r *pipeline.Recorder) (kernel matVecKernel, fits bool) {
 	device := r.Device()
-	fuses := p.gain.exists() || p.gate.exists() || p.bias.exists() || p.residual.exists()
+	fuses := p.gain.isGiven() || p.gate.isGiven() || p.bias.isGiven() || p.residual.isGiven()
 	v, err := matVecFamily.choose(r, p.class(), func(v variant) (int64, bool) {
 		binds := device.Limits.StorageBindings >= fusedMatVecBindings
 		if v.shader == bareMatVec {
@@ -118,7 +108,7 @@ func (p matVec) cost(kernel matVecKernel, device vk.Info) int64 {
 		perColumn, perStaged = ceilDiv(perColumn, 3), 8
 	}
 	reduction := 2 * kernel.lanes
-	if kernel.needs&subgroupArithmetic != 0 {
+	if kernel.needs&subgroupArithmetic != 0 && kernel.lanes >= device.Limits.SubgroupSize { // a narrower team adds in shared memory
 		reduction /= 4
 	}
 	instructions := rounds*kernel.unrolled*kernel.quads*4*perColumn + k*kernel.vectors*perStaged/kernel.invocations + reduction

@@ -83,7 +83,7 @@ func matVecVector(x, slack []float64, a array, row int, gain array, epsilon floa
 		x[k] = a.at(row, k)
 		squares += x[k] * x[k]
 	}
-	for k := 0; k < len(x) && gain.exists(); k++ {
+	for k := 0; k < len(x) && gain.isGiven(); k++ {
 		x[k] *= gain.at(k) / math.Sqrt(squares/float64(len(x))+epsilon)
 	}
 	for k := 0; k < len(x) && rounded; k++ {
@@ -129,6 +129,7 @@ func TestMatVecVariants(t *testing.T) {
 }
 
 func TestMatVecAtTheEdges(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newRig(t)
 	matVecCase{weights: F32, m: 2, n: 3, k: longestVector}.check(g)
 	matVecCase{weights: F32, m: 2, n: 3, k: 8, layout: layout{offset: 1}}.check(g)
@@ -141,6 +142,7 @@ func TestMatVecAtTheEdges(t *testing.T) {
 }
 
 func TestMatVecExceedsTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	const budget = 128 * units.KiB
 	for strategy, c := range map[memory.Strategy]matVecCase{
 		memory.Adaptive:              {weights: F32, m: 2, n: 5 * budget / 256, k: 64, side: F32},
@@ -153,6 +155,7 @@ func TestMatVecExceedsTheBudget(t *testing.T) {
 }
 
 func TestMatVecExceedsTheBindingRangeOfAMinimalDevice(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	half := int(g.Info().Limits.StorageBindingBytes / wordBytes / 2)
 	buffer, err := g.Memory().NewBuffer(int64(3*half)*wordBytes, memory.BufferOptions{Uninitialized: true})

@@ -65,7 +65,7 @@ func (n normalization) apply(r *pipeline.Recorder, name string, x, gain, bias Te
 		last := len(x.shape) - 1
 		lines := asLines(last, withFewAxes(r, x, last), y)
 		for _, t := range []Tensor{gain, bias} {
-			if !t.isAbsent() {
+			if t.isGiven() {
 				t = t.Broadcast(lines[0].shape...)
 			}
 			lines = append(lines, t)
@@ -169,11 +169,11 @@ func (n normalization) merge(r *pipeline.Recorder, dst, summaries Tensor, resume
 func (n normalization) rescale(r *pipeline.Recorder, parts []Tensor, summaries Tensor) {
 	x, y, gain, bias := parts[0], parts[1], parts[2], parts[3]
 	gainType, biasType := gain.dtype, bias.dtype
-	if !bias.isAbsent() {
+	if bias.isGiven() {
 		both, err := newResult(r, "gain and bias", F32, 2, 1, 1, x.lineLength())
 		r.Fail(err)
 		firstLine := func(t Tensor) Tensor { return t.Slice(0, 0, 1).Slice(1, 0, 1).Slice(2, 0, 1) }
-		if !gain.isAbsent() {
+		if gain.isGiven() {
 			Copy(r, both.Slice(0, 0, 1), firstLine(gain))
 			gainType = F32
 		}

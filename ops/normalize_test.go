@@ -71,10 +71,10 @@ func (g rig) normalizes(kind int, x array, weights DType) {
 		return Normalize(r, x.Tensor)
 	}, func(index []int) (float64, float64) {
 		want, bound := plain(index)
-		if !gain.isAbsent() {
+		if gain.isGiven() {
 			want, bound = want*gain.at(index[last]), bound*math.Abs(gain.at(index[last]))
 		}
-		if !bias.isAbsent() {
+		if bias.isGiven() {
 			want += bias.at(index[last])
 		}
 		bound += rounding * (math.Abs(want) + bound)
@@ -128,6 +128,7 @@ func TestNormalizationsOfEmptyAndUnevenTensors(t *testing.T) {
 }
 
 func TestNormalizationsOnAMinimalDevice(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	n := 8
 	if g.isThorough() {
@@ -137,6 +138,7 @@ func TestNormalizationsOnAMinimalDevice(t *testing.T) {
 }
 
 func TestNormalizationsBeyondTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	withSmallBudgets(t, func(g rig) {
 		g.normalizes(byDeviation, g.array(F32, []int{2, overBudget / 2}, layout{}, random(1, 8)), F32)
 	}, func(g rig) {

@@ -11,7 +11,7 @@ import (
 )
 
 // takeQuantised names the operations that see for themselves which of their operands may be quantised.
-var takeQuantised = []string{"MatMul", "Gather", "Dequantize"}
+var takeQuantised = []string{"MatMul", "Gather", "Cast"}
 
 // operation runs record if the operands can be used, and fails the recording with an error that shows them all.
 func operation(r *pipeline.Recorder, name string, operands []Tensor, record func() (Tensor, error)) Tensor {

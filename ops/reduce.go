@@ -53,7 +53,7 @@ func Sample(r *pipeline.Recorder, logits, temperatures, seeds Tensor) Tensor {
 		if temperatures.dtype != F32 || !slices.Equal(temperatures.shape, []int{rows}) || seeds.dtype != U32 || !slices.Equal(seeds.shape, []int{rows, 2}) {
 			return Tensor{}, fmt.Errorf("it needs temperatures f32[%d] and seeds u32[%[1]d 2]", rows)
 		}
-		return reduction{kind: toSample}.record(r, logits, 1, U32, temperatures.repeatedAlong(1, n), seeds.repeatedAlong(1, n))
+		return reduction{kind: toSample}.record(r, logits, 1, U32, temperatures.repeated(1, n), seeds.repeated(1, n))
 	})
 }
 
@@ -120,9 +120,9 @@ func (f reduction) record(r *pipeline.Recorder, x Tensor, axis int, dtype DType,
 	if f.divisor = float32(n); n == 0 {
 		zeros, _ := newResult(r, "zeros", x.dtype, 2) // a whole word in any type
 		r.Zero(zeros)
-		x, n, f.divisor = zeros.Slice(0, 0, 1).Broadcast(y.repeatedAlong(axis, 1).shape...), 1, float32(math.NaN())
+		x, n, f.divisor = zeros.Slice(0, 0, 1).Broadcast(y.repeated(axis, 1).shape...), 1, float32(math.NaN())
 	}
-	lines := asLines(axis, append([]Tensor{withFewAxes(r, x, axis), y.repeatedAlong(axis, n)}, draws...)...)
+	lines := asLines(axis, append([]Tensor{withFewAxes(r, x, axis), y.repeated(axis, n)}, draws...)...)
 	splitLines(r, append(lines, newCarry(r, lines[0], pairWords)), func(r *pipeline.Recorder, parts []Tensor, s section) {
 		y, carry := parts[1].Slice(lineAxis, 0, 1), parts[len(parts)-1].Slice(lineAxis, 0, 1)
 		step := lineStep{operands: [4]Tensor{parts[0], y}, first: s.first, resumes: s.first > 0}

@@ -114,6 +114,7 @@ func TestReductionsOfEmptyTensors(t *testing.T) {
 }
 
 func TestReductionsBeyondTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	withSmallBudgets(t, func(g rig) {
 		g.reduces(toMean, g.array(F32, []int{overBudget / 512, 512}, layout{}, lineValues(F32)), 0)
 	}, func(g rig) {
@@ -151,6 +152,7 @@ func TestPrefixSum(t *testing.T) {
 }
 
 func TestPrefixSumBeyondTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	withSmallBudgets(t, func(g rig) {
 		x := g.array(I32, []int{overBudget}, layout{}, lineValues(I32))
 		g.scans(x, 0)

@@ -26,24 +26,11 @@ func Rotary(r *pipeline.Recorder, x, positions Tensor, rotation Rotation) Tensor
 			return y, err
 		}
 		rotation.Table = Contiguous(r, rotation.Table)
-		if x := withAdjacentHeads(r, x); r.Err() == nil {
+		if x := withAdjacentLines(r, x); r.Err() == nil {
 			rotaryJob{Rotation: rotation}.rotate(r, x, y, positions)
 		}
 		return y, nil
 	})
-}
-
-// withAdjacentHeads copies a tensor whose last axis is not adjacent.
-func withAdjacentHeads(r *pipeline.Recorder, t Tensor) Tensor {
-	if hasAdjacentHeads(t) {
-		return t
-	}
-	return Contiguous(r, t)
-}
-
-func hasAdjacentHeads(t Tensor) bool {
-	last := len(t.shape) - 1
-	return t.strides[last] == 1 || t.shape[last] <= 1
 }
 
 // CacheUpdate says where [RotaryIntoCache] keeps the keys and values of new tokens.
@@ -74,11 +61,11 @@ func RotaryIntoCache(r *pipeline.Recorder, q, k, v Tensor, rotation Rotation, up
 			return y, err
 		}
 		rotation.Table = Contiguous(r, rotation.Table)
-		job := rotaryJob{Rotation: rotation, counts: true, hasLengths: isGiven(update.Lengths), hasRows: isGiven(update.Rows)}
+		job := rotaryJob{Rotation: rotation, counts: true, hasLengths: update.Lengths.isGiven(), hasRows: update.Rows.isGiven()}
 		streams := []rotaryStream{
-			{withAdjacentHeads(r, q), y},
-			{withAdjacentHeads(r, k), update.Keys.Transpose(1, 2)},
-			{withAdjacentHeads(r, v), update.Values.Transpose(1, 2)},
+			{withAdjacentLines(r, q), y},
+			{withAdjacentLines(r, k), update.Keys.Transpose(1, 2)},
+			{withAdjacentLines(r, v), update.Values.Transpose(1, 2)},
 		}
 		controls := update.controls()
 		for i, t := range controls {
@@ -93,7 +80,7 @@ func RotaryIntoCache(r *pipeline.Recorder, q, k, v Tensor, rotation Rotation, up
 func (u CacheUpdate) controls() []Tensor {
 	all := []Tensor{u.Starts}
 	for _, t := range []Tensor{u.Lengths, u.Rows} {
-		if isGiven(t) {
+		if t.isGiven() {
 			all = append(all, t)
 		}
 	}
@@ -115,7 +102,7 @@ func (u CacheUpdate) check(q, k, v Tensor) error {
 			return fmt.Errorf("the starts, lengths and rows must be u32[%d]", batch)
 		}
 	}
-	if !isGiven(u.Rows) && u.Keys.shape[0] < batch {
+	if u.Rows.isAbsent() && u.Keys.shape[0] < batch {
 		return fmt.Errorf("the caches have %d rows for %d sequences", u.Keys.shape[0], batch)
 	}
 	want := []int{u.Keys.shape[0], kvHeads, u.Keys.shape[2], dim}
@@ -126,7 +113,7 @@ func (u CacheUpdate) check(q, k, v Tensor) error {
 			return err
 		case !slices.Equal(cache.shape, want):
 			return fmt.Errorf("both caches must be %v", want)
-		case !hasAdjacentHeads(cache):
+		case !cache.hasAdjacentLines():
 			return errors.New("the last axis of a cache must be adjacent")
 		case endsInsideWord(cache):
 			return errors.New("the buffer of a cache ends inside a 32-bit word; give it one more element")

@@ -25,8 +25,8 @@ type rotaryStream struct{ from, to Tensor }
 
 type rotaryPart struct{ FirstToken, FirstPosition, RowShift, SequenceStride, TokenStride uint32 }
 
-// rotaryStrides has an offset and three strides for each end of a stream.
-type rotaryStrides [2][4]uint32
+// rotaryStrides places each end of a stream.
+type rotaryStrides [2]headPlace
 
 type rotarySizes struct {
 	Tokens                     divisor
@@ -45,16 +45,10 @@ type singleRotaryParams struct {
 	Part   rotaryPart
 }
 
-// alongHeads repeats a tensor for each head, so that it can be cut along with the heads.
-func alongHeads(t Tensor, heads int) Tensor {
-	t.shape, t.strides = append(t.Shape(), heads), append(slices.Clone(t.strides), 0)
-	return t
-}
-
 // rotate computes y from x [..., heads, dim] and positions [...].
 func (job rotaryJob) rotate(r *pipeline.Recorder, x, y, positions Tensor) {
 	leading := len(positions.shape)
-	operands := []Tensor{x, y, alongHeads(positions, x.shape[leading])}
+	operands := []Tensor{x, y, positions.repeated(leading, x.shape[leading])}
 	if leading != 2 {
 		operands = mergeAxes(leading, operands...)
 	}
@@ -129,13 +123,8 @@ func bindStreams(r *pipeline.Recorder, streams []rotaryStream) (strides [3]rotar
 	aligned = true
 	for i, s := range streams {
 		for end, t := range []Tensor{s.from, s.to} {
-			bytes, skipped, err := bindSpan(r, t)
-			r.Fail(err)
-			walk := [4]uint32{uint32(skipped / t.dtype.bytes())}
-			for axis, n := range t.shape[:3] {
-				walk[1+axis] = uint32(t.strides[axis]) * uint32(oneIf(n > 1))
-			}
-			strides[i][end], views, aligned = walk, append(views, bytes), aligned && (walk[0]|walk[1]|walk[2]|walk[3])%4 == 0
+			bytes, place := bindHeads(r, t)
+			strides[i][end], views, aligned = place, append(views, bytes), aligned && place.isAlignedTo(4)
 		}
 	}
 	return strides, views, aligned
@@ -145,9 +134,8 @@ func bindStreams(r *pipeline.Recorder, streams []rotaryStream) (strides [3]rotar
 func (job rotaryJob) bindLookups(r *pipeline.Recorder, spare memory.View, controls []Tensor) (views []memory.View, offsets uint32) {
 	views = slices.Repeat([]memory.View{spare}, 4)
 	bind := func(slot int, t Tensor, column int) {
-		bytes, skipped, err := bindSpan(r, t)
-		r.Fail(err)
-		views[slot], offsets = bytes, offsets|uint32(int(skipped)/wordBytes+column)<<(8*slot)
+		bytes, offset := bindSpan(r, t)
+		views[slot], offsets = bytes, offsets|(offset+uint32(column))<<(8*slot)
 	}
 	if !job.Table.isEmpty() {
 		bind(0, job.Table, 0)

@@ -160,6 +160,7 @@ func TestRotaryIntoCacheIsOneDispatch(t *testing.T) {
 }
 
 func TestRotaryIntoCacheComesApart(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	g.checkCacheUpdate(raggedCacheCase)
 	onlyRows, noTokens := oddCacheCase, oddCacheCase
@@ -169,6 +170,7 @@ func TestRotaryIntoCacheComesApart(t *testing.T) {
 }
 
 func TestRotaryPastTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	for strategy, rows := range map[memory.Strategy][]float64{memory.Adaptive: nil, memory.Streaming(elementBudget / 4): {2, 0}} {
 		g := newRig(t, scoria.WithBudget(elementBudget), scoria.WithStrategy(strategy))
 		g.checkCacheUpdate(cacheCase{

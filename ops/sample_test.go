@@ -75,6 +75,7 @@ func TestSampleFollowsSoftmax(t *testing.T) {
 
 // In a long row the winner has noise from far out in the tail.
 func TestSampleFromLongRows(t *testing.T) {
+	inShareOf(t, lavapipe)
 	const n, groups = 1024, 8
 	g := newRig(t)
 	logits := g.array(F32, []int{n}, layout{}, func(index []int) float64 { return float64(index[0]*groups/n) / 4 })
@@ -89,6 +90,7 @@ func TestSampleFromLongRows(t *testing.T) {
 }
 
 func TestSampleDependsOnlyOnItsOperands(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	const n = overBudget
 	logits := func(g rig) array { return g.array(F32, []int{n}, layout{}, random(1, 3)) }
 	g := newRig(t)

@@ -53,7 +53,7 @@ type scatterParams struct {
 const mostScatterItems = 1 << 24
 
 func scatterAdd(r *pipeline.Recorder, l lookup) error {
-	v, err := scatterFamily.choose(r, "all", func(variant) (int64, bool) { return 0, true })
+	v, err := scatterFamily.choose(r, "all", anyVariant)
 	if err != nil {
 		return err
 	}

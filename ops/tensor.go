@@ -144,10 +144,19 @@ func (t Tensor) Range() memory.Range {
 	return memory.Range{Buffer: t.buffer, Offset: t.offset, Size: elements * t.dtype.bytes()}
 }
 
+// isGiven tells an optional tensor, even a failed one, from the zero value.
+func (t Tensor) isGiven() bool  { return t.buffer != nil || t.err != nil }
+func (t Tensor) isAbsent() bool { return !t.isGiven() }
+
 func (t Tensor) isEmpty() bool { return slices.Contains(t.shape, 0) }
 
 // rowAxis is the axis that counts the stored rows of a quantised matrix: 0, or in its transpose 1.
 func (t Tensor) rowAxis() int { return oneIf(t.strides[0] == 1) }
+
+func (t Tensor) hasAdjacentLines() bool {
+	last := len(t.shape) - 1
+	return t.strides[last] == 1 || t.shape[last] <= 1
+}
 
 func (t Tensor) isContiguous() bool {
 	if t.dtype.isQuantised() {
@@ -168,7 +177,7 @@ func (t Tensor) isContiguous() bool {
 // the same type and shape.
 //
 // A tensor that no operation returned belongs to no recording, so Into does
-// nothing with it: use [pipeline.Recorder.Copy].
+// nothing with it. For such a tensor, or for other strides or types, use [Copy].
 func (t Tensor) Into(view memory.View) {
 	r := t.recorder
 	if r == nil {

@@ -122,7 +122,7 @@ func shareSelection(v variant, x Tensor, k int) sharing {
 
 // merge fills the ranking from pairs of runs of a and b, skipping the greatest few of each pair.
 func (out ranking) merge(r *pipeline.Recorder, a, b Tensor, run, skipped int) {
-	v, err := mergeFamily.choose(r, "all", func(variant) (int64, bool) { return 0, true })
+	v, err := mergeFamily.choose(r, "all", anyVariant)
 	if r.Fail(err) {
 		return
 	}
@@ -130,7 +130,7 @@ func (out ranking) merge(r *pipeline.Recorder, a, b Tensor, run, skipped int) {
 		sharing:  sharing{variant: v, invocations: v.invocations, team: 1, span: run, pieces: out.values.lineLength()},
 		operands: [4]Tensor{a, out.values, out.indices, b}, first: skipped, writesThird: true,
 	}
-	if !b.isAbsent() {
+	if b.isGiven() {
 		step.count = b.lineLength()
 	}
 	step.record(r)

@@ -48,7 +48,11 @@ func TestTopKOfFew(t *testing.T) {
 			}
 		}
 		// The greatest elements all fall to as few invocations as can be, which fills the room for candidates.
-		g.ranks(g.array(F32, []int{1, 1 << 17}, layout{}, func(i []int) float64 { return float64(i[1] / 4 % v.invocations) }), selectable)
+		n := 4 * v.depth * v.invocations // one whole piece
+		if g.isThorough() {
+			n = 1 << 17
+		}
+		g.ranks(g.array(F32, []int{1, n}, layout{}, func(i []int) float64 { return float64(i[1] / 4 % v.invocations) }), selectable)
 	})
 }
 
@@ -64,6 +68,7 @@ func TestTopKOfMany(t *testing.T) {
 }
 
 func TestTopKOfSpecialValuesOnAMinimalDevice(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	x := specialLines(g, F16, 33)
 	g.ranks(x, 33)
@@ -74,6 +79,7 @@ func TestTopKOfSpecialValuesOnAMinimalDevice(t *testing.T) {
 }
 
 func TestTopKBeyondTheBudget(t *testing.T) {
+	inShareOf(t, lavapipeConda)
 	withSmallBudgets(t, func(g rig) {
 		g.ranks(g.array(F32, []int{overBudget}, layout{}, lineValues(F32)), 5)
 	}, func(g rig) {

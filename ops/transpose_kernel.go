@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -22,9 +21,9 @@ func crossingAxis(dst, src Tensor) int {
 func dispatchTranspose(r *pipeline.Recorder, dst, src Tensor) error {
 	operands := transposeAll([]Tensor{dst, src}, crossingAxis(dst, src), -2)
 	dst, src = operands[0], operands[1]
-	p, views, bindErr := bindWalk(r, operands)
+	p, views := bindWalk(r, operands)
 	v, err := transposeFamily.choose(r, dst.dtype.String(), anyVariant)
-	if err = cmp.Or(bindErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	outer := len(dst.shape) - 2

@@ -95,7 +95,7 @@ func TestWeightsDecodeAsInGGUF(t *testing.T) {
 		const rows = 2
 		data, columns := weightsFixture(t, dtype.String()), 3*dtypes[dtype].block
 		w, values := g.weightsOf(data, dtype, rows, columns), data[len(data)-4*rows*columns:]
-		g.computes(F32, w.shape, func(r *pipeline.Recorder) Tensor { return Dequantize(r, w.Tensor, F32) }, func(i []int) (float64, float64) {
+		g.computes(F32, w.shape, func(r *pipeline.Recorder) Tensor { return Cast(r, w.Tensor, F32) }, func(i []int) (float64, float64) {
 			want := decode(F32, values[4*(i[0]*columns+i[1]):])
 			onHost, _ := w.at(i[0], i[1])
 			require.Equal(t, float32(want), float32(onHost), "the other tests' reference")
@@ -107,11 +107,16 @@ func TestWeightsDecodeAsInGGUF(t *testing.T) {
 func TestWeightsViews(t *testing.T) {
 	g := newRig(t)
 	w := g.weights(Q4_0, 9, 96, 1)
-	g.computes(F16, []int{4, 96}, func(r *pipeline.Recorder) Tensor {
-		return Dequantize(r, w.Slice(0, 1, 8).T().Slice(1, 2, 6).Slice(0, 0, 96), F16).T()
+	g.computes(F16, []int{96, 4}, func(r *pipeline.Recorder) Tensor {
+		return Cast(r, w.Slice(0, 1, 8).T().Slice(1, 2, 6).Slice(0, 0, 96), F16)
 	}, func(i []int) (float64, float64) {
-		value, size := w.at(i[0]+3, i[1])
+		value, size := w.at(i[1]+3, i[0])
 		return value, size * roundoff(F16)
+	})
+	large := g.weights(Q8_0, 2, 64, 2)
+	g.computes(I32, large.shape, func(r *pipeline.Recorder) Tensor { return Cast(r, large.Tensor, I32) }, func(i []int) (float64, float64) {
+		value, _ := large.at(i[0], i[1])
+		return math.Trunc(value), 0
 	})
 	for want, view := range map[string]Tensor{
 		"only into whole rows, along axis 0":   w.Slice(1, 0, 32),
@@ -126,7 +131,7 @@ func TestWeightsViews(t *testing.T) {
 	g.refuses("ScatterAdd of q4_0[9 96], u32[1] and f32[96]: it does not take the quantised type q4_0", func(r *pipeline.Recorder) {
 		ScatterAdd(r, w.Tensor, placeholder(U32, 1), placeholder(F32, 96))
 	})
-	g.refuses("not from f32 to f32", func(r *pipeline.Recorder) { Dequantize(r, placeholder(F32, 1, 32), F32) })
+	g.refuses("q4_0 is only for weights", func(r *pipeline.Recorder) { Cast(r, w.T(), Q4_0) })
 }
 
 type weightsFailingReader struct{}
@@ -149,7 +154,7 @@ func TestWeightsRefuseBadFiles(t *testing.T) {
 	refused("unplugged", weightsFailingReader{}, F32, 1)
 
 	empty := g.weights(Q6_K, 0, 256, 1)
-	g.run(func(r *pipeline.Recorder) { assert.Equal(t, "f32[0 256]", Dequantize(r, empty.Tensor, F32).String()) })
+	g.run(func(r *pipeline.Recorder) { assert.Equal(t, "f32[0 256]", Cast(r, empty.Tensor, F32).String()) })
 }
 
 func TestWeightsAreRepackedAtAnyOffset(t *testing.T) {

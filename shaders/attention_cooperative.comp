@@ -121,8 +121,9 @@ void score() {
 }
 
 void raiseReferences(float highest[LANE_ROWS]) {
+	// All shuffles come first: in a branch that only some subgroups take, lanes that part need not meet again.
+	EACH(r, LANE_ROWS) EACH(i, findMSB(LANES)) highest[r] = max(highest[r], subgroupShuffleXor(highest[r], ROWS_AT_ONCE << i));
 	EACH(r, LANE_ROWS) {
-		EACH(i, findMSB(LANES)) highest[r] = max(highest[r], subgroupShuffleXor(highest[r], ROWS_AT_ONCE << i));
 		float raised = max(reference[r], highest[r] - LEAST_TOP), shrink = exp2(reference[r] - raised);
 		reference[r] = raised;
 		weight[r] *= shrink;

@@ -37,11 +37,6 @@ uvec4 locate(uint i, uint first) {
 	return at + i * p.strides[AXES - 1];
 }
 
-bool isInteger(uint type) { return type == I32 || type == U32; }
-
-// By the bits, because a compiler may assume that floats are numbers.
-bvec4 isNaN(vec4 x) { return greaterThan(floatBitsToUint(x) & 0x7fffffffu, uvec4(0x7f800000u)); }
-
 uvec4 saturate(uint type, vec4 x) {
 	x = mix(x, vec4(0), isNaN(x));
 	if (type == U32) return mix(uvec4(clamp(x, 0, 4294967040.)), uvec4(~0u), greaterThanEqual(x, vec4(4294967296.)));

@@ -7,6 +7,10 @@
 const uint F32 = 1, F16 = 2, BF16 = 3, I32 = 4, U32 = 5;
 
 bool isNarrow(uint type) { return type == F16 || type == BF16; }
+bool isInteger(uint type) { return type == I32 || type == U32; }
+
+// By the bits, because a compiler may assume that floats are numbers.
+bvec4 isNaN(vec4 x) { return greaterThan(floatBitsToUint(x) & 0x7fffffffu, uvec4(0x7f800000u)); }
 
 // The conversions round to the nearest, ties to even, which packHalf2x16 does not promise.
 uvec4 halfBits(vec4 x) {
@@ -14,12 +18,12 @@ uvec4 halfBits(vec4 x) {
 	uvec4 normal = (size - 0x38000000u + 0xfffu + (size >> 13 & 1u)) >> 13;
 	uvec4 subnormal = floatBitsToUint(uintBitsToFloat(size) + 0.5) - 0x3f000000u;
 	uvec4 finite = min(mix(normal, subnormal, lessThan(size, uvec4(0x38800000u))), 0x7c00u);
-	return bits >> 16 & 0x8000u | mix(finite, uvec4(0x7e00u), greaterThan(size, uvec4(0x7f800000u)));
+	return bits >> 16 & 0x8000u | mix(finite, uvec4(0x7e00u), isNaN(x));
 }
 
 uvec4 brainBits(vec4 x) {
 	uvec4 bits = floatBitsToUint(x);
-	return mix(bits + 0x7fffu + (bits >> 16 & 1u), bits | 0x400000u, greaterThan(bits & 0x7fffffffu, uvec4(0x7f800000u))) >> 16;
+	return mix(bits + 0x7fffu + (bits >> 16 & 1u), bits | 0x400000u, isNaN(x)) >> 16;
 }
 
 // Raw elements are their bits, those of a narrow type in the low half of a word.

@@ -89,10 +89,7 @@ Summary mergeSummaries(uint from, uint to) {
 	return centered(center, teamSum(sums), weighted.y);
 }
 
-vec4 biasAfterGain(uint i) {
-	uvec4 at = starts[2] + p.size + min(i + LANES, end - 1);
-	return uintBitsToFloat(uvec4(gainWords[at.x], gainWords[at.y], gainWords[at.z], gainWords[at.w]));
-}
+vec4 biasAfterGain(uint i) { return uintBitsToFloat(gainRawEach(starts[2] + p.size + min(i + LANES, end - 1))); }
 
 // The scalar is epsilon.
 void rescale(Summary s) {

@@ -12,7 +12,7 @@ uvec4 floatKeys(uvec4 bits, bool descending) {
 
 // With descending, the least element gets the greatest key, after NaN.
 uvec4 keysOf(uint type, uvec4 raw, bool descending) {
-	if (type != I32 && type != U32) return floatKeys(floatBitsToUint(toFloat(type, raw)), descending);
+	if (!isInteger(type)) return floatKeys(floatBitsToUint(toFloat(type, raw)), descending);
 	return raw ^ (type == I32 ? SIGN : 0) ^ (descending ? ~0u : 0);
 }
 

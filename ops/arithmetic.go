@@ -2,6 +2,9 @@ package ops
 
 import "math/bits"
 
+// powerOfTwoFrom is the least power of two that is at least n, which is positive.
+func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
+
 // divisor lets a kernel divide with a multiplication and a shift: see shaders/divisor.glsl.
 type divisor struct{ Value, Multiplier uint32 }
 
