@@ -229,7 +229,7 @@ func TestAttentionVariants(t *testing.T) {
 }
 
 func TestAttentionForms(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, swiftShader)
 	g := newRig(t)
 	if !g.isThorough() {
 		checkAttentionCases(g, attentionRagged, attentionDecodes[3:])
@@ -262,7 +262,7 @@ func TestAttentionOnAMinimalDevice(t *testing.T) {
 }
 
 func TestAttentionSplitsALongCacheOnly(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.NVIDIA))
 	c := attentionTestCase{batch: 4, heads: 3, kvHeads: 1, queries: 1, keys: 200, lengths: []uint32{0, 1, 1025, 9000}}
 	f := attentionForm{dim: 16, q: F16, k: F16, v: F16}

@@ -24,7 +24,7 @@ func (c attentionTestCase) fusedProjection(g rig, f attentionForm) (q, k, v arra
 }
 
 func TestAttentionOfViews(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, swiftShader)
 	g := newRig(t)
 	c := attentionTestCase{batch: 2, heads: 4, kvHeads: 2, queries: 33, keys: 33, causal: true}
 	q, k, v := c.fusedProjection(g, attentionHalves)

@@ -61,6 +61,7 @@ func TestCast(t *testing.T) {
 }
 
 func TestCopyToAnyStrides(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newRig(t)
 	g.checkCopy(g.array(F16, []int{33, 7}, layout{offset: 1, gap: 2, guards: 3}, nil), g.randomElements(F32, layout{}, 7))
 	g.checkCopy(g.array(F32, []int{2, 8, 7}, layout{transposed: true, gap: 4}, nil), g.randomElements(F32, layout{transposed: true}, 2, 8, 7))

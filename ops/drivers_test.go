@@ -68,8 +68,10 @@ func driverOf(v variant) driver {
 	switch {
 	case v.needs&cooperativeMatrix != 0:
 		return lavapipeConda
-	case v.family == matMulFamily || v.family == attentionFamily && v.only != cpu:
-		return lavapipe // which compiles large modules soonest
+	case v.family == matMulFamily:
+		return lavapipe
+	case v.family == attentionFamily || v.family == matVecFamily:
+		return swiftShader // which unrolls nothing, and so compiles these soonest
 	}
 	return driver(slices.Index(variants, v) % len(driverNames))
 }

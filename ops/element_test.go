@@ -144,6 +144,7 @@ func TestBinaryFloats(t *testing.T) {
 }
 
 func TestIntegersAreExact(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newRig(t)
 	for _, dtype := range []DType{I32, U32} {
 		values := g.vectorOf(dtype, 0, 1, -1, 2, 7, -7, 100, 1<<24+1, 1<<31-1, -1<<31, -1<<31+1, 123456789)

@@ -62,4 +62,5 @@ func TestDefaultKernelsOnEveryDriver(t *testing.T) {
 	g.scatters(g.array(F32, x.shape, layout{}, random(1, 1)), picks, x)
 	g.checkCacheUpdate(raggedCacheCase)
 	g.multiplies(g.matMulCase(matMulForm{a: F32, b: F32}, 33, 7, 31), 33, 7)
+	matVecCase{weights: F32, m: 2, n: 3, k: 8}.check(g)
 }

@@ -36,10 +36,11 @@ func fitMatMulKernel(device vk.Info, v variant) (matMulKernel, bool) {
 }
 
 // shorten is for a GPU's tile that is forced on a software driver, which takes seconds to compile long code.
-// Nothing is unrolled along K, and a part has no more fragments than it would have of 16×16.
+// Nothing is unrolled along K, and a tile has no more fragments than it would have of 16×16.
 func (k *matMulKernel) shorten() {
 	if k.unrolled = max(k.fragment.K, 1); k.isCooperative() && max(k.fragment.M, k.fragment.N) < 16 {
-		k.rows, k.columns, k.partRows, k.partColumns = k.rows/2, k.columns/2, k.partRows/2, k.partColumns/2
+		k.rows, k.columns, k.depth = k.rows/2, k.columns/2, k.depth/2
+		k.partRows, k.partColumns = k.partRows/2, k.partColumns/2
 	}
 }
 

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,6 +101,12 @@ func TestMatMulOnACard(t *testing.T) {
 	assert.Equal(t, []int{1, 1}, []int{steps("matmul_tiled"), steps("matmul_finish")}, "K is split")
 
 	if v := matMulSmallest(g, cooperativeMatrix); v.family != "" {
+		if !newRig(t).isThorough() { // a tile of single fragments compiles many times sooner
+			table := variants
+			t.Cleanup(func() { variants = table })
+			v.tile = tile{rows: 32, columns: 32, depth: 8, partRows: 8, partColumns: 8, unrolled: 8}
+			variants = append(slices.Clone(table), v)
+		}
 		g.forceMatMul(v)
 	}
 	steps = g.matMulSteps(func() {

@@ -96,7 +96,7 @@ func TestMatMulSumsInF32(t *testing.T) {
 }
 
 func TestMatMulOptions(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, lavapipe)
 	run := matMulRig(t)
 	plain := matMulForm{a: F32, b: F32, aligned: true}
 	run("the epilogue is fused", func(g rig) {

@@ -142,7 +142,7 @@ func TestMatVecAtTheEdges(t *testing.T) {
 }
 
 func TestMatVecExceedsTheBudget(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, swiftShader)
 	const budget = 128 * units.KiB
 	for strategy, c := range map[memory.Strategy]matVecCase{
 		memory.Adaptive:              {weights: F32, m: 2, n: 5 * budget / 256, k: 64, side: F32},
@@ -173,6 +173,7 @@ func TestMatVecExceedsTheBindingRangeOfAMinimalDevice(t *testing.T) {
 }
 
 func TestMatVecFusesAllInOneStep(t *testing.T) {
+	inShareOf(t, swiftShader)
 	g := newRig(t)
 	matVecCase{weights: F32, m: 1, n: 33, k: 96, side: F32}.check(g)
 	assert.Equal(t, 1, strings.Count(g.plans.String(), "/"), g.plans.String())

@@ -128,7 +128,7 @@ func TestNormalizationsOfEmptyAndUnevenTensors(t *testing.T) {
 }
 
 func TestNormalizationsOnAMinimalDevice(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	n := 8
 	if g.isThorough() {

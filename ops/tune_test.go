@@ -57,6 +57,7 @@ func (g tuneRig) tuner(timings ...stopwatch.Samples) *Tuner {
 var tuneFast = stopwatch.Samples{0.5}
 
 func TestTunedWinnersLastUntilReset(t *testing.T) {
+	inShareOf(t, lavapipe)
 	folder := t.TempDir()
 	g := newTuneRig(t, folder)
 	tuner := g.tuner(tuneFast, tuneFast)
@@ -84,6 +85,7 @@ func TestTunedWinnersLastUntilReset(t *testing.T) {
 }
 
 func TestTuningKeepsOnlyClearAndRightWinners(t *testing.T) {
+	inShareOf(t, lavapipe)
 	g := newTuneRig(t, t.TempDir())
 	key := g.choice.key()
 	wrong := g.problem
