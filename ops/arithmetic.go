@@ -2,6 +2,13 @@ package ops
 
 import "math/bits"
 
+func oneIf(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
 // powerOfTwoFrom is the least power of two that is at least n, which is positive.
 func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 

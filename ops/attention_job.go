@@ -170,6 +170,6 @@ func (a attentionJob) merge(r *pipeline.Recorder, slots Tensor, p attentionMerge
 	p.Rows, p.Queries, p.Heads = uint32(rows), uint32(a.q.shape[2]), uint32(a.q.shape[1])
 	var result memory.Range
 	result, p.Result = bindHeads(r, a.result)
-	groups := ceilDiv(rows*ceilDiv(a.dim(), 4), v.invocations/v.depth)
+	groups := units.DivideUp(rows*units.DivideUp(a.dim(), 4), v.invocations/v.depth)
 	r.Dispatch(v.load(r, v.invocations, a.dim(), v.depth), pipeline.Groups(groups, 1, 1), p, slots, result)
 }

@@ -41,13 +41,13 @@ func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
 
 // fitScalar gives the teams of a workgroup different rows while there are any, and the rest different keys.
 func (a attentionJob) fitScalar(v variant, _ vk.Info) (attentionKernel, bool) {
-	lanes := powerOfTwoFrom(ceilDiv(a.dim(), v.partColumns))
-	lanePacks, teams := ceilDiv(a.dim(), lanes*attentionPack), v.invocations/lanes
+	lanes := powerOfTwoFrom(units.DivideUp(a.dim(), v.partColumns))
+	lanePacks, teams := units.DivideUp(a.dim(), lanes*attentionPack), v.invocations/lanes
 	// More sums than these gain little, and take a CPU driver several times as long to compile.
 	const mostSums = 64
 	mostRows := min(v.partRows, max(mostSums/(lanePacks*attentionPack), 1))
-	partRows := ceilDiv(a.rows(), ceilDiv(a.rows(), mostRows))
-	rowTeams := min(powerOfTwoFrom(ceilDiv(a.rows(), partRows)), teams)
+	partRows := units.DivideUp(a.rows(), units.DivideUp(a.rows(), mostRows))
+	rowTeams := min(powerOfTwoFrom(units.DivideUp(a.rows(), partRows)), teams)
 	if rowTeams > 1 {
 		partRows = mostRows // so that prompts of all lengths share a few pipelines
 	}
@@ -107,14 +107,14 @@ func (a attentionJob) choose(r *pipeline.Recorder) (variant, error) {
 
 // workgroups is how many the job has unless its keys are split.
 func (a attentionJob) workgroups(k attentionKernel) int64 {
-	return int64(a.units()) * int64(ceilDiv(a.rows(), k.tileRows))
+	return int64(a.units()) * int64(units.DivideUp(a.rows(), k.tileRows))
 }
 
 // splits is among how many workgroups the keys of a tile are shared, so that they fill the device.
 func (a attentionJob) splits(k attentionKernel, device vk.Info, limit pipeline.Limit) int {
 	// A merge costs about as much as stepsAlone more steps would.
 	const stepsAlone, leastKeys, mostSplits = 8, 64, 128
-	steps := ceilDiv(a.keys(), k.stepKeys)
+	steps := units.DivideUp(a.keys(), k.stepKeys)
 	if steps <= stepsAlone || device.Type == vk.Software {
 		return 1
 	}

@@ -65,7 +65,7 @@ func TestAttentionServesEveryPositionFromOneRecording(t *testing.T) {
 }
 
 func TestAttentionBeyondTheBudget(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, lavapipe)
 	const budget = 64 * units.KiB
 	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Streaming(budget)} {
 		t.Run(strategy.String(), func(t *testing.T) {

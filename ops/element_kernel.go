@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -197,6 +198,6 @@ func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) error {
 	p.Count, p.Scalars = uint32(count), job.scalars
 	kernel := v.load(r, v.invocations, types[0], types[1], int(access[0]), int(access[1]), len(operands[0].shape), oneIf(count%4 != 0),
 		types[2], int(access[2]), types[3], int(access[3]), int(job.function), int(job.activation), width/4, v.depth)
-	r.Dispatch(kernel, pipeline.Groups(int(ceilDiv(count, int64(v.invocations*v.depth*width))), 1, 1), p, views...)
+	r.Dispatch(kernel, pipeline.Groups(int(units.DivideUp(count, int64(v.invocations*v.depth*width))), 1, 1), p, views...)
 	return nil
 }

@@ -110,6 +110,3 @@ var variants = []variant{
 	{family: attentionMergeFamily, shader: "attention_merge", only: gpu, tile: tile{invocations: 128, depth: 8}},
 	{family: attentionMergeFamily, shader: "attention_merge", tile: tile{invocations: 64, depth: 1}},
 }
-
-// anyVariant is the cost in a family whose rows are in order of preference.
-func anyVariant(variant) (int64, bool) { return 0, true }

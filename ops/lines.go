@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -153,7 +154,7 @@ func (s lineStep) record(r *pipeline.Recorder) {
 	}
 	views, quads := s.bind(r, &params)
 	constants := []int{s.invocations, s.team, oneIf(quads), x.elementType(), s.operands[1].elementType(), s.depth}
-	groups := ceilDiv(x.lineCount()*s.pieces, s.invocations/s.team)
+	groups := units.DivideUp(x.lineCount()*s.pieces, s.invocations/s.team)
 	r.Dispatch(s.variant.load(r, append(constants, s.constants...)...), pipeline.Groups(groups, 1, 1), params, views...)
 }
 

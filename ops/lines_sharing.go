@@ -1,6 +1,9 @@
 package ops
 
-import "github.com/scoria-gpu/scoria/pipeline"
+import (
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
 
 // sharing is how a kernel's invocations share lines: a team takes each piece of span elements.
 type sharing struct {
@@ -44,8 +47,8 @@ func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 	if r.Fail(err) {
 		return sharing{}
 	}
-	quads := ceilDiv(x.lineLength(), 4)
-	s := sharing{variant: v, team: min(powerOfTwoFrom(ceilDiv(quads, v.partColumns)), v.invocations)}
+	quads := units.DivideUp(x.lineLength(), 4)
+	s := sharing{variant: v, team: min(powerOfTwoFrom(units.DivideUp(quads, v.partColumns)), v.invocations)}
 	if liesAcross(x) {
 		s.team = 1
 	} else if v.invocations < smallTeam && s.team > 1 {
@@ -54,14 +57,14 @@ func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 	if s.invocations = s.team; s.team < smallTeam {
 		s.invocations = min(v.invocations, sharedWorkgroup)
 	}
-	each := ceilDiv(quads, s.team)
+	each := units.DivideUp(quads, s.team)
 	// A second dispatch pays only where one would be slow.
 	if each > 8*v.partColumns {
-		wanted := ceilDiv(workgroupsToFill(r.Device())*invocationsInCore, int64(x.lineCount())*int64(s.team))
-		each = min(max(ceilDiv(each, int(wanted)), 2*v.partColumns), mostQuads)
+		wanted := units.DivideUp(workgroupsToFill(r.Device())*invocationsInCore, int64(x.lineCount())*int64(s.team))
+		each = min(max(units.DivideUp(each, int(wanted)), 2*v.partColumns), mostQuads)
 	}
 	if s.depth = min(v.depth, each); s.depth > 0 {
-		each = ceilDiv(each, s.depth) * s.depth
+		each = units.DivideUp(each, s.depth) * s.depth
 	}
 	return s.withQuads(x, each)
 }
@@ -69,6 +72,6 @@ func shareLines(r *pipeline.Recorder, f family, x Tensor) sharing {
 // withQuads cuts the lines so that an invocation has at most so many quads.
 func (s sharing) withQuads(x Tensor, each int) sharing {
 	s.span = 4 * s.team * each
-	s.pieces = ceilDiv(x.lineLength(), s.span)
+	s.pieces = units.DivideUp(x.lineLength(), s.span)
 	return s
 }

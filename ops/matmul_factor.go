@@ -51,7 +51,7 @@ func (f factor) hasLines() bool {
 func (f factor) lines() Tensor {
 	lines := f.Transpose(f.lineAxis(), columnAxis)
 	if f.padded {
-		lines.shape[columnAxis] = int(units.RoundUp(int64(lines.shape[columnAxis]), int64(f.dtype.valuesInPack())))
+		lines.shape[columnAxis] = units.RoundUp(lines.shape[columnAxis], f.dtype.valuesInPack())
 	}
 	return lines
 }
@@ -113,16 +113,16 @@ func (f factor) repacked(r *pipeline.Recorder, dtype DType) factor {
 	packed := factor{format: dtype, padded: true}
 	packed.Tensor = copied(f.Tensor, rowAxis, func(t Tensor) Tensor {
 		f.Tensor = t
-		shape, inPack := f.lines().shape, packBytes/dtype.bytes()
+		shape, inPack := f.lines().shape, dtype.valuesInPack()
 		wider := slices.Clone(shape)
-		wider[columnAxis] = int(units.RoundUp(int64(shape[columnAxis]), inPack))
+		wider[columnAxis] = units.RoundUp(shape[columnAxis], inPack)
 		lines, err := newResult(r, "a repacked factor", dtype, wider...)
 		r.Fail(err)
 		s := newMatMulStep(r, shape)
 		s.params.A, s.a = f.bind(s, aSlot)
 		s.params.C, s.epilogue.c = s.bind(cSlot, lines), lines
 		s.a.linesAlongK = true // which this kernel does not care about
-		s.dispatchFlat("matmul_repack", int(inPack))
+		s.dispatchFlat("matmul_repack", inPack)
 		return lines.Slice(columnAxis, 0, shape[columnAxis]).Transpose(f.lineAxis(), columnAxis)
 	})
 	return packed

@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -97,7 +98,7 @@ func (k matMulKernel) dispatch(s *matMulStep, grid pipeline.Grid) {
 
 // tiles is how many cover a result.
 func (k matMulKernel) tiles(x extent) int64 {
-	return x.matrices() * int64(ceilDiv(x[rowAxis], k.rows)) * int64(ceilDiv(x[columnAxis], k.columns))
+	return x.matrices() * int64(units.DivideUp(x[rowAxis], k.rows)) * int64(units.DivideUp(x[columnAxis], k.columns))
 }
 
 // spills guesses that a part's sums overflow its registers. GPUs with narrow subgroups have fewer for each invocation.
@@ -122,11 +123,11 @@ func (k matMulKernel) clocks(x extent, splits int) float64 {
 		sumsInClock /= 4
 	}
 	cores := workgroupsToFill(k.device)
-	turns := float64(ceilDiv(k.tiles(x)*int64(splits), cores))
+	turns := float64(units.DivideUp(k.tiles(x)*int64(splits), cores))
 	if k.row.only == gpu {
 		turns = max(turns, invocationsToFill/float64(k.workgroup()))
 	}
-	depth := (ceilDiv(x[depthAxis], splits*k.depth) + 1) * k.depth
+	depth := (units.DivideUp(x[depthAxis], splits*k.depth) + 1) * k.depth
 	clocks := turns * float64(depth) * float64(k.rows*k.columns+sumsPerLoad*(k.rows+k.columns)) / sumsInClock
 	if splits > 1 {
 		sums := x.matrices() * int64(x[rowAxis]) * int64(x[columnAxis]) * int64(splits)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -15,7 +16,7 @@ func longestSum(device vk.Info) int {
 	if device.Limits.LoopIterations == 0 {
 		return withinIndices
 	}
-	return ceilDiv(device.Limits.LoopIterations, iterationsPerK)
+	return units.DivideUp(device.Limits.LoopIterations, iterationsPerK)
 }
 
 // footprint is the bytes of an operand in a part: from the first to the last, and those of its distinct elements.
@@ -72,7 +73,7 @@ func shorter(n int) int {
 	for unit < paging.Granule && (8*unit <= n || unit < quantisedRun && 2*unit < n) {
 		unit *= 2
 	}
-	return ceilDiv(n, 2*unit) * unit
+	return units.DivideUp(n, 2*unit) * unit
 }
 
 // quantisedRun is how many elements of a quantised line are decoded together.
@@ -116,7 +117,7 @@ func (p product) traffic(part extent, limit pipeline.Limit) float64 {
 	const linkSlowness, bytesInAStep = 64, 1 << 20
 	whole, steps, bytes := p.extent(), 1.0, float64(bytesInAStep)
 	for axis, n := range whole {
-		steps *= float64(ceilDiv(n, part[axis]))
+		steps *= float64(units.DivideUp(n, part[axis]))
 	}
 	wholes := p.spans(whole)
 	for slot, f := range p.spans(part) {

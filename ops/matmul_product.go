@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -133,7 +134,7 @@ func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 // dispatch shares K out in splits of a depth. If they are several, c has a further axis for them.
 func (p product) dispatch(r *pipeline.Recorder, kernel matMulKernel, depth int) {
 	x, s := p.extent(), newMatMulStep(r, p.c.shape)
-	splits := ceilDiv(x[depthAxis], depth)
+	splits := units.DivideUp(x[depthAxis], depth)
 	p.bind(s)
 	s.params.A, s.a = p.a.bind(s, aSlot)
 	s.params.B, s.b = p.b.bind(s, bSlot)
@@ -148,8 +149,8 @@ func (p product) dispatch(r *pipeline.Recorder, kernel matMulKernel, depth int) 
 // dispatchSplit gives a device with idle cores more workgroups, and adds their sums up in a second step.
 func (p product) dispatchSplit(r *pipeline.Recorder, kernel matMulKernel, splits int) {
 	k, last := p.extent()[depthAxis], p.epilogue
-	depth := ceilDiv(k, splits*kernel.depth) * kernel.depth
-	sums := newSums(r, append([]int{ceilDiv(k, depth)}, p.c.shape...)...)
+	depth := units.DivideUp(k, splits*kernel.depth) * kernel.depth
+	sums := newSums(r, append([]int{units.DivideUp(k, depth)}, p.c.shape...)...)
 	if r.Err() != nil {
 		return
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -83,6 +84,6 @@ func (s *matMulStep) dispatch(v variant, grid pipeline.Grid, invocations, pendin
 // dispatchFlat runs a kernel in which each invocation takes a piece of a line.
 func (s *matMulStep) dispatchFlat(shader string, piece int) {
 	p := s.params
-	pieces := int(p.Outer) * int(p.Inner) * int(p.M) * ceilDiv(int(p.N), piece)
+	pieces := int(p.Outer) * int(p.Inner) * int(p.M) * units.DivideUp(int(p.N), piece)
 	s.dispatch(variant{shader: shader, tile: tile{invocations: flatInvocations}}, pipeline.Items(pieces), flatInvocations, 1)
 }

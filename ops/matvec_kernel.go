@@ -3,6 +3,7 @@ package ops
 import (
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -49,11 +50,13 @@ func (p matVec) fit(v variant) matVecKernel {
 	if v.needs&integerDot != 0 {
 		stretch = kernel.rounds * roundPacks * kernel.quads / 8 * 3
 	}
-	kernel.sharedPacks = max(stretch*kernel.vectors, ceilDiv(kernel.vectors*(kernel.teamRows+oneIf(p.gain.isGiven())), 4)*v.invocations)
+	kernel.sharedPacks = max(stretch*kernel.vectors, units.DivideUp(kernel.vectors*(kernel.teamRows+oneIf(p.gain.isGiven())), 4)*v.invocations)
 	return kernel
 }
 
-func (k matVecKernel) workgroups(m, n int) int { return ceilDiv(m, k.vectors) * ceilDiv(n, k.outputs) }
+func (k matVecKernel) workgroups(m, n int) int {
+	return units.DivideUp(m, k.vectors) * units.DivideUp(n, k.outputs)
+}
 
 func (k matVecKernel) load(r *pipeline.Recorder, p matVec) *pipeline.Kernel {
 	return k.variant.load(r, k.invocations, k.lanes, k.teamRows, k.unrolled, k.rounds, k.vectors, k.quads, k.sharedPacks,
@@ -101,17 +104,17 @@ func (p matVec) cost(kernel matVecKernel, device vk.Info) int64 {
 		return lastResort
 	}
 	m, n, k := p.sizes()
-	rounds := ceilDiv(k, kernel.lanes*kernel.unrolled*kernel.quads*4)
+	rounds := units.DivideUp(k, kernel.lanes*kernel.unrolled*kernel.quads*4)
 	// Instructions for each column that a lane takes, and each value that an invocation stages.
 	perColumn, perStaged := kernel.teamRows*(2+kernel.vectors)+2*kernel.vectors, 2
 	if roundsToInt8 {
-		perColumn, perStaged = ceilDiv(perColumn, 3), 8
+		perColumn, perStaged = units.DivideUp(perColumn, 3), 8
 	}
 	reduction := 2 * kernel.lanes
 	if kernel.needs&subgroupArithmetic != 0 && kernel.lanes >= device.Limits.SubgroupSize { // a narrower team adds in shared memory
 		reduction /= 4
 	}
 	instructions := rounds*kernel.unrolled*kernel.quads*4*perColumn + k*kernel.vectors*perStaged/kernel.invocations + reduction
-	invocations := ceilDiv(int64(kernel.workgroups(m, n)), workgroupsToFill(device)) * int64(kernel.invocations)
-	return ceilDiv(invocations, residentInvocations)*int64(rounds)*memoryWait + max(invocations, issueWidth)*int64(instructions)/issueWidth
+	invocations := units.DivideUp(int64(kernel.workgroups(m, n)), workgroupsToFill(device)) * int64(kernel.invocations)
+	return units.DivideUp(invocations, residentInvocations)*int64(rounds)*memoryWait + max(invocations, issueWidth)*int64(instructions)/issueWidth
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -147,7 +148,7 @@ func (n normalization) summarize(r *pipeline.Recorder, x Tensor) Tensor {
 	summaries := newLines(r, x, U32, s.pieces, summaryWords)
 	n.step(s, [4]Tensor{x, summaries}, 0, 0, false).record(r)
 	for summaries.lineLength() > fewSummaries {
-		fewer := newLines(r, x, U32, ceilDiv(summaries.lineLength(), fewSummaries*fewSummaries), summaryWords)
+		fewer := newLines(r, x, U32, units.DivideUp(summaries.lineLength(), fewSummaries*fewSummaries), summaryWords)
 		n.merge(r, fewer, summaries, false)
 		summaries = fewer
 	}

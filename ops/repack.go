@@ -37,7 +37,7 @@ func (p repacker) ReadAt(dst []byte, offset int64) (n int, err error) {
 	defer repackScratch.Put(scratch)
 	for offset < end {
 		first := offset / p.rowBytes
-		count := min(ceilDiv(end, p.rowBytes)-first, ceilDiv(repackBatch, p.rowBytes))
+		count := min(units.DivideUp(end, p.rowBytes)-first, units.DivideUp(repackBatch, p.rowBytes))
 		size := int(p.rowBytes + count*p.fileRowBytes)
 		*scratch = slices.Grow((*scratch)[:0], size)
 		spare, batch := (*scratch)[:p.rowBytes], (*scratch)[p.rowBytes:size]

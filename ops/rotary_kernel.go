@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -174,7 +175,7 @@ func (job rotaryJob) dispatch(r *pipeline.Recorder, streams []rotaryStream, cont
 	for _, s := range streams {
 		constants, heads = append(constants, s.from.shape[2], int(s.from.dtype), int(s.to.dtype)), heads+s.from.shape[2]
 	}
-	items := x.shape[0] * x.shape[1] * heads * ceilDiv(dim, 2+6*oneIf(wide))
+	items := x.shape[0] * x.shape[1] * heads * units.DivideUp(dim, 2+6*oneIf(wide))
 	sizes := rotarySizes{newDivisor(x.shape[1]), uint32(items), uint32(cache.shape[0]), uint32(cache.shape[1]), offsets}
 	var params any = fusedRotaryParams{strides, sizes}
 	if !fused {

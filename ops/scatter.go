@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -62,7 +63,7 @@ func scatterAdd(r *pipeline.Recorder, l lookup) error {
 	for first := 0; first < l.rows.shape[0]; first += most {
 		count := min(most, l.rows.shape[0]-first)
 		indices, updates := bindGrid(r, l.indices.Slice(0, first, first+count)), bindGrid(r, l.rows.Slice(0, first, first+count))
-		r.Dispatch(v.load(r, v.invocations, int(l.table.dtype), v.rows), pipeline.Items(ceilDiv(count, v.rows)*columns), scatterParams{
+		r.Dispatch(v.load(r, v.invocations, int(l.table.dtype), v.rows), pipeline.Items(units.DivideUp(count, v.rows)*columns), scatterParams{
 			Count: uint32(count), Columns: uint32(columns),
 			FirstRow: uint32(l.firstRow), Rows: uint32(l.table.shape[0]),
 			TableOffset: table.offset, TableStride: table.stride, TableStep: table.step,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -52,7 +53,7 @@ func recordTopK(r *pipeline.Recorder, lines []Tensor) {
 		perElement = wordBytes + 1 // the runs are a small part of the row
 	}
 	r.Split(func(r *pipeline.Recorder, limit pipeline.Limit) {
-		room := newLines(r, lines[0], U32, ceilDiv(n*(perElement-wordBytes), wordBytes)+k*pairWords) // only counted
+		room := newLines(r, lines[0], U32, units.DivideUp(n*(perElement-wordBytes), wordBytes)+k*pairWords) // only counted
 		splitAxes(r, lineAxis, append(lines, room), func(r *pipeline.Recorder, parts []Tensor, _ []int) {
 			x, out := parts[0], ranking{parts[1], parts[2]}
 			most := max(min(limit.View, limit.Step)/int64(perElement), 1024)
@@ -94,8 +95,8 @@ func (out ranking) rank(r *pipeline.Recorder, x Tensor, first int) {
 		out.rank(r, runs.values, 0)
 		return
 	}
-	for count := s.pieces; count > 1; count = ceilDiv(count, 2) {
-		pairs, longer, merged := ceilDiv(count, 2), min(2*run, k), out
+	for count := s.pieces; count > 1; count = units.DivideUp(count, 2) {
+		pairs, longer, merged := units.DivideUp(count, 2), min(2*run, k), out
 		if pairs > 1 {
 			merged = newRanking(r, x, pairs*longer)
 		}
@@ -112,7 +113,7 @@ func shareSelection(v variant, x Tensor, k int) sharing {
 			span = int(math.Ceil(math.Sqrt(float64(span) * float64(k)))) // then the pieces' runs are one piece
 		}
 		// With twice k members, few more than k entries reach the bar.
-		s.team, s.depth = min(powerOfTwoFrom(max(ceilDiv(span, 4*v.depth), 2*k, smallTeam)), v.invocations), v.depth
+		s.team, s.depth = min(powerOfTwoFrom(max(units.DivideUp(span, 4*v.depth), 2*k, smallTeam)), v.invocations), v.depth
 	} else if span <= 4*smallTeam {
 		s.team = smallTeam
 	}

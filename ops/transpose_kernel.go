@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -28,7 +29,7 @@ func dispatchTranspose(r *pipeline.Recorder, dst, src Tensor) error {
 	}
 	outer := len(dst.shape) - 2
 	rows, columns := dst.shape[outer], dst.shape[outer+1]
-	down, across := ceilDiv(rows, v.rows), ceilDiv(columns, v.columns)
+	down, across := units.DivideUp(rows, v.rows), units.DivideUp(columns, v.columns)
 	matrices, _ := countElements(dst.shape[:outer])
 	tiles := int(matrices) * down * across
 	p.Lengths[0], p.Lengths[1] = newDivisor(across), newDivisor(down)

@@ -123,6 +123,9 @@ func (f family) choose(r *pipeline.Recorder, class string, cost func(variant) (i
 	return best, nil
 }
 
+// anyVariant is the cost in a family whose rows are in order of preference.
+func anyVariant(variant) (int64, bool) { return 0, true }
+
 // choice is what choose did once.
 type choice struct {
 	family family
@@ -156,13 +159,4 @@ func workgroupsToFill(device vk.Info) int64 {
 		return 1
 	}
 	return 16
-}
-
-func ceilDiv[T int | int64](n, by T) T { return (n + by - 1) / by }
-
-func oneIf(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
 }
