@@ -1,4 +1,7 @@
-// Package workload measures what a device can do at best, so that work can be judged against it.
+// Package workload says, before anything runs, whether a device will help, whether the work fits, and how to set it up.
+//
+// [Survey] ranks the machine's devices, and [Cached] measures what one can do at best. A [Profile] describes the
+// work, by hand or from its recording. [Advise] turns the two into a strategy and a predicted time, with its reasons.
 package workload
 
 import (
@@ -22,6 +25,8 @@ type Ceilings struct {
 	// F16 is the rate of f16 products with f32 sums on cooperative matrices.
 	// A device without them computes those in f32, so there it equals F32.
 	F16 float64 `json:"f16_flops"`
+	// Product is the usual rate of ops.MatMul on large f32 matrices: what of F32 is left to a kernel that also loads and stores.
+	Product float64 `json:"f32_product_flops"`
 
 	// Upload and Download are between the device and pinned memory. OrdinaryUpload is from a Go slice.
 	Upload         float64 `json:"upload_bytes_per_second"`
@@ -48,7 +53,7 @@ func Measure(ctx context.Context, device *scoria.Device) (Ceilings, error) {
 }
 
 // ceilingsKey changes with the fields and with the way they are measured.
-const ceilingsKey = "workload/ceilings/1"
+const ceilingsKey = "workload/ceilings/2"
 
 // Cached returns the ceilings that were kept for the device and driver. If there are none, or they were measured
 // with less room than there is now, it measures and keeps them: see [pipeline.Runtime.SaveChoices].
@@ -62,6 +67,7 @@ type meter struct {
 	device           *scoria.Device
 	watch            stopwatch.Watch
 	bytes, hostBytes int64
+	productSide      int
 }
 
 func newMeter(device *scoria.Device) meter {
@@ -74,7 +80,7 @@ func newMeter(device *scoria.Device) meter {
 	for bytes > room && bytes > 4*units.KiB {
 		bytes /= 2
 	}
-	return meter{device, stopwatch.For(info), bytes, 256 * units.MiB}
+	return meter{device, stopwatch.For(info), bytes, 256 * units.MiB, productSideFor(info, bytes)}
 }
 
 func (m meter) cached(ctx context.Context) (c Ceilings, err error) {
@@ -105,7 +111,7 @@ func (m meter) measure(ctx context.Context) (Ceilings, error) {
 		name    string
 		measure func(context.Context, *Ceilings) error
 	}{
-		{"f32 rate", m.f32}, {"f16 rate", m.f16}, {"memory bandwidth", m.bandwidth},
+		{"f32 rate", m.f32}, {"f16 rate", m.f16}, {"rate of products", m.product}, {"memory bandwidth", m.bandwidth},
 		{"latencies", warm.latencies}, {"link", warm.link}, {"upload from ordinary memory", warm.ordinaryUpload},
 		{"CPU", warm.cpu},
 	} {

@@ -18,7 +18,7 @@ import (
 // hastyMeter runs everything once.
 func hastyMeter(device *scoria.Device) meter {
 	m := newMeter(device)
-	m.watch, m.hostBytes = stopwatch.Watch{}, units.MiB
+	m.watch, m.hostBytes, m.productSide = stopwatch.Watch{}, units.MiB, 16
 	return m
 }
 
