@@ -100,6 +100,13 @@ func (p *Profile) UnmarshalJSON(data []byte) error {
 }
 
 func (p Profile) String() string {
-	return fmt.Sprintf("%d operations on tensors of %d elements, peak %s, %.3g FLOPs a byte",
-		p.OperationCount, p.AvgTensorSize, units.Format(p.peakBytes()), p.ComputeIntensity)
+	return fmt.Sprintf("%s on tensors of %d elements, peak %s, %.3g FLOPs a byte",
+		p.operations(), p.AvgTensorSize, units.Format(p.peakBytes()), p.ComputeIntensity)
+}
+
+func (p Profile) operations() string {
+	if p.OperationCount == 1 {
+		return "1 operation"
+	}
+	return fmt.Sprint(p.OperationCount, " operations")
 }

@@ -30,7 +30,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(devicesCommand(), doctorCommand(), embedCommand(), kmeansCommand(), knnCommand(), generateCommand(), benchCommand(), tuneCommand())
+	root.AddCommand(adviseCommand(), devicesCommand(), doctorCommand(), embedCommand(), kmeansCommand(), knnCommand(), generateCommand(), benchCommand(), tuneCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/vk"
 	"github.com/scoria-gpu/scoria/workload"
 )
@@ -118,18 +119,10 @@ func (b Bound) Describe(rate float64) string {
 	case Tokens:
 		return strconv.FormatFloat(rate, 'f', min(max(2-int(math.Log10(rate)), 0), 2), 64) + " tokens/s"
 	case Compute:
-		return withPrefix(rate, "FLOP/s")
+		return units.FormatSI(rate, "FLOP/s")
 	}
-	return withPrefix(rate, "B/s")
+	return units.FormatSI(rate, "B/s")
 }
 
 // Duration prints seconds to three digits.
-func Duration(seconds float64) string { return withPrefix(seconds, "s") }
-
-func withPrefix(value float64, unit string) string {
-	prefixes := []string{"n", "µ", "m", "", "k", "M", "G", "T", "P"}
-	for value *= 1e9; value >= 999.5 && len(prefixes) > 1; value /= 1000 {
-		prefixes = prefixes[1:]
-	}
-	return fmt.Sprintf("%.3g %s%s", value, prefixes[0], unit)
-}
+func Duration(seconds float64) string { return units.FormatSI(seconds, "s") }

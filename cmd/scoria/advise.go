@@ -1,0 +1,169 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/vk"
+	work "github.com/scoria-gpu/scoria/workload"
+)
+
+// profileFlags together stand in place of --profile.
+var profileFlags = []string{"ops", "tensor-size", "peak-memory", "intensity"}
+
+// measureCeilings is replaced by tests, which cannot spend seconds on it.
+var measureCeilings = work.Cached
+
+type adviseJob struct {
+	profileFile, plot, device string
+	profile                   work.Profile
+	peak, sample, budget      sizeFlag
+	maxBatch                  int64
+	asJSON                    bool
+}
+
+type adviceReport struct {
+	work.Advice
+	Device     string        `json:"device"`
+	DeviceType vk.DeviceType `json:"device_type"`
+	Profile    work.Profile  `json:"profile"`
+	Ceilings   work.Ceilings `json:"ceilings"`
+}
+
+func adviseCommand() *cobra.Command {
+	var j adviseJob
+	command := &cobra.Command{
+		Use:   "advise (--profile FILE | --ops N --tensor-size N --peak-memory SIZE --intensity F)",
+		Short: "Predict a workload's time on this machine, and say how to run it",
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return j.run(command) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&j.profileFile, "profile", "", "JSON file with operation_count, avg_tensor_size, peak_memory_mb and compute_intensity")
+	flags.Int64Var(&j.profile.OperationCount, "ops", 0, "operations in one run")
+	flags.Int64Var(&j.profile.AvgTensorSize, "tensor-size", 0, "f32 elements of the average tensor; an operation reads two and writes one")
+	flags.Var(&j.peak, "peak-memory", "memory that holds all of the work at once, such as 2GiB")
+	flags.Float64Var(&j.profile.ComputeIntensity, "intensity", 0, "floating-point operations for each byte read or written")
+	flags.Var(&j.sample, "sample-memory", "memory that one sample needs, to get a batch size")
+	flags.Int64Var(&j.maxBatch, "max-batch", 0, "the largest batch size to advise (default: no limit)")
+	flags.Var(&j.budget, "budget", "most device memory for the work (default: what the driver allows)")
+	flags.StringVar(&j.device, "device", "", "index, name or UUID of the device (default: $SCORIA_DEVICE, then the best)")
+	flags.StringVar(&j.plot, "plot", "", "write the roofline, with the workload on it, to this SVG file")
+	flags.BoolVar(&j.asJSON, "json", false, "print JSON")
+	return command
+}
+
+func (j *adviseJob) readProfile(given func(flag string) bool) error {
+	missing := slices.DeleteFunc(slices.Clone(profileFlags), given)
+	switch {
+	case given("profile") && len(missing) < len(profileFlags):
+		return errors.New("--profile stands in place of --" + strings.Join(profileFlags, ", --") + ": give one or the others")
+	case given("profile"):
+		text, err := os.ReadFile(j.profileFile)
+		if err != nil {
+			return err
+		}
+		if err := json.Unmarshal(text, &j.profile); err != nil {
+			return about(err, j.profileFile)
+		}
+		return nil
+	case len(missing) > 0:
+		return errors.New("advise needs --profile, or else --" + strings.Join(missing, ", --"))
+	}
+	j.profile.PeakMemoryMB = float64(j.peak) / units.MiB
+	return j.profile.Check()
+}
+
+func (j *adviseJob) run(command *cobra.Command) error {
+	if err := j.readProfile(command.Flags().Changed); err != nil {
+		return err
+	}
+	if command.Flags().Changed("max-batch") && (j.maxBatch < 1 || j.sample == 0) {
+		return errors.New("--max-batch must be at least 1, and needs --sample-memory")
+	}
+	if err := checkOutputs([]string{j.profileFile}, outputFlag{"plot", j.plot}); err != nil {
+		return err
+	}
+	var files outputFiles
+	defer files.abort()
+	plot := addOutput(&files, j.plot, atomicfile.Create)
+	if files.err != nil {
+		return files.err
+	}
+	r, budget, err := j.measure(command)
+	if err == nil {
+		r.Advice, err = work.Advise(j.profile, r.Ceilings, budget)
+	}
+	if err == nil && plot != nil {
+		err = r.writePlot(plot, budget)
+	}
+	switch {
+	case err != nil:
+		return err
+	case j.asJSON:
+		return writeJSON(command.OutOrStdout(), r)
+	}
+	return r.write(command.OutOrStdout())
+}
+
+// measure opens the device with no budget, since a small one would measure its caches.
+func (j *adviseJob) measure(command *cobra.Command) (r adviceReport, budget work.Budget, err error) {
+	device, err := scoria.Open(scoria.WithDevice(j.device))
+	if err != nil {
+		return r, budget, err
+	}
+	info := device.Info()
+	if info.Type == vk.Software {
+		tell(command.ErrOrStderr(), "note: %s is a software driver, and runs on the CPU", info.Name)
+	}
+	budget = work.Budget{Bytes: device.Memory().Stats().Budget, SampleBytes: int64(j.sample), MaxBatch: j.maxBatch}
+	if asked := int64(j.budget); asked > budget.Bytes {
+		tell(command.ErrOrStderr(), "note: the driver allows only %s, so the advice is for that", units.Format(budget.Bytes))
+	} else if asked > 0 {
+		budget.Bytes = asked
+	}
+	r = adviceReport{Device: info.Name, DeviceType: info.Type, Profile: j.profile}
+	r.Ceilings, err = measureCeilings(command.Context(), device)
+	return r, budget, errors.Join(err, device.Close())
+}
+
+func (r adviceReport) writePlot(file *atomicfile.File, budget work.Budget) error {
+	picture, err := work.Roofline(r.Device, r.Profile, r.Ceilings, budget)
+	if err == nil {
+		_, err = file.Write(picture)
+	}
+	if err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+func (r adviceReport) write(out io.Writer) error {
+	verdict := fmt.Sprintf("%.1f times as fast as the CPU", r.SpeedUp)
+	if r.SpeedUp <= 1 {
+		verdict = "the CPU wins"
+	}
+	rows := [][]string{
+		{"device", r.Device}, {"workload", r.Profile.String()}, {"budget", units.Format(r.BudgetBytes)},
+		{"strategy", r.Strategy.String()}, {"preparation", r.Preparation.String()}, {"bound", string(r.Bound)},
+		{"predicted", units.FormatSeconds(r.PredictedSeconds) + " a run, " + verdict},
+	}
+	if r.BatchSize != nil {
+		rows = append(rows, []string{"batch size", fmt.Sprint(*r.BatchSize)})
+	}
+	rows = append(rows, nil)
+	for _, reason := range r.Reasons {
+		rows = append(rows, []string{reason})
+	}
+	return writeTable(out, rows)
+}
