@@ -95,7 +95,11 @@ func TestMatrixChainWithWeightsTenTimesTheBudget(t *testing.T) {
 	want := run()
 	require.Greater(t, slices.Max(want), float32(1))
 
-	for _, layout := range []scoriatest.Layout{scoriatest.Native, scoriatest.NVIDIA} {
+	layouts := []scoriatest.Layout{scoriatest.Native, scoriatest.NVIDIA}
+	if os.Getenv("SCORIA_TEST_DRIVER") == "swiftshader" {
+		layouts = layouts[:1] // each device compiles for ten seconds there
+	}
+	for _, layout := range layouts {
 		r := testrig.Open(t, scoriatest.Simulate(t, layout), scoria.WithBudget(budget))
 		run := newChain(t, r, file)
 		for _, strategy := range []memory.Strategy{streaming, memory.Conservative, memory.Adaptive} {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +43,15 @@ func randomFile(t testing.TB, size int64) *os.File {
 	return file
 }
 
+// leaveToLavapipe is for tests of the host's side whose kernels SwiftShader takes half a minute over.
+func leaveToLavapipe(t *testing.T) {
+	if os.Getenv("SCORIA_TEST_DRIVER") == "swiftshader" && strings.Contains(os.Getenv("SCORIA_TEST_DRIVERS"), "lavapipe") {
+		t.Skip("runs on lavapipe")
+	}
+}
+
 func TestKMeansOverTenTimesTheBudget(t *testing.T) {
+	leaveToLavapipe(t)
 	const budget, columns = 256 * units.KiB, 64
 	data := cluster.Data{Source: randomFile(t, 10*budget), Rows: 10 * budget / (4 * columns), Columns: columns}
 	options := cluster.Options{K: 10, Seed: 3, MaxIterations: 2}
@@ -61,6 +70,7 @@ const fileSizeVariable = "SCORIA_TEST_FILE_BYTES"
 
 // Each size gets a process of its own, whose peak the kernel reports.
 func TestHostMemoryDoesNotGrowWithAFile(t *testing.T) {
+	leaveToLavapipe(t)
 	if runtime.GOOS != "linux" || testing.Short() {
 		t.Skip("reads /proc, and takes some seconds")
 	}

@@ -59,6 +59,8 @@ if have micromamba && [[ $OSTYPE == linux* ]]; then conda_driver=lavapipe-conda;
 case $* in
 all)
 	provide_headers
+	# Most of lavapipe's time in these tests is compiling. The real models run with its optimiser on.
+	export GALLIVM_PERF=nopt
 	drivers="lavapipe swiftshader $conda_driver" patterns=./... flags=(-count=1)
 	if in_ci; then DRIVERS="lavapipe swiftshader lavapipe-conda"; fi
 	;;
@@ -88,6 +90,8 @@ cd "$ROOT" || exit
 read -ra driver_list <<<"${DRIVERS:-$drivers}"
 read -ra package_list <<<"${PACKAGES:-$patterns}"
 ((${#driver_list[@]})) || die "DRIVERS names no driver"
+# Slow tests are shared out among the drivers of a run.
+export SCORIA_TEST_DRIVERS=${driver_list[*]}
 failed=''
 for driver in "${driver_list[@]}"; do
 	say "$driver: go test ${flags[*]} ${package_list[*]}"

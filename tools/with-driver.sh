@@ -101,8 +101,6 @@ system)
 esac
 validate_synchronization
 export SCORIA_TEST_DRIVER=$1
-# Slow tests are shared out among the drivers that `make test` takes on this machine.
-export SCORIA_TEST_DRIVERS=${DRIVERS:-lavapipe swiftshader$(! have micromamba || [[ $OSTYPE != linux* ]] || echo ' lavapipe-conda')}
 # Tests must not write to the user's own cache, or take its tuned choices.
 [[ $1 == system ]] || export SCORIA_CACHE_DIR=$CACHE/pipelines
 shift
