@@ -58,6 +58,10 @@ func (t *textLines) copyFrom(input io.Reader) error {
 	out := bufio.NewWriter(t.file)
 	for {
 		line, err := in.ReadSlice('\n')
+		// All of such a file would pass for one text.
+		if t.count == 0 && err != nil && bytes.ContainsRune(bytes.TrimSuffix(line, []byte("\r")), '\r') {
+			return errors.New(`its lines end with CR alone; pass it through tr '\r' '\n'`)
+		}
 		if len(line) > 0 {
 			t.count++
 			if isCut := errors.Is(err, bufio.ErrBufferFull); isCut && t.firstCut == 0 {

@@ -160,3 +160,8 @@ func TestReadingLinesEndsOnAnErrorOrAnInterrupt(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.NoError(t, typist.Close())
 }
+
+func TestLinesThatEndWithCRAloneAreRefused(t *testing.T) {
+	_, err := readTextLines(t.Context(), strings.NewReader("first\rsecond\r"))
+	assert.ErrorContains(t, err, "standard input: its lines end with CR alone")
+}
