@@ -52,7 +52,7 @@ func TestChooseFamilies(t *testing.T) {
 func TestDeviceWithoutComputeIsUnsuitable(t *testing.T) {
 	layout := simulate.NVIDIA()
 	layout.Families = []vulkan.QueueFlags{vulkan.QueueTransferBit}
-	_, _, err := openDevice(hal.Config{OnMessage: failOn(t), Layer: simulate.New(layout, failOn(t))})
+	_, _, err := openDevice(hal.Config{OnMessage: validation(t), Layer: simulate.New(layout, failOn(t))})
 	require.ErrorIs(t, err, ErrNoDevice)
 	assert.ErrorContains(t, err, "no compute queue")
 }

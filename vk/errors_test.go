@@ -55,7 +55,7 @@ func TestNoDriver(t *testing.T) {
 func TestNoDevice(t *testing.T) {
 	layout := simulate.NVIDIA()
 	layout.Type = vulkan.PhysicalDeviceTypeCPU
-	_, _, err := openDevice(hal.Config{RefuseSoftware: true, OnMessage: failOn(t), Layer: simulate.New(layout, failOn(t))})
+	_, _, err := openDevice(hal.Config{RefuseSoftware: true, OnMessage: validation(t), Layer: simulate.New(layout, failOn(t))})
 	require.ErrorIs(t, err, ErrNoDevice)
 	assert.ErrorContains(t, err, remedyFor(runtime.GOOS).driver)
 }

@@ -51,7 +51,7 @@ func TestFailedOpenLeaksNothing(t *testing.T) {
 	failed := sweep(func(f *fault) {
 		layer := simulate.New(simulate.NVIDIA(), failOn(t))
 		layer.FailCalls(f.decide)
-		d, _, err := openDevice(hal.Config{OnMessage: failOn(t), Layer: layer})
+		d, _, err := openDevice(hal.Config{OnMessage: validation(t), Layer: layer})
 		if layer.FailCalls(nil); err == nil {
 			assert.Equal(t, 5, layer.Counts().LiveObjects, "an instance, its messenger, a device and two timelines")
 			require.NoError(t, d.Close())
@@ -139,11 +139,18 @@ func scribble[Info any, Handle ~uint64](_ vulkan.Device, _ *Info, _ unsafe.Point
 }
 
 func TestCloseReportsALeakedBlock(t *testing.T) {
+	leak := func(config hal.Config) {
+		d, _, err := openDevice(config)
+		require.NoError(t, err)
+		_, err = d.Allocate(hal.DeviceLocal, 256)
+		require.NoError(t, err)
+		require.ErrorContains(t, d.Close(), "leaked 1 blocks")
+	}
+	if validationIsOff() {
+		leak(hal.Config{})
+		return
+	}
 	var messages inbox
-	d, _, err := openDevice(hal.Config{OnMessage: messages.receive})
-	require.NoError(t, err)
-	_, err = d.Allocate(hal.DeviceLocal, 256)
-	require.NoError(t, err)
-	require.ErrorContains(t, d.Close(), "leaked 1 blocks")
+	leak(hal.Config{OnMessage: messages.receive})
 	assert.Contains(t, messages.take(), "has not been destroyed", "the other tests rely on this report")
 }

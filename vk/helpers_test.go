@@ -1,6 +1,7 @@
 package vk
 
 import (
+	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -22,6 +23,24 @@ type rig struct {
 }
 
 func failOn(t *testing.T) func(string) { return func(message string) { t.Error(message) } }
+
+// validationIsOff is for a machine without the layer, as in package scoriatest.
+func validationIsOff() bool { return os.Getenv("SCORIA_TEST_VALIDATION") == "off" }
+
+// validation fails the test on any message of the layer.
+func validation(t *testing.T) func(string) {
+	if validationIsOff() {
+		return nil
+	}
+	return failOn(t)
+}
+
+// needValidation is for tests of the layer's own reports.
+func needValidation(t *testing.T) {
+	if validationIsOff() {
+		t.Skip("SCORIA_TEST_VALIDATION is off")
+	}
+}
 
 // skipUnderRace is for tests that count allocations.
 func skipUnderRace(t *testing.T) {
@@ -58,10 +77,10 @@ func openWith(t *testing.T, config hal.Config) rig {
 	return rig{d.(*device), t, layer}
 }
 
-func openBare(t *testing.T) rig { return openWith(t, hal.Config{OnMessage: failOn(t)}) }
+func openBare(t *testing.T) rig { return openWith(t, hal.Config{OnMessage: validation(t)}) }
 
 func openSimulated(t *testing.T, layout simulate.Layout) rig {
-	return openWith(t, hal.Config{OnMessage: failOn(t), Layer: simulate.New(layout, failOn(t))})
+	return openWith(t, hal.Config{OnMessage: validation(t), Layer: simulate.New(layout, failOn(t))})
 }
 
 func nonCoherent() simulate.Layout {

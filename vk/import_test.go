@@ -160,7 +160,7 @@ func TestSimulationReportsAMisalignedImport(t *testing.T) {
 	var reports inbox
 	layout := simulate.NVIDIA()
 	layout.Import.Alignment = page
-	r := openWith(t, hal.Config{OnMessage: failOn(t), Layer: simulate.New(layout, reports.receive)}).needImport()
+	r := openWith(t, hal.Config{OnMessage: validation(t), Layer: simulate.New(layout, reports.receive)}).needImport()
 	r.adapter.Limits.ImportAlignment = page / 2
 	r.refuses(pages(t, 1)[:page/2], "vkAllocateMemory")
 	assert.Contains(t, reports.take(), "must be aligned to 65536")

@@ -27,7 +27,7 @@ func TestDevicesOpenAndCloseInParallel(t *testing.T) {
 	for range 16 {
 		workers.Go(func() {
 			for range soak.Pick(1, 10) {
-				d, _, err := openDevice(hal.Config{OnMessage: failOn(t), Layer: &watch})
+				d, _, err := openDevice(hal.Config{OnMessage: validation(t), Layer: &watch})
 				if !assert.NoError(t, err) {
 					return
 				}
@@ -85,7 +85,7 @@ func TestTheDriverStaysLoadedAfterClose(t *testing.T) {
 		require.NoError(t, err)
 		return regexp.MustCompile(`lib(vulkan_|vk_swiftshader|\w+_nvidia|amdvlk)\S*`).FindAllString(string(maps), -1)
 	}
-	d, _, err := openDevice(hal.Config{OnMessage: failOn(t)})
+	d, _, err := openDevice(hal.Config{OnMessage: validation(t)})
 	require.NoError(t, err)
 	loaded := drivers()
 	require.NotEmpty(t, loaded)

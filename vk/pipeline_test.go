@@ -84,6 +84,7 @@ func TestCommandsAreRecordedAgainAtAnySize(t *testing.T) {
 
 // The hazard is a read, because validation forgives two kernels that write one buffer.
 func TestValidationSeesWhatKernelsTouch(t *testing.T) {
+	needValidation(t)
 	var messages inbox
 	r := openWith(t, hal.Config{OnMessage: messages.receive})
 	add, buffers := r.pipeline(affineSpec(1)), []hal.Region{r.region(hal.DeviceLocal, 4), r.staged(words(1))}

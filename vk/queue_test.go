@@ -130,6 +130,7 @@ func TestFailedSubmitLeavesNoGapInTheTimeline(t *testing.T) {
 
 // Software drivers give the right answer without barriers, so all other tests rely on this report.
 func TestValidationReportsAMissingBarrier(t *testing.T) {
+	needValidation(t)
 	var messages inbox
 	r := openWith(t, hal.Config{OnMessage: messages.receive})
 	a, b, c := r.region(hal.DeviceLocal, 256), r.region(hal.DeviceLocal, 256), r.region(hal.DeviceLocal, 256)

@@ -165,7 +165,7 @@ func TestSimulationReportsMisuse(t *testing.T) {
 			var reports inbox
 			layout := nonCoherent()
 			layout.Limits.StorageAlignment, layout.Limits.WorkgroupCount[0], layout.Limits.Allocations = 512, 8, 2
-			misuse(openWith(t, hal.Config{OnMessage: failOn(t), Layer: simulate.New(layout, reports.receive)}))
+			misuse(openWith(t, hal.Config{OnMessage: validation(t), Layer: simulate.New(layout, reports.receive)}))
 			assert.Contains(t, reports.take(), want)
 		})
 	}
