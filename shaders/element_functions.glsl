@@ -63,11 +63,16 @@ vec4 curve(uint function, vec4 a, vec4 b) {
 	return function == POW ? power(a, b) : replaced(transcendental(function, a), NOT_A_NUMBER, isNaN(a));
 }
 
+// By the exponent, so that no compiler can cancel it. What is tiny or not finite stays as it is.
+vec4 quarterOf(vec4 x) {
+	uvec4 bits = floatBitsToUint(x);
+	return uintBitsToFloat(mix(bits, bits - (2u << 23), lessThan((bits & ~SIGN) - (3u << 23), uvec4(INFINITE - (3u << 23)))));
+}
+
 // A GPU multiplies by the reciprocal, which for the largest floats is subnormal and becomes zero.
 vec4 ratio(vec4 a, vec4 b) {
-	vec4 scale = mix(vec4(1), vec4(0.25), greaterThan(abs(b), vec4(8e37)));
-	precise vec4 top = a * scale, bottom = b * scale;
-	return top / bottom;
+	bvec4 huge = greaterThan(abs(b), vec4(8e37));
+	return mix(a, quarterOf(a), huge) / mix(b, quarterOf(b), huge);
 }
 
 vec4 arithmetic(uint function, vec4 a, vec4 b) {

@@ -22,7 +22,7 @@ layout(push_constant) uniform Params {
 	uint lines, inners, middles;
 	uint size, span, pieces; // a line has size elements, and a piece has span
 	uint first;              // where these lines start in longer ones that come in sections
-	uint resumes;            // whether earlier sections have left a result
+	uint resumes;            // 1 if earlier sections have left a result, else 0
 	uint count;              // each kernel says of what
 	float scalar;
 	Operand operands[4];     // by binding

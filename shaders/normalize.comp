@@ -30,7 +30,11 @@ vec4 held[DEPTH + 1];
 float sumOf(vec4 v) { return v.x + v.y + (v.z + v.w); }
 
 // Not every driver's exp keeps a NaN or gives zero for -Inf.
-vec4 exponential(vec4 v) { return mix(mix(exp(v), vec4(0), lessThan(v, vec4(-87))), v, isnan(v)); }
+vec4 exponential(vec4 v) { return mix(mix(exp(v), vec4(0), lessThan(v, vec4(-87))), v, isNaN(v)); }
+
+// A compiler may reorder subtractions, but not across an operation on the bits, and it cannot know that this one
+// changes none. The qualifier precise would do the same, but on Metal makes each operation a call.
+vec4 inOrder(vec4 v) { return uintBitsToFloat(floatBitsToUint(v) | p.resumes >> 1); }
 
 // Sums has the sums of the differences from the center and of their squares.
 Summary centered(float center, vec2 sums, float count) {
@@ -81,7 +85,7 @@ Summary mergeSummaries(uint from, uint to) {
 	}
 	EACH_SUMMARY {
 		Summary s = summaryAt(i);
-		precise float difference = s.center - center + s.rest;
+		float difference = inOrder(vec4(s.center - center)).x + s.rest;
 		if (KIND == SOFTMAX) sums.y += s.spread * exponential(vec4(difference)).x;
 		else if (KIND == LAYER) sums += vec2(s.count * difference, s.spread + s.count * difference * difference);
 		else sums.y += s.spread;
@@ -100,10 +104,7 @@ void rescale(Summary s) {
 	EACH_QUAD {
 		vec4 v = QUAD;
 		if (KIND == SOFTMAX) v = exponential(v - s.center);
-		if (KIND == LAYER) {
-			precise vec4 difference = v - s.center - s.rest;
-			v = difference;
-		}
+		if (KIND == LAYER) v = inOrder(v - s.center) - s.rest;
 		v *= scale;
 		if (GAIN_TYPE != NONE) v *= toFloat(GAIN_TYPE, gainFour(i));
 		if (BIAS_TYPE != NONE) v += SUMMARIZED ? biasAfterGain(i) : toFloat(BIAS_TYPE, biasFour(i));

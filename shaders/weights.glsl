@@ -16,13 +16,9 @@ const uint Q8_0 = 6, Q4_0 = 7, Q4_K = 8, Q6_K = 9;
 
 bool isQuantised(uint type) { return type >= Q8_0; }
 
-// The field at one place in each of four bytes, less a bias. It becomes the mantissa
-// of a power of two, because GPUs convert integers at a fraction of their speed.
-vec4 byteFields(uint word, uint mask, uint place, float bias) {
-	uvec4 shift = uvec4(0, 8, 0, 8) + place, power = (150u - shift) << 23;
-	precise vec4 values = uintBitsToFloat(uvec2(word, word >> 16).xxyy & uvec4(mask) << shift | power) - (uintBitsToFloat(power) + bias);
-	return values;
-}
+// Most GPUs convert any byte of a word in one instruction, and their compilers know these forms.
+vec4 unsignedBytes(uint word) { return vec4(uvec4(word) >> uvec4(0, 8, 16, 24) & 0xffu); }
+vec4 signedBytes(uint word) { return vec4(ivec4(word) << ivec4(24, 16, 8, 0) >> 24); }
 
 // Q6_K's values from k to k+3, plus 32, as bytes.
 uint sixBitQuad(uint word, uvec4 side, uint k) {
@@ -35,9 +31,8 @@ float quantBias(uint type) { return type == Q4_0 ? 8 : type == Q6_K ? 32 : 0; }
 
 // The whole numbers from k to k+3. Word holds them, and side is what nameSide gave.
 vec4 quantQuad(uint type, uint word, uvec4 side, uint k) {
-	if (type == Q8_0) return byteFields(word ^ 0x80808080u, 0xffu, 0, 128);
-	if (type == Q6_K) return byteFields(sixBitQuad(word, side, k), 0x3fu, 0, quantBias(type));
-	return byteFields(word, 0xfu, k & 4u, quantBias(type));
+	if (type == Q8_0) return signedBytes(word);
+	return unsignedBytes(type == Q6_K ? sixBitQuad(word, side, k) : word >> (k & 4u) & 0x0f0f0f0fu) - quantBias(type);
 }
 
 float halfOf(uint word, uint index) { return unpackHalf2x16(word >> (index & 1u) * 16u).x; }
@@ -46,8 +41,9 @@ float halfOf(uint word, uint index) { return unpackHalf2x16(word >> (index & 1u)
 vec2 scaleAndOffset(uint type, uvec4 side, uint k) {
 	if (type == Q6_K) return vec2(halfOf(side.w, k >> 8) * float(bitfieldExtract(int(side.z), int(k >> 1 & 24u), 8)), 0);
 	if (type != Q4_K) return vec2(halfOf(side.x, k >> 5), 0);
-	uvec3 bytes = side.yzw >> (k >> 2 & 24u);
-	uvec2 sixBits = (k & 128u) == 0 ? bytes.xy & 63u : uvec2(bytes.z, bytes.z >> 4) & 15u | bytes.xy >> 2 & 48u;
+	// The last four blocks of 32 have their low bits in a word of their own.
+	uint byte = k >> 2 & 24u, isLate = k >> 7 & 1u;
+	uvec2 sixBits = mix(side.yz, side.ww, bvec2(isLate)) >> byte + uvec2(0, 4 * isLate) & 15u | side.yz >> byte + 2 * isLate & 48u;
 	return unpackHalf2x16(side.x) * vec2(sixBits) * vec2(1, -1);
 }
 
