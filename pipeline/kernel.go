@@ -28,25 +28,32 @@ type Shader struct {
 	Entry string
 	// Constants are 32-bit specialization constants, by id.
 	Constants map[uint32]uint32
+	// SubgroupSize asks for full subgroups of one size, which divides the workgroup's size in x and is
+	// among those of [vk.Limits]. Zero leaves it to the driver, or with cooperative matrices means the default size.
+	SubgroupSize int
 }
 
 // Kernel is a shader that was checked against a device. It is compiled when a
 // program first needs it, and lives as long as the device.
 type Kernel struct {
-	runtime   *Runtime
-	name      string
-	module    *spirv.Module
-	constants map[uint32]uint32
-	matching  sync.Map // the parameter types that passed the check
+	runtime      *Runtime
+	name         string
+	module       *spirv.Module
+	constants    map[uint32]uint32
+	subgroupSize int
+	matching     sync.Map // the parameter types that passed the check
 
 	mu       sync.Mutex
 	compiled hal.Pipeline
 	ready    atomic.Bool // compiled is set, and will not change
+
+	statistics atomic.Pointer[vk.Statistics]
 }
 
 type kernelKey struct {
 	code             [sha256.Size]byte
 	entry, constants string
+	subgroupSize     int
 }
 
 // Load checks a shader against the device. Equal shaders give the same kernel.
@@ -54,14 +61,18 @@ func (rt *Runtime) Load(s Shader) (*Kernel, error) {
 	if err := rt.Err(); err != nil {
 		return nil, err
 	}
-	key := kernelKey{sha256.Sum256(s.SPIRV), s.Entry, fmt.Sprint(s.Constants)}
+	key := kernelKey{sha256.Sum256(s.SPIRV), s.Entry, fmt.Sprint(s.Constants), s.SubgroupSize}
 	if k, ok := rt.kernels.Load(key); ok {
 		return k.(*Kernel), nil
 	}
 	k := &Kernel{runtime: rt, name: cmp.Or(s.Name, fmt.Sprintf("%x", key.code[:4])), constants: maps.Clone(s.Constants)}
 	var err error
 	if k.module, err = spirv.Reflect(s.SPIRV, s.Entry, s.Constants); err == nil {
-		err = cmp.Or(checkCapabilities(k.module, rt.shaders), checkLimits(k.module, rt.info.Limits))
+		if k.subgroupSize = s.SubgroupSize; s.SubgroupSize == 0 && slices.Contains(k.module.Capabilities, "CooperativeMatrixKHR") {
+			k.subgroupSize = rt.info.Limits.SubgroupSize
+		}
+		err = cmp.Or(checkCapabilities(k.module, rt.shaders), checkLimits(k.module, rt.info.Limits),
+			checkSubgroups(k.module.LocalSize, k.subgroupSize, rt.info.Limits, rt.shaders.MostSubgroups))
 	}
 	if err != nil {
 		return nil, k.wrap(err)
@@ -119,14 +130,22 @@ func checkLimits(m *spirv.Module, l vk.Limits) error {
 			return fmt.Errorf("it needs %d %s, and the device allows %d", c.need, c.what, c.have)
 		}
 	}
-	if needsFullSubgroups(m) && size[0]%max(l.SubgroupSize, 1) != 0 {
-		return fmt.Errorf("it uses cooperative matrices, so its %d invocations in x must be a multiple of the device's subgroup size, %d", size[0], l.SubgroupSize)
-	}
 	return nil
 }
 
-func needsFullSubgroups(m *spirv.Module) bool {
-	return slices.Contains(m.Capabilities, "CooperativeMatrixKHR")
+func checkSubgroups(workgroup [3]int, size int, l vk.Limits, most int) error {
+	switch invocations := workgroup[0] * workgroup[1] * workgroup[2]; {
+	case size == 0:
+	case l.MinSubgroupSize == l.MaxSubgroupSize && size != l.MinSubgroupSize:
+		return fmt.Errorf("it asks for subgroups of %d, and the device has only those of %d", size, l.MinSubgroupSize)
+	case size < l.MinSubgroupSize || size > l.MaxSubgroupSize || size&(size-1) != 0:
+		return fmt.Errorf("it asks for subgroups of %d, and the device has the powers of two from %d to %d", size, l.MinSubgroupSize, l.MaxSubgroupSize)
+	case workgroup[0]%size != 0:
+		return fmt.Errorf("it needs full subgroups, so its %d invocations in x must be a multiple of the subgroup size, %d", workgroup[0], size)
+	case most > 0 && invocations/size > most:
+		return fmt.Errorf("it needs %d subgroups of %d in a workgroup, and the device allows %d", invocations/size, size, most)
+	}
+	return nil
 }
 
 // compile does nothing the second time. A failure is not remembered, because it may pass.
@@ -145,7 +164,7 @@ func (k *Kernel) compile() (err error) {
 	defer rt.trace("compile "+k.name, time.Now())
 	spec := hal.PipelineSpec{
 		Name: k.name, Code: k.module.Words, Entry: k.module.Entry, PushBytes: k.module.PushBytes, Constants: k.constants,
-		FullSubgroups: needsFullSubgroups(k.module),
+		SubgroupSize: k.subgroupSize,
 	}
 	for _, b := range k.module.Bindings {
 		spec.Slots = append(spec.Slots, hal.Slot{Binding: b.Number, Uniform: b.Uniform})

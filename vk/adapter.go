@@ -30,15 +30,20 @@ type adapter struct {
 	memory               vulkan.PhysicalDeviceMemoryProperties
 	families             [2]uint32 // by hal.Queue
 	atom                 int64
-	minSubgroup          uint32
+	pinsSubgroups        bool
+	mostSubgroups        uint32 // in a workgroup whose subgroup size is pinned
 	cacheKey             []byte
 	// A tick of the device's clock, in nanoseconds, and the bits that count them.
 	tick      float64
 	clockBits uint32
 	// These are only hints to the chip's generation.
-	mixedDotProduct bool
-	warpsInCore     uint32
-	mostRecorded    int // dispatches
+	deviceID                            uint32
+	minSubgroup                         uint32
+	dotProduct, mixedDotProduct, float8 bool
+	warpsInCore                         uint32
+	computeUnit                         vulkan.PhysicalDeviceShaderCorePropertiesAMD
+
+	mostRecorded int // dispatches
 }
 
 var deviceTypes = map[vulkan.PhysicalDeviceType]DeviceType{
@@ -73,7 +78,7 @@ func (in *instance) adapters() ([]*adapter, error) {
 func (in *instance) describe(handle vulkan.PhysicalDevice) *adapter {
 	var p vulkan.PhysicalDeviceProperties
 	in.GetPhysicalDeviceProperties(handle, &p)
-	a := &adapter{handle: handle, vendor: p.VendorID, Info: Info{
+	a := &adapter{handle: handle, vendor: p.VendorID, deviceID: p.DeviceID, Info: Info{
 		Name:       vulkan.GoString(p.DeviceName[:]),
 		Type:       cmp.Or(deviceTypes[p.DeviceType], Other),
 		APIVersion: versionText(p.ApiVersion),

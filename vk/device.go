@@ -83,6 +83,9 @@ func (d *device) checkCalls() error {
 	if d.SetDebugUtilsObjectNameEXT == nil || d.CmdBeginDebugUtilsLabelEXT == nil || d.CmdEndDebugUtilsLabelEXT == nil {
 		d.instance.takesLabels = false
 	}
+	if d.GetPipelineExecutablePropertiesKHR == nil || d.GetPipelineExecutableStatisticsKHR == nil {
+		d.adapter.Features.Statistics = false
+	}
 	if d.GetMemoryHostPointerPropertiesEXT == nil {
 		d.adapter.Limits.ImportAlignment = 0
 	}

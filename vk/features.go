@@ -14,13 +14,14 @@ const (
 	hostImportExtension        = "VK_EXT_external_memory_host"
 	memoryBudgetExtension      = "VK_EXT_memory_budget"
 	portabilityExtension       = "VK_KHR_portability_subset"
+	statisticsExtension        = "VK_KHR_pipeline_executable_properties"
 	swapchainExtension         = "VK_KHR_swapchain"
 
 	requiredFeature = "timelineSemaphore"
 )
 
 // optionalExtensions are enabled wherever a device offers them.
-var optionalExtensions = []string{cooperativeMatrixExtension, floatAtomicsExtension, hostImportExtension, memoryBudgetExtension}
+var optionalExtensions = []string{cooperativeMatrixExtension, floatAtomicsExtension, hostImportExtension, memoryBudgetExtension, statisticsExtension}
 
 // chainFeatures adds to a chain the structs that a version and some extensions have, and returns their features
 // that we use, by their names in Vulkan. Reading them from a device and enabling them both go through it.
@@ -51,6 +52,9 @@ func chainFeatures(head *unsafe.Pointer, core *vulkan.PhysicalDeviceFeatures, ve
 	if extensions[cooperativeMatrixExtension] {
 		bits["cooperativeMatrix"] = &vulkan.Chain(head, vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR{}).CooperativeMatrix
 	}
+	if extensions[statisticsExtension] {
+		bits["pipelineExecutableInfo"] = &vulkan.Chain(head, vulkan.PhysicalDevicePipelineExecutablePropertiesFeaturesKHR{}).PipelineExecutableInfo
+	}
 	if extensions[floatAtomicsExtension] {
 		f := vulkan.Chain(head, vulkan.PhysicalDeviceShaderAtomicFloatFeaturesEXT{})
 		bits["shaderBufferFloat32Atomics"], bits["shaderBufferFloat32AtomicAdd"] = &f.ShaderBufferFloat32Atomics, &f.ShaderBufferFloat32AtomicAdd
@@ -79,6 +83,7 @@ func (in *instance) readFeatures(a *adapter) {
 	f.MemoryModel = has["vulkanMemoryModel"] && has["vulkanMemoryModelDeviceScope"]
 	has["vulkanMemoryModel"], has["vulkanMemoryModelDeviceScope"] = f.MemoryModel, f.MemoryModel
 	f.IntegerDot, f.MemoryBudget = has["shaderIntegerDotProduct"], a.extensions[memoryBudgetExtension]
+	f.Statistics = has["pipelineExecutableInfo"]
 }
 
 func (a *adapter) createInfo() *vulkan.DeviceCreateInfo {

@@ -25,6 +25,8 @@ type Info struct {
 	UUID       string     `json:"uuid"`
 	Driver     string     `json:"driver"`
 	APIVersion string     `json:"api_version"`
+	// Architecture is a short name for the chip's generation, such as rdna3, xe2 or ampere. It is empty if that is not known.
+	Architecture string `json:"architecture,omitempty"`
 	// Unsuitable says why the device cannot be opened, and other fields may then be missing. It is empty if it can.
 	Unsuitable string   `json:"unsuitable,omitempty"`
 	Heaps      []Heap   `json:"heaps"`
@@ -55,6 +57,17 @@ type Limits struct {
 	WorkgroupSize       [3]int `json:"workgroup_size"`
 	WorkgroupCount      [3]int `json:"workgroup_count"`
 	SubgroupSize        int    `json:"subgroup_size"`
+	// A kernel may ask for any power of two between these. Both are SubgroupSize where there is no choice.
+	MinSubgroupSize int `json:"min_subgroup_size"`
+	MaxSubgroupSize int `json:"max_subgroup_size"`
+	// Registers are the 32-bit ones that an invocation may use in the narrowest subgroup. On Intel's
+	// chips a subgroup's total is fixed, so one of twice the width has half. Zero means unknown.
+	Registers int `json:"registers"`
+	// The workgroups that are resident on one core share these. CoreInvocations is
+	// for subgroups of SubgroupSize: narrower ones take a whole place. Zero means unknown.
+	CoreRegisters   int `json:"core_registers"`
+	CoreSharedBytes int `json:"core_shared_bytes"`
+	CoreInvocations int `json:"core_invocations"`
 	// Cores counts multiprocessors or compute units. Zero means that the driver does not tell.
 	Cores int `json:"cores"`
 	// ImportAlignment divides the address and length of host memory that the device
@@ -85,6 +98,7 @@ type Features struct {
 	Timestamps         bool `json:"timestamps"`
 	MemoryBudget       bool `json:"memory_budget"`  // the driver reports how much may be used
 	TransferQueue      bool `json:"transfer_queue"` // copies run beside kernels
+	Statistics         bool `json:"statistics"`     // the driver tells what its compiler made of a kernel
 	// MatrixShapes are the cooperative-matrix products of f16 with f32 sums, best first.
 	MatrixShapes []MatrixShape `json:"matrix_shapes"`
 	// NoMatrixAttention marks a driver that is known to miscompile attention on them, but not plain products.

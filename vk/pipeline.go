@@ -70,11 +70,18 @@ func (p *pipeline) compile(spec hal.PipelineSpec) error {
 		return err
 	}
 	defer d.DestroyShaderModule(d.handle, stage.Module, nil)
-	if spec.FullSubgroups {
+	if spec.SubgroupSize > 0 && d.adapter.features["computeFullSubgroups"] {
 		stage.Flags = vulkan.PipelineShaderStageCreateRequireFullSubgroupsBit
-		vulkan.Chain(&stage.PNext, vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo{RequiredSubgroupSize: uint32(d.adapter.Limits.SubgroupSize)})
+	}
+	// A device that cannot pin is asked only for the size that it has anyway.
+	if spec.SubgroupSize > 0 && d.adapter.pinsSubgroups {
+		vulkan.Chain(&stage.PNext, vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo{RequiredSubgroupSize: uint32(spec.SubgroupSize)})
 	}
 	create := vulkan.New(vulkan.ComputePipelineCreateInfo{Stage: *stage, Layout: p.layout, BasePipelineIndex: -1})
+	// Always, because the flag is part of the key of some drivers' caches, and asking later would mean compiling again.
+	if d.adapter.Features.Statistics {
+		create.Flags = vulkan.PipelineCreateCaptureStatisticsBitKHR
+	}
 	d.cache.mu.RLock()
 	defer d.cache.mu.RUnlock()
 	return created(&p.handle, d.check("vkCreateComputePipelines", d.CreateComputePipelines(d.handle, d.cache.handle, 1, create, nil, &p.handle)))

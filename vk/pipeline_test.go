@@ -47,7 +47,9 @@ var oneGroup = [3]uint32{1, 1, 1}
 func TestKernelsRunAndReplay(t *testing.T) {
 	onEveryLayout(t, func(t *testing.T, r rig) {
 		spec := affineSpec(3)
-		spec.FullSubgroups = len(r.adapter.Features.MatrixShapes) > 0
+		if len(r.adapter.Features.MatrixShapes) > 0 {
+			spec.SubgroupSize = r.adapter.Limits.SubgroupSize
+		}
 		double, triple := r.pipeline(affineSpec(2)), r.pipeline(spec)
 		values, result := r.region(hal.DeviceLocal, 512).Slice(256, 16), r.region(hal.HostCached, 16)
 		buffers := []hal.Region{values, r.staged(words(10))}

@@ -29,6 +29,10 @@ func (in *instance) readProperties(a *adapter, offered map[string]bool) {
 	if offered["VK_AMD_shader_core_properties2"] {
 		computeUnits = vulkan.Chain(&properties.PNext, *computeUnits)
 	}
+	computeUnit := new(vulkan.PhysicalDeviceShaderCorePropertiesAMD)
+	if offered["VK_AMD_shader_core_properties"] {
+		computeUnit = vulkan.Chain(&properties.PNext, *computeUnit)
+	}
 	if a.extensions[hostImportExtension] {
 		imports = vulkan.Chain(&properties.PNext, *imports)
 	}
@@ -41,7 +45,8 @@ func (in *instance) readProperties(a *adapter, offered map[string]bool) {
 	a.Driver = strings.TrimSpace(vulkan.GoString(p12.DriverName[:]) + " " + vulkan.GoString(p12.DriverInfo[:]))
 	a.minSubgroup, a.subgroupOperations, a.floatControls = sizes.MinSubgroupSize, p11.SubgroupSupportedOperations, *p12
 	a.mixedDotProduct = dot.IntegerDotProduct4x8BitPackedMixedSignednessAccelerated != 0
-	a.warpsInCore = multiprocessors.ShaderWarpsPerSM
+	a.dotProduct, a.float8 = dot.IntegerDotProduct4x8BitPackedSignedAccelerated != 0, offered["VK_EXT_shader_float8"]
+	a.warpsInCore, a.computeUnit = multiprocessors.ShaderWarpsPerSM, *computeUnit
 	a.atom, a.tick, a.cacheKey = int64(limits.NonCoherentAtomSize), float64(limits.TimestampPeriod), cacheKey(&properties.Properties, p11, p12)
 	a.Limits = limitsOf(limits)
 	a.Limits.AllocationBytes = clamp(min(p11.MaxMemoryAllocationSize, cmp.Or(buffers.MaxBufferSize, math.MaxUint64)))
@@ -50,13 +55,23 @@ func (in *instance) readProperties(a *adapter, offered map[string]bool) {
 	a.Limits.Cores = int(cmp.Or(multiprocessors.ShaderSMCount, computeUnits.ActiveComputeUnitCount))
 
 	f, has := &a.Features, a.features
-	f.FastIntegerDot = f.IntegerDot && dot.IntegerDotProduct4x8BitPackedSignedAccelerated != 0
+	f.FastIntegerDot = f.IntegerDot && a.dotProduct
 	subgroups := func(bit vulkan.SubgroupFeatureFlags) bool { return a.subgroupOperations&bit != 0 }
 	f.SubgroupArithmetic, f.SubgroupVote = subgroups(vulkan.SubgroupFeatureArithmeticBit), subgroups(vulkan.SubgroupFeatureVoteBit)
 	f.SubgroupBallot, f.SubgroupShuffle = subgroups(vulkan.SubgroupFeatureBallotBit), subgroups(vulkan.SubgroupFeatureShuffleBit)
-	pinsSubgroups := has["subgroupSizeControl"] && has["computeFullSubgroups"] && sizes.RequiredSubgroupSizeStages&vulkan.ShaderStageComputeBit != 0
-	if has["cooperativeMatrix"] && pinsSubgroups && f.Float16 && f.Storage16 && f.MemoryModel {
+	a.readSubgroupSizes(sizes)
+	knowsSubgroups := a.pinsSubgroups || has["computeFullSubgroups"] && sizes.MinSubgroupSize == sizes.MaxSubgroupSize
+	if has["cooperativeMatrix"] && knowsSubgroups && f.Float16 && f.Storage16 && f.MemoryModel {
 		f.MatrixShapes = in.matrixShapes(a.handle)
+	}
+}
+
+func (a *adapter) readSubgroupSizes(sizes *vulkan.PhysicalDeviceSubgroupSizeControlProperties) {
+	l, has := &a.Limits, a.features
+	l.MinSubgroupSize, l.MaxSubgroupSize = l.SubgroupSize, l.SubgroupSize
+	a.pinsSubgroups = has["subgroupSizeControl"] && has["computeFullSubgroups"] && sizes.RequiredSubgroupSizeStages&vulkan.ShaderStageComputeBit != 0
+	if a.pinsSubgroups {
+		l.MinSubgroupSize, l.MaxSubgroupSize, a.mostSubgroups = int(sizes.MinSubgroupSize), int(sizes.MaxSubgroupSize), sizes.MaxComputeWorkgroupSubgroups
 	}
 }
 

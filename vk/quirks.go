@@ -7,15 +7,19 @@ import (
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
 
-// This file holds all knowledge of vendors and drivers. The rest of the module sees only Limits and Features.
+// This file, chips.go and figures.go hold all knowledge of vendors and drivers. The rest of the module sees only Limits and Features.
 
 const (
 	vendorAMD      = 0x1002
+	vendorApple    = 0x106b
+	vendorNVIDIA   = 0x10de
 	vendorIntel    = 0x8086
 	vendorQualcomm = 0x5143
 )
 
 func applyQuirks(a *adapter) {
+	c, l := identifyChip(a), &a.Limits
+	a.Architecture, l.Registers, l.CoreRegisters, l.CoreSharedBytes, l.CoreInvocations = c.name, c.registers, c.coreRegisters, c.coreSharedBytes, c.coreInvocations
 	if !matricesAreFast(a) {
 		a.Features.MatrixShapes = nil
 	}

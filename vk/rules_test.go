@@ -112,19 +112,31 @@ func TestEveryRecordingEndsByPublishingToTheHost(t *testing.T) {
 	})
 }
 
-func TestFullSubgroupsHaveTheReportedWidth(t *testing.T) {
-	r := openBare(t)
-	r.CreateComputePipelines = func(_ vulkan.Device, _ vulkan.PipelineCache, _ uint32, info *vulkan.ComputePipelineCreateInfo, _ unsafe.Pointer, _ *vulkan.Pipeline) vulkan.Result {
-		assert.EqualValues(t, vulkan.PipelineShaderStageCreateRequireFullSubgroupsBit, info.Stage.Flags)
-		pin := vulkan.Find[vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo](info.Stage.PNext)
-		require.NotNil(t, pin)
-		assert.EqualValues(t, r.adapter.Limits.SubgroupSize, pin.RequiredSubgroupSize)
-		return vulkan.ErrorUnknown // not every driver can
+func TestASubgroupSizeIsPinnedOnlyWhereItCanBe(t *testing.T) {
+	for name, c := range map[string]struct {
+		size                         int
+		canFill, canPin, fills, pins bool
+	}{
+		"not asked for": {canFill: true, canPin: true},
+		"a choice":      {size: 16, canFill: true, canPin: true, fills: true, pins: true},
+		"a fixed size":  {size: 32, canFill: true, fills: true},
+		"Vulkan 1.2":    {size: 32},
+	} {
+		r := openBare(t)
+		r.adapter.features["computeFullSubgroups"], r.adapter.pinsSubgroups = c.canFill, c.canPin
+		r.CreateComputePipelines = func(_ vulkan.Device, _ vulkan.PipelineCache, _ uint32, info *vulkan.ComputePipelineCreateInfo, _ unsafe.Pointer, _ *vulkan.Pipeline) vulkan.Result {
+			assert.Equal(t, c.fills, info.Stage.Flags == vulkan.PipelineShaderStageCreateRequireFullSubgroupsBit, name)
+			pin := vulkan.Find[vulkan.PipelineShaderStageRequiredSubgroupSizeCreateInfo](info.Stage.PNext)
+			if assert.Equal(t, c.pins, pin != nil, name) && c.pins {
+				assert.EqualValues(t, c.size, pin.RequiredSubgroupSize, name)
+			}
+			return vulkan.ErrorUnknown // not every driver can
+		}
+		spec := affineSpec(1)
+		spec.SubgroupSize = c.size
+		_, err := r.NewPipeline(spec)
+		assert.ErrorIs(t, err, ErrDriverFailed)
 	}
-	spec := affineSpec(1)
-	spec.FullSubgroups = true
-	_, err := r.NewPipeline(spec)
-	assert.ErrorIs(t, err, ErrDriverFailed)
 }
 
 func TestTheCacheKeyChangesWithEachPartOfTheDriversIdentity(t *testing.T) {

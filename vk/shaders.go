@@ -1,6 +1,8 @@
 package vk
 
 import (
+	"math"
+
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
@@ -9,7 +11,7 @@ func (d *device) Shaders() hal.Shaders {
 	a := d.adapter
 	f, has, floats := &a.Features, a.features, &a.floatControls
 	subgroups := func(bit vulkan.SubgroupFeatureFlags) bool { return a.subgroupOperations&bit != 0 }
-	s := hal.Shaders{Version: 0x00010500, Capabilities: map[string]bool{
+	s := hal.Shaders{Version: 0x00010500, MostSubgroups: int(min(a.mostSubgroups, math.MaxInt32)), Capabilities: map[string]bool{
 		"Matrix": true, "Shader": true, "GroupNonUniform": true,
 		"Float16": f.Float16, "Float64": f.Float64, "Int8": f.Int8, "Int16": f.Int16, "Int64": f.Int64,
 		"VulkanMemoryModel": f.MemoryModel, "VulkanMemoryModelDeviceScope": f.MemoryModel,

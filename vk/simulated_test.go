@@ -47,6 +47,8 @@ func TestMinimalHasOnlyTheGuarantees(t *testing.T) {
 		SharedBytes: 16 * units.KiB, PushConstantBytes: 128, Invocations: 128,
 		WorkgroupSize: [3]int{128, 128, 64}, WorkgroupCount: [3]int{65535, 65535, 65535},
 		SubgroupSize: a.Limits.SubgroupSize, LoopIterations: a.Limits.LoopIterations,
+		MinSubgroupSize: a.Limits.MinSubgroupSize, MaxSubgroupSize: a.Limits.MaxSubgroupSize, Registers: a.Limits.Registers,
+		CoreRegisters: a.Limits.CoreRegisters, CoreSharedBytes: a.Limits.CoreSharedBytes, CoreInvocations: a.Limits.CoreInvocations,
 	}, a.Limits)
 	assert.EqualValues(t, 256, a.atom)
 	assert.False(t, a.Features.TransferQueue || a.Features.MemoryBudget)

@@ -138,21 +138,33 @@ type Slot struct {
 type Shaders struct {
 	Version      uint32          // the newest of SPIR-V, as in a module's header
 	Capabilities map[string]bool // by their names in SPIR-V
+	// MostSubgroups bounds those of a workgroup that asks for their size. Zero means no bound.
+	MostSubgroups int
 }
 
 // PipelineSpec describes a compute pipeline.
 type PipelineSpec struct {
-	Name          string // for debuggers
-	Code          []uint32
-	Entry         string
-	Slots         []Slot
-	PushBytes     int
-	Constants     map[uint32]uint32
-	FullSubgroups bool // pins the subgroup size to the device's default
+	Name         string // for debuggers
+	Code         []uint32
+	Entry        string
+	Slots        []Slot
+	PushBytes    int
+	Constants    map[uint32]uint32
+	SubgroupSize int // if not zero, subgroups are full and of this size, which the device offers
 }
 
 // Pipeline is a compiled kernel.
-type Pipeline interface{ Free() }
+type Pipeline interface {
+	// Statistics needs the feature of that name.
+	Statistics() (Statistics, error)
+	Free()
+}
+
+// Statistics converts to vk.Statistics, which describes the fields.
+type Statistics struct {
+	Spills, Registers, SharedBytes, Instructions, SubgroupSize int
+	Figures                                                    map[string]float64
+}
 
 // Commands is a command buffer with its descriptors, for one goroutine at a time.
 // What it holds runs after all earlier work on its queue, and its results are

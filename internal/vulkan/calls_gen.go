@@ -345,70 +345,72 @@ func (c *InstanceCalls) Tally(live *atomic.Int64) {
 
 // DeviceCalls are the calls that belong to one device. One that the driver lacks is nil.
 type DeviceCalls struct {
-	DestroyDevice                     func(device Device, pAllocator unsafe.Pointer)
-	DeviceWaitIdle                    func(device Device) Result
-	GetDeviceQueue                    func(device Device, queueFamilyIndex uint32, queueIndex uint32, pQueue *Queue)
-	QueueSubmit                       func(queue Queue, submitCount uint32, pSubmits *SubmitInfo, fence Fence) Result
-	CreateSemaphore                   func(device Device, pCreateInfo *SemaphoreCreateInfo, pAllocator unsafe.Pointer, pSemaphore *Semaphore) Result
-	DestroySemaphore                  func(device Device, semaphore Semaphore, pAllocator unsafe.Pointer)
-	WaitSemaphores                    func(device Device, pWaitInfo *SemaphoreWaitInfo, timeout uint64) Result
-	GetSemaphoreCounterValue          func(device Device, semaphore Semaphore, pValue *uint64) Result
-	AllocateMemory                    func(device Device, pAllocateInfo *MemoryAllocateInfo, pAllocator unsafe.Pointer, pMemory *DeviceMemory) Result
-	FreeMemory                        func(device Device, memory DeviceMemory, pAllocator unsafe.Pointer)
-	MapMemory                         func(device Device, memory DeviceMemory, offset uint64, size uint64, flags MemoryMapFlags, ppData *unsafe.Pointer) Result
-	FlushMappedMemoryRanges           func(device Device, memoryRangeCount uint32, pMemoryRanges *MappedMemoryRange) Result
-	InvalidateMappedMemoryRanges      func(device Device, memoryRangeCount uint32, pMemoryRanges *MappedMemoryRange) Result
-	GetMemoryHostPointerPropertiesEXT func(device Device, handleType ExternalMemoryHandleTypeFlags, pHostPointer unsafe.Pointer, pMemoryHostPointerProperties *MemoryHostPointerPropertiesEXT) Result
-	CreateBuffer                      func(device Device, pCreateInfo *BufferCreateInfo, pAllocator unsafe.Pointer, pBuffer *Buffer) Result
-	DestroyBuffer                     func(device Device, buffer Buffer, pAllocator unsafe.Pointer)
-	GetBufferMemoryRequirements       func(device Device, buffer Buffer, pMemoryRequirements *MemoryRequirements)
-	BindBufferMemory                  func(device Device, buffer Buffer, memory DeviceMemory, memoryOffset uint64) Result
-	CreateShaderModule                func(device Device, pCreateInfo *ShaderModuleCreateInfo, pAllocator unsafe.Pointer, pShaderModule *ShaderModule) Result
-	DestroyShaderModule               func(device Device, shaderModule ShaderModule, pAllocator unsafe.Pointer)
-	CreateComputePipelines            func(device Device, pipelineCache PipelineCache, createInfoCount uint32, pCreateInfos *ComputePipelineCreateInfo, pAllocator unsafe.Pointer, pPipelines *Pipeline) Result
-	DestroyPipeline                   func(device Device, pipeline Pipeline, pAllocator unsafe.Pointer)
-	CreateDescriptorSetLayout         func(device Device, pCreateInfo *DescriptorSetLayoutCreateInfo, pAllocator unsafe.Pointer, pSetLayout *DescriptorSetLayout) Result
-	DestroyDescriptorSetLayout        func(device Device, descriptorSetLayout DescriptorSetLayout, pAllocator unsafe.Pointer)
-	CreatePipelineLayout              func(device Device, pCreateInfo *PipelineLayoutCreateInfo, pAllocator unsafe.Pointer, pPipelineLayout *PipelineLayout) Result
-	DestroyPipelineLayout             func(device Device, pipelineLayout PipelineLayout, pAllocator unsafe.Pointer)
-	CreateDescriptorPool              func(device Device, pCreateInfo *DescriptorPoolCreateInfo, pAllocator unsafe.Pointer, pDescriptorPool *DescriptorPool) Result
-	DestroyDescriptorPool             func(device Device, descriptorPool DescriptorPool, pAllocator unsafe.Pointer)
-	ResetDescriptorPool               func(device Device, descriptorPool DescriptorPool, flags DescriptorPoolResetFlags) Result
-	AllocateDescriptorSets            func(device Device, pAllocateInfo *DescriptorSetAllocateInfo, pDescriptorSets *DescriptorSet) Result
-	UpdateDescriptorSets              func(device Device, descriptorWriteCount uint32, pDescriptorWrites *WriteDescriptorSet, descriptorCopyCount uint32, pDescriptorCopies unsafe.Pointer)
-	CreateCommandPool                 func(device Device, pCreateInfo *CommandPoolCreateInfo, pAllocator unsafe.Pointer, pCommandPool *CommandPool) Result
-	DestroyCommandPool                func(device Device, commandPool CommandPool, pAllocator unsafe.Pointer)
-	ResetCommandPool                  func(device Device, commandPool CommandPool, flags CommandPoolResetFlags) Result
-	AllocateCommandBuffers            func(device Device, pAllocateInfo *CommandBufferAllocateInfo, pCommandBuffers *CommandBuffer) Result
-	BeginCommandBuffer                func(commandBuffer CommandBuffer, pBeginInfo *CommandBufferBeginInfo) Result
-	EndCommandBuffer                  func(commandBuffer CommandBuffer) Result
-	CmdBindPipeline                   func(commandBuffer CommandBuffer, pipelineBindPoint PipelineBindPoint, pipeline Pipeline)
-	CmdBindDescriptorSets             func(commandBuffer CommandBuffer, pipelineBindPoint PipelineBindPoint, layout PipelineLayout, firstSet uint32, descriptorSetCount uint32, pDescriptorSets *DescriptorSet, dynamicOffsetCount uint32, pDynamicOffsets *uint32)
-	CmdPushConstants                  func(commandBuffer CommandBuffer, layout PipelineLayout, stageFlags ShaderStageFlags, offset uint32, size uint32, pValues unsafe.Pointer)
-	CmdDispatch                       func(commandBuffer CommandBuffer, groupCountX uint32, groupCountY uint32, groupCountZ uint32)
-	CmdDispatchIndirect               func(commandBuffer CommandBuffer, buffer Buffer, offset uint64)
-	CmdCopyBuffer                     func(commandBuffer CommandBuffer, srcBuffer Buffer, dstBuffer Buffer, regionCount uint32, pRegions *BufferCopy)
-	CmdFillBuffer                     func(commandBuffer CommandBuffer, dstBuffer Buffer, dstOffset uint64, size uint64, data uint32)
-	CmdPipelineBarrier                func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers *ImageMemoryBarrier)
-	CreatePipelineCache               func(device Device, pCreateInfo *PipelineCacheCreateInfo, pAllocator unsafe.Pointer, pPipelineCache *PipelineCache) Result
-	DestroyPipelineCache              func(device Device, pipelineCache PipelineCache, pAllocator unsafe.Pointer)
-	MergePipelineCaches               func(device Device, dstCache PipelineCache, srcCacheCount uint32, pSrcCaches *PipelineCache) Result
-	GetPipelineCacheData              func(device Device, pipelineCache PipelineCache, pDataSize *uintptr, pData unsafe.Pointer) Result
-	CreateQueryPool                   func(device Device, pCreateInfo *QueryPoolCreateInfo, pAllocator unsafe.Pointer, pQueryPool *QueryPool) Result
-	DestroyQueryPool                  func(device Device, queryPool QueryPool, pAllocator unsafe.Pointer)
-	GetQueryPoolResults               func(device Device, queryPool QueryPool, firstQuery uint32, queryCount uint32, dataSize uintptr, pData unsafe.Pointer, stride uint64, flags QueryResultFlags) Result
-	CmdResetQueryPool                 func(commandBuffer CommandBuffer, queryPool QueryPool, firstQuery uint32, queryCount uint32)
-	CmdWriteTimestamp                 func(commandBuffer CommandBuffer, pipelineStage PipelineStageFlags, queryPool QueryPool, query uint32)
-	CreateSwapchainKHR                func(device Device, pCreateInfo *SwapchainCreateInfoKHR, pAllocator unsafe.Pointer, pSwapchain *SwapchainKHR) Result
-	DestroySwapchainKHR               func(device Device, swapchain SwapchainKHR, pAllocator unsafe.Pointer)
-	GetSwapchainImagesKHR             func(device Device, swapchain SwapchainKHR, pSwapchainImageCount *uint32, pSwapchainImages *Image) Result
-	AcquireNextImageKHR               func(device Device, swapchain SwapchainKHR, timeout uint64, semaphore Semaphore, fence Fence, pImageIndex *uint32) Result
-	QueuePresentKHR                   func(queue Queue, pPresentInfo *PresentInfoKHR) Result
-	QueueWaitIdle                     func(queue Queue) Result
-	CmdCopyBufferToImage              func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy)
-	SetDebugUtilsObjectNameEXT        func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result
-	CmdBeginDebugUtilsLabelEXT        func(commandBuffer CommandBuffer, pLabelInfo *DebugUtilsLabelEXT)
-	CmdEndDebugUtilsLabelEXT          func(commandBuffer CommandBuffer)
+	DestroyDevice                      func(device Device, pAllocator unsafe.Pointer)
+	DeviceWaitIdle                     func(device Device) Result
+	GetDeviceQueue                     func(device Device, queueFamilyIndex uint32, queueIndex uint32, pQueue *Queue)
+	QueueSubmit                        func(queue Queue, submitCount uint32, pSubmits *SubmitInfo, fence Fence) Result
+	CreateSemaphore                    func(device Device, pCreateInfo *SemaphoreCreateInfo, pAllocator unsafe.Pointer, pSemaphore *Semaphore) Result
+	DestroySemaphore                   func(device Device, semaphore Semaphore, pAllocator unsafe.Pointer)
+	WaitSemaphores                     func(device Device, pWaitInfo *SemaphoreWaitInfo, timeout uint64) Result
+	GetSemaphoreCounterValue           func(device Device, semaphore Semaphore, pValue *uint64) Result
+	AllocateMemory                     func(device Device, pAllocateInfo *MemoryAllocateInfo, pAllocator unsafe.Pointer, pMemory *DeviceMemory) Result
+	FreeMemory                         func(device Device, memory DeviceMemory, pAllocator unsafe.Pointer)
+	MapMemory                          func(device Device, memory DeviceMemory, offset uint64, size uint64, flags MemoryMapFlags, ppData *unsafe.Pointer) Result
+	FlushMappedMemoryRanges            func(device Device, memoryRangeCount uint32, pMemoryRanges *MappedMemoryRange) Result
+	InvalidateMappedMemoryRanges       func(device Device, memoryRangeCount uint32, pMemoryRanges *MappedMemoryRange) Result
+	GetMemoryHostPointerPropertiesEXT  func(device Device, handleType ExternalMemoryHandleTypeFlags, pHostPointer unsafe.Pointer, pMemoryHostPointerProperties *MemoryHostPointerPropertiesEXT) Result
+	CreateBuffer                       func(device Device, pCreateInfo *BufferCreateInfo, pAllocator unsafe.Pointer, pBuffer *Buffer) Result
+	DestroyBuffer                      func(device Device, buffer Buffer, pAllocator unsafe.Pointer)
+	GetBufferMemoryRequirements        func(device Device, buffer Buffer, pMemoryRequirements *MemoryRequirements)
+	BindBufferMemory                   func(device Device, buffer Buffer, memory DeviceMemory, memoryOffset uint64) Result
+	CreateShaderModule                 func(device Device, pCreateInfo *ShaderModuleCreateInfo, pAllocator unsafe.Pointer, pShaderModule *ShaderModule) Result
+	DestroyShaderModule                func(device Device, shaderModule ShaderModule, pAllocator unsafe.Pointer)
+	CreateComputePipelines             func(device Device, pipelineCache PipelineCache, createInfoCount uint32, pCreateInfos *ComputePipelineCreateInfo, pAllocator unsafe.Pointer, pPipelines *Pipeline) Result
+	DestroyPipeline                    func(device Device, pipeline Pipeline, pAllocator unsafe.Pointer)
+	CreateDescriptorSetLayout          func(device Device, pCreateInfo *DescriptorSetLayoutCreateInfo, pAllocator unsafe.Pointer, pSetLayout *DescriptorSetLayout) Result
+	DestroyDescriptorSetLayout         func(device Device, descriptorSetLayout DescriptorSetLayout, pAllocator unsafe.Pointer)
+	CreatePipelineLayout               func(device Device, pCreateInfo *PipelineLayoutCreateInfo, pAllocator unsafe.Pointer, pPipelineLayout *PipelineLayout) Result
+	DestroyPipelineLayout              func(device Device, pipelineLayout PipelineLayout, pAllocator unsafe.Pointer)
+	CreateDescriptorPool               func(device Device, pCreateInfo *DescriptorPoolCreateInfo, pAllocator unsafe.Pointer, pDescriptorPool *DescriptorPool) Result
+	DestroyDescriptorPool              func(device Device, descriptorPool DescriptorPool, pAllocator unsafe.Pointer)
+	ResetDescriptorPool                func(device Device, descriptorPool DescriptorPool, flags DescriptorPoolResetFlags) Result
+	AllocateDescriptorSets             func(device Device, pAllocateInfo *DescriptorSetAllocateInfo, pDescriptorSets *DescriptorSet) Result
+	UpdateDescriptorSets               func(device Device, descriptorWriteCount uint32, pDescriptorWrites *WriteDescriptorSet, descriptorCopyCount uint32, pDescriptorCopies unsafe.Pointer)
+	CreateCommandPool                  func(device Device, pCreateInfo *CommandPoolCreateInfo, pAllocator unsafe.Pointer, pCommandPool *CommandPool) Result
+	DestroyCommandPool                 func(device Device, commandPool CommandPool, pAllocator unsafe.Pointer)
+	ResetCommandPool                   func(device Device, commandPool CommandPool, flags CommandPoolResetFlags) Result
+	AllocateCommandBuffers             func(device Device, pAllocateInfo *CommandBufferAllocateInfo, pCommandBuffers *CommandBuffer) Result
+	BeginCommandBuffer                 func(commandBuffer CommandBuffer, pBeginInfo *CommandBufferBeginInfo) Result
+	EndCommandBuffer                   func(commandBuffer CommandBuffer) Result
+	CmdBindPipeline                    func(commandBuffer CommandBuffer, pipelineBindPoint PipelineBindPoint, pipeline Pipeline)
+	CmdBindDescriptorSets              func(commandBuffer CommandBuffer, pipelineBindPoint PipelineBindPoint, layout PipelineLayout, firstSet uint32, descriptorSetCount uint32, pDescriptorSets *DescriptorSet, dynamicOffsetCount uint32, pDynamicOffsets *uint32)
+	CmdPushConstants                   func(commandBuffer CommandBuffer, layout PipelineLayout, stageFlags ShaderStageFlags, offset uint32, size uint32, pValues unsafe.Pointer)
+	CmdDispatch                        func(commandBuffer CommandBuffer, groupCountX uint32, groupCountY uint32, groupCountZ uint32)
+	CmdDispatchIndirect                func(commandBuffer CommandBuffer, buffer Buffer, offset uint64)
+	CmdCopyBuffer                      func(commandBuffer CommandBuffer, srcBuffer Buffer, dstBuffer Buffer, regionCount uint32, pRegions *BufferCopy)
+	CmdFillBuffer                      func(commandBuffer CommandBuffer, dstBuffer Buffer, dstOffset uint64, size uint64, data uint32)
+	CmdPipelineBarrier                 func(commandBuffer CommandBuffer, srcStageMask PipelineStageFlags, dstStageMask PipelineStageFlags, dependencyFlags DependencyFlags, memoryBarrierCount uint32, pMemoryBarriers *MemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers unsafe.Pointer, imageMemoryBarrierCount uint32, pImageMemoryBarriers *ImageMemoryBarrier)
+	CreatePipelineCache                func(device Device, pCreateInfo *PipelineCacheCreateInfo, pAllocator unsafe.Pointer, pPipelineCache *PipelineCache) Result
+	DestroyPipelineCache               func(device Device, pipelineCache PipelineCache, pAllocator unsafe.Pointer)
+	MergePipelineCaches                func(device Device, dstCache PipelineCache, srcCacheCount uint32, pSrcCaches *PipelineCache) Result
+	GetPipelineCacheData               func(device Device, pipelineCache PipelineCache, pDataSize *uintptr, pData unsafe.Pointer) Result
+	GetPipelineExecutablePropertiesKHR func(device Device, pPipelineInfo *PipelineInfoKHR, pExecutableCount *uint32, pProperties *PipelineExecutablePropertiesKHR) Result
+	GetPipelineExecutableStatisticsKHR func(device Device, pExecutableInfo *PipelineExecutableInfoKHR, pStatisticCount *uint32, pStatistics *PipelineExecutableStatisticKHR) Result
+	CreateQueryPool                    func(device Device, pCreateInfo *QueryPoolCreateInfo, pAllocator unsafe.Pointer, pQueryPool *QueryPool) Result
+	DestroyQueryPool                   func(device Device, queryPool QueryPool, pAllocator unsafe.Pointer)
+	GetQueryPoolResults                func(device Device, queryPool QueryPool, firstQuery uint32, queryCount uint32, dataSize uintptr, pData unsafe.Pointer, stride uint64, flags QueryResultFlags) Result
+	CmdResetQueryPool                  func(commandBuffer CommandBuffer, queryPool QueryPool, firstQuery uint32, queryCount uint32)
+	CmdWriteTimestamp                  func(commandBuffer CommandBuffer, pipelineStage PipelineStageFlags, queryPool QueryPool, query uint32)
+	CreateSwapchainKHR                 func(device Device, pCreateInfo *SwapchainCreateInfoKHR, pAllocator unsafe.Pointer, pSwapchain *SwapchainKHR) Result
+	DestroySwapchainKHR                func(device Device, swapchain SwapchainKHR, pAllocator unsafe.Pointer)
+	GetSwapchainImagesKHR              func(device Device, swapchain SwapchainKHR, pSwapchainImageCount *uint32, pSwapchainImages *Image) Result
+	AcquireNextImageKHR                func(device Device, swapchain SwapchainKHR, timeout uint64, semaphore Semaphore, fence Fence, pImageIndex *uint32) Result
+	QueuePresentKHR                    func(queue Queue, pPresentInfo *PresentInfoKHR) Result
+	QueueWaitIdle                      func(queue Queue) Result
+	CmdCopyBufferToImage               func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy)
+	SetDebugUtilsObjectNameEXT         func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result
+	CmdBeginDebugUtilsLabelEXT         func(commandBuffer CommandBuffer, pLabelInfo *DebugUtilsLabelEXT)
+	CmdEndDebugUtilsLabelEXT           func(commandBuffer CommandBuffer)
 }
 
 func (c *DeviceCalls) load(lookup func(string) uintptr) {
@@ -752,6 +754,24 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 			return Result(r)
 		}
 	}
+	if fn := lookup("vkGetPipelineExecutablePropertiesKHR"); fn != 0 {
+		c.GetPipelineExecutablePropertiesKHR = func(device Device, pPipelineInfo *PipelineInfoKHR, pExecutableCount *uint32, pProperties *PipelineExecutablePropertiesKHR) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pPipelineInfo)), address(unsafe.Pointer(pExecutableCount)), address(unsafe.Pointer(pProperties)))
+			runtime.KeepAlive(pPipelineInfo)
+			runtime.KeepAlive(pExecutableCount)
+			runtime.KeepAlive(pProperties)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkGetPipelineExecutableStatisticsKHR"); fn != 0 {
+		c.GetPipelineExecutableStatisticsKHR = func(device Device, pExecutableInfo *PipelineExecutableInfoKHR, pStatisticCount *uint32, pStatistics *PipelineExecutableStatisticKHR) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pExecutableInfo)), address(unsafe.Pointer(pStatisticCount)), address(unsafe.Pointer(pStatistics)))
+			runtime.KeepAlive(pExecutableInfo)
+			runtime.KeepAlive(pStatisticCount)
+			runtime.KeepAlive(pStatistics)
+			return Result(r)
+		}
+	}
 	if fn := lookup("vkCreateQueryPool"); fn != 0 {
 		c.CreateQueryPool = func(device Device, pCreateInfo *QueryPoolCreateInfo, pAllocator unsafe.Pointer, pQueryPool *QueryPool) Result {
 			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pQueryPool)))
@@ -1069,6 +1089,22 @@ func (c *DeviceCalls) Intercept(before func(call string) Result) {
 				return r
 			}
 			return next(device, pipelineCache, pDataSize, pData)
+		}
+	}
+	if next := c.GetPipelineExecutablePropertiesKHR; next != nil {
+		c.GetPipelineExecutablePropertiesKHR = func(device Device, pPipelineInfo *PipelineInfoKHR, pExecutableCount *uint32, pProperties *PipelineExecutablePropertiesKHR) Result {
+			if r := before("vkGetPipelineExecutablePropertiesKHR"); r != Success {
+				return r
+			}
+			return next(device, pPipelineInfo, pExecutableCount, pProperties)
+		}
+	}
+	if next := c.GetPipelineExecutableStatisticsKHR; next != nil {
+		c.GetPipelineExecutableStatisticsKHR = func(device Device, pExecutableInfo *PipelineExecutableInfoKHR, pStatisticCount *uint32, pStatistics *PipelineExecutableStatisticKHR) Result {
+			if r := before("vkGetPipelineExecutableStatisticsKHR"); r != Success {
+				return r
+			}
+			return next(device, pExecutableInfo, pStatisticCount, pStatistics)
 		}
 	}
 	if next := c.CreateQueryPool; next != nil {

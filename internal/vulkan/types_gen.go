@@ -1264,6 +1264,15 @@ type PhysicalDeviceMemoryProperties2 struct {
 
 func (*PhysicalDeviceMemoryProperties2) tag() StructureType { return 1000059006 }
 
+type PhysicalDevicePipelineExecutablePropertiesFeaturesKHR struct {
+	_                      structs.HostLayout
+	SType                  StructureType
+	PNext                  unsafe.Pointer
+	PipelineExecutableInfo uint32
+}
+
+func (*PhysicalDevicePipelineExecutablePropertiesFeaturesKHR) tag() StructureType { return 1000269000 }
+
 type PhysicalDeviceProperties struct {
 	_                 structs.HostLayout
 	ApiVersion        uint32
@@ -1315,6 +1324,28 @@ type PhysicalDeviceShaderCoreProperties2AMD struct {
 }
 
 func (*PhysicalDeviceShaderCoreProperties2AMD) tag() StructureType { return 1000227000 }
+
+type PhysicalDeviceShaderCorePropertiesAMD struct {
+	_                          structs.HostLayout
+	SType                      StructureType
+	PNext                      unsafe.Pointer
+	ShaderEngineCount          uint32
+	ShaderArraysPerEngineCount uint32
+	ComputeUnitsPerShaderArray uint32
+	SimdPerComputeUnit         uint32
+	WavefrontsPerSimd          uint32
+	WavefrontSize              uint32
+	SgprsPerSimd               uint32
+	MinSgprAllocation          uint32
+	MaxSgprAllocation          uint32
+	SgprAllocationGranularity  uint32
+	VgprsPerSimd               uint32
+	MinVgprAllocation          uint32
+	MaxVgprAllocation          uint32
+	VgprAllocationGranularity  uint32
+}
+
+func (*PhysicalDeviceShaderCorePropertiesAMD) tag() StructureType { return 1000185000 }
 
 type PhysicalDeviceShaderIntegerDotProductFeatures struct {
 	_                       structs.HostLayout
@@ -1603,16 +1634,72 @@ func (*PipelineCacheCreateInfo) tag() StructureType { return 17 }
 type PipelineCreateFlags uint32
 
 const (
-	PipelineCreateDisableOptimizationBit           PipelineCreateFlags = 1 << 0
-	PipelineCreateAllowDerivativesBit              PipelineCreateFlags = 1 << 1
-	PipelineCreateDerivativeBit                    PipelineCreateFlags = 1 << 2
-	PipelineCreateDispatchBaseBit                  PipelineCreateFlags = 1 << 4
-	PipelineCreateViewIndexFromDeviceIndexBit      PipelineCreateFlags = 1 << 3
-	PipelineCreateFailOnPipelineCompileRequiredBit PipelineCreateFlags = 1 << 8
-	PipelineCreateEarlyReturnOnFailureBit          PipelineCreateFlags = 1 << 9
-	PipelineCreateNoProtectedAccessBit             PipelineCreateFlags = 1 << 27
-	PipelineCreateProtectedAccessOnlyBit           PipelineCreateFlags = 1 << 30
+	PipelineCreateDisableOptimizationBit               PipelineCreateFlags = 1 << 0
+	PipelineCreateAllowDerivativesBit                  PipelineCreateFlags = 1 << 1
+	PipelineCreateDerivativeBit                        PipelineCreateFlags = 1 << 2
+	PipelineCreateDispatchBaseBit                      PipelineCreateFlags = 1 << 4
+	PipelineCreateViewIndexFromDeviceIndexBit          PipelineCreateFlags = 1 << 3
+	PipelineCreateFailOnPipelineCompileRequiredBit     PipelineCreateFlags = 1 << 8
+	PipelineCreateEarlyReturnOnFailureBit              PipelineCreateFlags = 1 << 9
+	PipelineCreateNoProtectedAccessBit                 PipelineCreateFlags = 1 << 27
+	PipelineCreateProtectedAccessOnlyBit               PipelineCreateFlags = 1 << 30
+	PipelineCreateCaptureStatisticsBitKHR              PipelineCreateFlags = 1 << 6
+	PipelineCreateCaptureInternalRepresentationsBitKHR PipelineCreateFlags = 1 << 7
 )
+
+type PipelineExecutableInfoKHR struct {
+	_               structs.HostLayout
+	SType           StructureType
+	PNext           unsafe.Pointer
+	Pipeline        Pipeline
+	ExecutableIndex uint32
+}
+
+func (*PipelineExecutableInfoKHR) tag() StructureType { return 1000269003 }
+
+type PipelineExecutablePropertiesKHR struct {
+	_            structs.HostLayout
+	SType        StructureType
+	PNext        unsafe.Pointer
+	Stages       ShaderStageFlags
+	Name         [256]byte
+	Description  [256]byte
+	SubgroupSize uint32
+}
+
+func (*PipelineExecutablePropertiesKHR) tag() StructureType { return 1000269002 }
+
+type PipelineExecutableStatisticFormatKHR int32
+
+const (
+	PipelineExecutableStatisticFormatBool32KHR  PipelineExecutableStatisticFormatKHR = 0
+	PipelineExecutableStatisticFormatInt64KHR   PipelineExecutableStatisticFormatKHR = 1
+	PipelineExecutableStatisticFormatUint64KHR  PipelineExecutableStatisticFormatKHR = 2
+	PipelineExecutableStatisticFormatFloat64KHR PipelineExecutableStatisticFormatKHR = 3
+)
+
+type PipelineExecutableStatisticKHR struct {
+	_           structs.HostLayout
+	SType       StructureType
+	PNext       unsafe.Pointer
+	Name        [256]byte
+	Description [256]byte
+	Format      PipelineExecutableStatisticFormatKHR
+	Value       PipelineExecutableStatisticValueKHR
+}
+
+func (*PipelineExecutableStatisticKHR) tag() StructureType { return 1000269004 }
+
+type PipelineExecutableStatisticValueKHR uint64
+
+type PipelineInfoKHR struct {
+	_        structs.HostLayout
+	SType    StructureType
+	PNext    unsafe.Pointer
+	Pipeline Pipeline
+}
+
+func (*PipelineInfoKHR) tag() StructureType { return 1000269001 }
 
 type PipelineLayout uint64
 

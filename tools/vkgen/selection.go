@@ -34,6 +34,7 @@ var tables = []table{
 		vkCmdBindPipeline vkCmdBindDescriptorSets vkCmdPushConstants vkCmdDispatch vkCmdDispatchIndirect
 		vkCmdCopyBuffer vkCmdFillBuffer vkCmdPipelineBarrier
 		vkCreatePipelineCache vkDestroyPipelineCache vkMergePipelineCaches vkGetPipelineCacheData
+		vkGetPipelineExecutablePropertiesKHR vkGetPipelineExecutableStatisticsKHR
 		vkCreateQueryPool vkDestroyQueryPool vkGetQueryPoolResults vkCmdResetQueryPool vkCmdWriteTimestamp
 		vkCreateSwapchainKHR vkDestroySwapchainKHR vkGetSwapchainImagesKHR vkAcquireNextImageKHR
 		vkQueuePresentKHR vkQueueWaitIdle vkCmdCopyBufferToImage
@@ -52,7 +53,8 @@ var extraTypes = strings.Fields(`
 	VkPhysicalDeviceMaintenance4Features VkPhysicalDeviceMaintenance4Properties
 	VkPhysicalDeviceCooperativeMatrixFeaturesKHR VkPhysicalDeviceMemoryBudgetPropertiesEXT
 	VkPhysicalDeviceExternalMemoryHostPropertiesEXT VkImportMemoryHostPointerInfoEXT VkExternalMemoryBufferCreateInfo
-	VkPhysicalDeviceShaderSMBuiltinsPropertiesNV VkPhysicalDeviceShaderCoreProperties2AMD
+	VkPhysicalDeviceShaderSMBuiltinsPropertiesNV VkPhysicalDeviceShaderCorePropertiesAMD VkPhysicalDeviceShaderCoreProperties2AMD
+	VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR
 	VkPhysicalDeviceShaderAtomicFloatFeaturesEXT
 	VkPipelineShaderStageRequiredSubgroupSizeCreateInfo
 	VkSemaphoreTypeCreateInfo VkTimelineSemaphoreSubmitInfo
@@ -62,7 +64,8 @@ var extraTypes = strings.Fields(`
 var extensions = strings.Fields(`
 	VK_KHR_portability_enumeration VK_KHR_cooperative_matrix VK_EXT_external_memory_host
 	VK_EXT_debug_utils VK_EXT_validation_features VK_AMD_device_coherent_memory
-	VK_KHR_surface VK_KHR_swapchain VK_EXT_shader_atomic_float VK_NV_shader_sm_builtins VK_AMD_shader_core_properties2`)
+	VK_KHR_surface VK_KHR_swapchain VK_EXT_shader_atomic_float VK_NV_shader_sm_builtins
+	VK_AMD_shader_core_properties VK_AMD_shader_core_properties2 VK_KHR_pipeline_executable_properties`)
 
 // opaque types are only ever passed as null.
 var opaque = strings.Fields(`

@@ -9,7 +9,7 @@ import (
 )
 
 var primitives = map[string]string{
-	"char": "byte", "float": "float32", "size_t": "uintptr", "int32_t": "int32",
+	"char": "byte", "float": "float32", "double": "float64", "size_t": "uintptr", "int32_t": "int32", "int64_t": "int64",
 	"uint8_t": "uint8", "uint32_t": "uint32", "uint64_t": "uint64",
 	"VkBool32": "uint32", "VkDeviceSize": "uint64",
 }
@@ -113,6 +113,8 @@ func (g *generator) types() string {
 			g.writeEnum(&b, t, "int32")
 		case "struct":
 			g.writeStruct(&b, t)
+		case "union": // the size is among the layout's facts, so a test refuses one that is not a word
+			fmt.Fprintf(&b, "type %s uint64\n\n", typeName(t.Name))
 		}
 	}
 	b.WriteString("var resultNames = map[Result]string{\n")
@@ -158,6 +160,9 @@ func (g *generator) layoutFacts() string {
 		add("sizeof("+t.Name+")", "unsafe.Sizeof(*new("+name+"))")
 		for _, c := range g.constantsOf(t) {
 			add(c, constantName(c))
+		}
+		if t.Category == "union" {
+			continue
 		}
 		for _, m := range t.Members {
 			add("offsetof("+t.Name+", "+m.Name+")", "unsafe.Offsetof("+name+"{}."+fieldName(m.Name)+")")
