@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -13,7 +15,7 @@ import (
 type attentionJob struct {
 	q, k, v, result Tensor
 	options         AttentionOptions
-	variant         variant
+	variant         catalog.Variant[attention.Tile]
 	// position is that of the first query, before Positions is added.
 	position int
 	// k and v start at firstKey and firstSequence of the whole, which ends at lastSequence.
@@ -122,14 +124,14 @@ func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits i
 	if a.joinsOptions() {
 		views[0] = a.joinOptions(r, &p, views[0].Range(), views[4:])
 	}
-	if a.rows() <= a.variant.partRows {
+	if a.rows() <= a.variant.Tile.PartRows {
 		views[1], views[2] = pipeline.ReadOnce(views[1]), pipeline.ReadOnce(views[2])
 	}
 	aligned := a.dim()%attentionPack == 0 &&
 		p.Q.isAlignedTo(a.q.dtype.valuesInPack()) && p.K.isAlignedTo(a.k.dtype.valuesInPack()) && p.V.isAlignedTo(a.v.dtype.valuesInPack())
 	constants := []int{k.invocations, a.dim(), int(a.q.dtype), int(a.k.dtype), int(a.v.dtype), oneIf(aligned), k.tileRows, k.stepKeys}
 	grid := pipeline.Groups(int(a.workgroups(k))*splits, 1, 1).WithWork(int64(min(a.work(), 1<<62)))
-	r.Dispatch(a.variant.load(r, append(constants, k.constants...)...), grid, p, views...)
+	r.Dispatch(a.variant.Load(r, append(constants, k.constants...)...), grid, p, views...)
 }
 
 // recordPieces attends to keys that come in pieces, each of them split among workgroups. After each piece its
@@ -157,8 +159,11 @@ func (a attentionJob) recordPieces(r *pipeline.Recorder, pieces []attentionJob, 
 
 func (a attentionJob) merge(r *pipeline.Recorder, slots Tensor, p attentionMergeParams) {
 	isMany := p.Count >= 8
-	v, ok := attentionMergeFamily.choose(r, []string{"few", "many"}[oneIf(isMany)], func(v variant) (int64, bool) {
-		return int64(oneIf(v.depth > 1 != isMany)), true
+	v, ok := attention.Merge.Choose(r, catalog.Job[attention.MergeTile]{
+		Class: []string{"few", "many"}[oneIf(isMany)],
+		Cost: func(v catalog.Variant[attention.MergeTile]) (int64, bool) {
+			return int64(oneIf(v.Tile.Shares > 1 != isMany)), true
+		},
 	})
 	if !ok {
 		return
@@ -167,6 +172,6 @@ func (a attentionJob) merge(r *pipeline.Recorder, slots Tensor, p attentionMerge
 	p.Rows, p.Queries, p.Heads = uint32(rows), uint32(a.q.shape[2]), uint32(a.q.shape[1])
 	var result memory.Range
 	result, p.Result = bindHeads(r, a.result)
-	groups := units.DivideUp(rows*units.DivideUp(a.dim(), 4), v.invocations/v.depth)
-	r.Dispatch(v.load(r, v.invocations, a.dim(), v.depth), pipeline.Groups(groups, 1, 1), p, slots, result)
+	groups := units.DivideUp(rows*units.DivideUp(a.dim(), 4), v.Tile.Invocations/v.Tile.Shares)
+	r.Dispatch(v.Load(r, v.Tile.Invocations, a.dim(), v.Tile.Shares), pipeline.Groups(groups, 1, 1), p, slots, result)
 }

@@ -3,6 +3,8 @@ package ops
 import (
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
@@ -26,11 +28,13 @@ const attentionPack = 8
 const attentionBindings = 7
 
 // hasFourBindings is true of the kernel that finds the options in front of q.
-func hasFourBindings(v variant) bool { return v.shader == "attention_scalar_minimal" }
+func hasFourBindings(v catalog.Variant[attention.Tile]) bool {
+	return v.Shader == "attention_scalar_minimal"
+}
 
-func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
+func (a attentionJob) fit(v catalog.Variant[attention.Tile], device vk.Info) (attentionKernel, bool) {
 	fit := a.fitScalar
-	if v.needs&cooperativeMatrix != 0 {
+	if v.Uses(catalog.CooperativeMatrix) {
 		fit = a.fitCooperative
 	}
 	k, can := fit(v, device)
@@ -40,31 +44,31 @@ func (a attentionJob) fit(v variant, device vk.Info) (attentionKernel, bool) {
 }
 
 // fitScalar gives the teams of a workgroup different rows while there are any, and the rest different keys.
-func (a attentionJob) fitScalar(v variant, _ vk.Info) (attentionKernel, bool) {
-	lanes := powerOfTwoFrom(units.DivideUp(a.dim(), v.partColumns))
-	lanePacks, teams := units.DivideUp(a.dim(), lanes*attentionPack), v.invocations/lanes
+func (a attentionJob) fitScalar(v catalog.Variant[attention.Tile], _ vk.Info) (attentionKernel, bool) {
+	lanes := powerOfTwoFrom(units.DivideUp(a.dim(), v.Tile.PartColumns))
+	lanePacks, teams := units.DivideUp(a.dim(), lanes*attentionPack), v.Tile.Invocations/lanes
 	// More sums than these gain little, and take a CPU driver several times as long to compile.
 	const mostSums = 64
-	mostRows := min(v.partRows, max(mostSums/(lanePacks*attentionPack), 1))
+	mostRows := min(v.Tile.PartRows, max(mostSums/(lanePacks*attentionPack), 1))
 	partRows := units.DivideUp(a.rows(), units.DivideUp(a.rows(), mostRows))
 	rowTeams := min(powerOfTwoFrom(units.DivideUp(a.rows(), partRows)), teams)
 	if rowTeams > 1 {
 		partRows = mostRows // so that prompts of all lengths share a few pipelines
 	}
-	keyTeams, exchange := teams/rowTeams, max(v.unrolled, 2*lanePacks)*v.invocations
+	keyTeams, exchange := teams/rowTeams, max(v.Tile.TeamKeys, 2*lanePacks)*v.Tile.Invocations
 	return attentionKernel{
-		invocations: v.invocations, tileRows: rowTeams * partRows, stepKeys: keyTeams * v.unrolled,
+		invocations: v.Tile.Invocations, tileRows: rowTeams * partRows, stepKeys: keyTeams * v.Tile.TeamKeys,
 		sharedBytes: exchange * packBytes, sums: partRows * lanePacks * attentionPack,
 		constants: []int{partRows, lanes, keyTeams, exchange},
 	}, true
 }
 
-func (a attentionJob) fitCooperative(v variant, device vk.Info) (attentionKernel, bool) {
+func (a attentionJob) fitCooperative(v catalog.Variant[attention.Tile], device vk.Info) (attentionKernel, bool) {
 	width := device.Limits.SubgroupSize
 	for _, f := range device.Features.MatrixShapes {
 		side := max(f.N, f.K)
-		rows, partRows, keys, dim := v.rows*f.M, v.partRows*f.M, v.columns*side, units.RoundUp(a.dim(), side)
-		lanes, invocations := max(width/partRows, 2), v.rows/v.partRows*width
+		rows, partRows, keys, dim := v.Tile.Rows*f.M, v.Tile.PartRows*f.M, v.Tile.Keys*side, units.RoundUp(a.dim(), side)
+		lanes, invocations := max(width/partRows, 2), v.Tile.Rows/v.Tile.PartRows*width
 		if f.N%attentionPack != 0 || f.K%attentionPack != 0 || keys%(lanes*attentionPack) != 0 {
 			continue
 		}
@@ -81,28 +85,28 @@ func (a attentionJob) fitCooperative(v variant, device vk.Info) (attentionKernel
 // decodingRows is the most rows that count as decoding.
 const decodingRows = 15
 
-func (a attentionJob) choose(r *pipeline.Recorder) (variant, bool) {
+func (a attentionJob) choose(r *pipeline.Recorder) (catalog.Variant[attention.Tile], bool) {
 	device, isDecoding := r.Info(), a.rows() <= decodingRows
 	class := fmt.Sprintf("%s/%s/%d",
 		[]string{"f32", "f16"}[oneIf(a.options.AllowF16)], []string{"prompt", "decode"}[oneIf(isDecoding)], max(powerOfTwoFrom(a.dim()), 64))
-	return attentionFamily.choose(r, class, func(v variant) (int64, bool) {
+	return attention.Family.Choose(r, catalog.Job[attention.Tile]{Class: class, Cost: func(v catalog.Variant[attention.Tile]) (int64, bool) {
 		k, can := a.fit(v, device)
 		if !can {
 			return 0, false
 		}
 		const best, good, fair, poor = 0, 1, 2, 3
-		switch isCooperative := v.needs&cooperativeMatrix != 0; {
+		switch isCooperative := v.Uses(catalog.CooperativeMatrix); {
 		case isCooperative && (isDecoding || k.sums > 4*device.Limits.SubgroupSize):
 			return poor, true // its fragments would be mostly empty, or spill
-		case isCooperative && v.partRows > 1 && (k.sums > 64 || a.workgroups(k) < 2*workgroupsToFill(device)):
+		case isCooperative && v.Tile.PartRows > 1 && (k.sums > 64 || a.workgroups(k) < 2*catalog.WorkgroupsToFill(device)):
 			return good, true // a tall tile pays only while it leaves registers and workgroups to spare
 		case isCooperative:
 			return best, true
-		case isDecoding && v.partColumns == attentionPack:
+		case isDecoding && v.Tile.PartColumns == attentionPack:
 			return best, true // decoding waits for memory, so it wants many invocations with little in each
 		}
 		return fair, true
-	})
+	}})
 }
 
 // workgroups is how many the job has unless its keys are split.
@@ -118,7 +122,7 @@ func (a attentionJob) splits(k attentionKernel, device vk.Info, limit pipeline.L
 	if steps <= stepsAlone || device.Type == vk.Software {
 		return 1
 	}
-	wanted := 2 * workgroupsToFill(device) / a.workgroups(k)
+	wanted := 2 * catalog.WorkgroupsToFill(device) / a.workgroups(k)
 	affordable := min(limit.View, limit.Step) / 4 / a.slotBytes()
 	return int(max(min(wanted, affordable, int64(a.keys()/max(k.stepKeys, leastKeys)), mostSplits), 1))
 }

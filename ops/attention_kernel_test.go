@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -15,9 +17,9 @@ func TestCooperativeAttentionDividesAsTheShaderAssumes(t *testing.T) {
 		for dim := 1; dim <= maxAttentionDim; dim++ {
 			x, fitting := placeholder(F16, 1, 1, 2048, dim), 0
 			job := attentionJob{q: x, k: x, v: x, options: AttentionOptions{AllowF16: true}}
-			for _, v := range attentionFamily.runnable(device) {
+			for _, v := range attention.Family.Runnable(device) {
 				k, fits := job.fit(v, device)
-				if !fits || v.needs&cooperativeMatrix == 0 {
+				if !fits || !v.Uses(catalog.CooperativeMatrix) {
 					continue
 				}
 				fitting++
@@ -40,7 +42,7 @@ func TestAttentionAvoidsMatricesWhereTheyAreMiscompiled(t *testing.T) {
 	x, device := placeholder(F16, 1, 1, 2048, 64), matMulDevice(vk.Discrete, 1024, 48, 32, matMulSquare)
 	for _, device.Features.NoMatrixAttention = range []bool{false, true} {
 		job := attentionJob{q: x, k: x, v: x, options: AttentionOptions{AllowF16: true}}
-		_, fits := job.fit(variant{needs: cooperativeMatrix, tile: tile{rows: 4, columns: 2, partRows: 1}}, device)
+		_, fits := job.fit(catalog.Variant[attention.Tile]{Needs: catalog.CooperativeMatrix, Tile: attention.Tile{Rows: 4, Keys: 2, PartRows: 1}}, device)
 		require.Equal(t, !device.Features.NoMatrixAttention, fits)
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -214,15 +216,15 @@ func checkAttentionCases(g rig, f attentionForm, lists ...[]attentionTestCase) {
 }
 
 func TestAttentionVariants(t *testing.T) {
-	newRig(t).eachVariant(attentionFamily, func(g rig, v variant) {
+	eachVariant(newRig(t), attention.Family, func(g rig, v catalog.Variant[attention.Tile]) {
 		f, lists := attentionHalves, [][]attentionTestCase{attentionPrompts, attentionDecodes}
-		if v.only != cpu && v.partColumns > 0 {
-			f.dim += v.partColumns // so that lanes share a line
-		} else if v.rows == 4 && v.columns == 2 {
+		if v.Only != catalog.CPU && v.Tile.PartColumns > 0 {
+			f.dim += v.Tile.PartColumns // so that lanes share a line
+		} else if v.Tile.Rows == 4 && v.Tile.Keys == 2 {
 			f.dim = 24 // so that a line has several fragments, and leaves in two rounds
 		}
-		if v.only != cpu && !g.isThorough() {
-			lists = lists[oneIf(v.partColumns == attentionPack):][:1] // only what it is the default for
+		if v.Only != catalog.CPU && !g.isThorough() {
+			lists = lists[oneIf(v.Tile.PartColumns == attentionPack):][:1] // only what it is the default for
 		}
 		checkAttentionCases(g, f, lists...)
 	})
@@ -239,7 +241,7 @@ func TestAttentionForms(t *testing.T) {
 		return
 	}
 	forms := []attentionForm{attentionRagged, {dim: 80, q: F32, k: F16, v: F16, allowF16: true}, {dim: 256, q: F32, k: BF16, v: F32, allowF16: true}}
-	g.eachVariant(attentionFamily, func(g rig, _ variant) {
+	eachVariant(g, attention.Family, func(g rig, _ catalog.Variant[attention.Tile]) {
 		for _, f := range forms {
 			checkAttentionCases(g, f, attentionPrompts[2:3], attentionDecodes[3:])
 		}
@@ -269,7 +271,7 @@ func TestAttentionSplitsALongCacheOnly(t *testing.T) {
 	c.check(g, f)
 	require.NotContains(t, g.plans.String(), "attention_merge")
 	c.keys = 4099
-	g.eachVariant(attentionMergeFamily, func(g rig, _ variant) { c.check(g, f) })
+	eachVariant(g, attention.Merge, func(g rig, _ catalog.Variant[attention.MergeTile]) { c.check(g, f) })
 }
 
 func TestAttentionRoundsOnlyWhenAllowed(t *testing.T) {
@@ -279,7 +281,7 @@ func TestAttentionRoundsOnlyWhenAllowed(t *testing.T) {
 		job := attentionJob{q: x, k: x, v: x, options: AttentionOptions{AllowF16: allow}}
 		g.run(func(r *pipeline.Recorder) {
 			v, _ := job.choose(r)
-			require.Equal(t, allow && len(g.Info().Features.MatrixShapes) > 0, v.needs&cooperativeMatrix != 0)
+			require.Equal(t, allow && len(g.Info().Features.MatrixShapes) > 0, v.Uses(catalog.CooperativeMatrix))
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -135,7 +136,7 @@ func TestAttentionBeyondTheDevicesCounts(t *testing.T) {
 
 func TestAttentionKeepsToTheLimitOfWork(t *testing.T) {
 	x, device := placeholder(F16, 1, 2, 1<<17, 128), newRig(t).Info()
-	whole := attentionJob{q: x, k: x, v: x, result: x, variant: attentionFamily.runnable(device)[0]}
+	whole := attentionJob{q: x, k: x, v: x, result: x, variant: attention.Family.Runnable(device)[0]}
 	limit := pipeline.Limit{View: math.MaxInt64, Step: math.MaxInt64, Work: 32e9}
 	var work float64
 	for _, part := range whole.parts(whole.extentWithin(device, limit), byBatch, attentionCuts) {

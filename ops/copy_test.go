@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -73,7 +75,7 @@ func TestCopyToAnyStrides(t *testing.T) {
 }
 
 func TestTransposingCopies(t *testing.T) {
-	newRig(t).eachVariant(transposeFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), elements.Transpose, func(g rig, _ catalog.Variant[elements.TransposeTile]) {
 		g.checkCopy(g.output(F16, []int{200, 36}), g.randomElements(F32, layout{transposed: true}, 200, 36))
 		turned := g.randomElements(BF16, layout{offset: 1}, 33, 2, 3, 67).view(func(t Tensor) Tensor { return t.Transpose(0, 3) })
 		g.checkCopy(g.output(BF16, turned.shape), turned)

@@ -6,6 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
+	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/internal/share"
 )
 
@@ -35,14 +39,14 @@ func inShareOf(t *testing.T, d share.Driver) {
 }
 
 // driverOf deals out the rows of the table. Only one driver has cooperative matrices.
-func driverOf(v variant) share.Driver {
+func driverOf[T catalog.Tile](f *catalog.Family[T], v catalog.Variant[T]) share.Driver {
 	switch {
-	case v.needs&cooperativeMatrix != 0:
+	case v.Uses(catalog.CooperativeMatrix):
 		return lavapipeConda
-	case v.family == matMulFamily:
+	case f.Name == matmul.Family.Name:
 		return lavapipe
-	case v.family == attentionFamily || v.family == matVecFamily:
+	case f.Name == attention.Family.Name || f.Name == matvec.Family.Name:
 		return swiftShader // which unrolls nothing, and so compiles these soonest
 	}
-	return share.Drivers[slices.Index(variants, v)%len(share.Drivers)]
+	return share.Drivers[(slices.Index(Families(), f.Name)+place(f, v))%len(share.Drivers)]
 }

@@ -3,6 +3,8 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -43,11 +45,11 @@ const (
 	lessEqualElements
 )
 
-func (f elementFunction) family() family {
+func (f elementFunction) family() *catalog.Family[elements.Tile] {
 	if f == activateElements || f == powElements || f >= sqrtElements && f <= sigmoidElements {
-		return curveFamily
+		return elements.Curves
 	}
-	return elementFamily
+	return elements.Plain
 }
 
 // elementJob is a function with its arguments from the host.
@@ -180,7 +182,7 @@ func accessesTo(operands []Tensor, p elementParams, width int) (all [walkedOpera
 func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) {
 	p, views := bindWalk(r, operands)
 	count, _ := countElements(operands[0].shape)
-	v, ok := job.function.family().choose(r, operands[0].dtype.String(), anyVariant)
+	v, ok := job.function.family().ChooseFirst(r, operands[0].dtype.String())
 	if !ok {
 		return
 	}
@@ -199,7 +201,7 @@ func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) {
 		views = append(views, spareBinding(views[0]))
 	}
 	p.Count, p.Scalars = uint32(count), job.scalars
-	kernel := v.load(r, v.invocations, types[0], types[1], int(access[0]), int(access[1]), len(operands[0].shape), oneIf(count%4 != 0),
-		types[2], int(access[2]), types[3], int(access[3]), int(job.function), int(job.activation), width/4, v.depth)
-	r.Dispatch(kernel, pipeline.Groups(int(units.DivideUp(count, int64(v.invocations*v.depth*width))), 1, 1), p, views...)
+	kernel := v.Load(r, v.Tile.Invocations, types[0], types[1], int(access[0]), int(access[1]), len(operands[0].shape), oneIf(count%4 != 0),
+		types[2], int(access[2]), types[3], int(access[3]), int(job.function), int(job.activation), width/4, v.Tile.Items)
+	r.Dispatch(kernel, pipeline.Groups(int(units.DivideUp(count, int64(v.Tile.Invocations*v.Tile.Items*width))), 1, 1), p, views...)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -196,7 +198,7 @@ func (g rig) randomElements(dtype DType, l layout, shape ...int) array {
 }
 
 func TestElementVariantsAtAwkwardSizes(t *testing.T) {
-	newRig(t).eachVariant(elementFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), elements.Plain, func(g rig, _ catalog.Variant[elements.Tile]) {
 		for _, n := range append([]int{4099, 8192}, awkwardSizes...) {
 			g.checkAdd(F32, g.array(F32, []int{n}, layout{}, random(1, 4)), g.array(F32, []int{n}, layout{}, random(2, 4)))
 		}
@@ -205,7 +207,7 @@ func TestElementVariantsAtAwkwardSizes(t *testing.T) {
 }
 
 func TestCurveVariants(t *testing.T) {
-	newRig(t).eachVariant(curveFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), elements.Curves, func(g rig, _ catalog.Variant[elements.Tile]) {
 		x := g.randomElements(F16, layout{}, 1025, 8)
 		g.computes(F16, x.shape, func(r *pipeline.Recorder) Tensor { return Activate(r, x.Tensor, ReLU) },
 			func(i []int) (float64, float64) { return max(x.at(i...), 0), 0 })
@@ -273,7 +275,7 @@ func TestElementsPastTheBindingRange(t *testing.T) {
 		written = columns // with the smallest workgroups, a part then needs more than 65,535 of them
 	}
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	g.Runtime().Choose(elementFamily.key(""), "element_plain/64x1")
+	g.Runtime().Choose(catalog.Key(elements.Plain.Name, ""), "element_plain/64x1")
 	out, err := scoria.New[uint32](g.Device, rows*columns)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, out.Close()) }()

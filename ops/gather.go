@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -135,7 +136,7 @@ type gatherParams struct {
 // gather fills the rows whose indices are in this part of a table. With no indices it takes the table's rows in order.
 func (l lookup) gather(r *pipeline.Recorder, allRows int) {
 	const wideItem = 8
-	v, ok := gatherFamily.choose(r, "all", anyVariant)
+	v, ok := elements.Gather.ChooseFirst(r, "all")
 	if !ok {
 		return
 	}
@@ -155,7 +156,7 @@ func (l lookup) gather(r *pipeline.Recorder, allRows int) {
 		// Indices may repeat, but no more is read than a copy of the table would move.
 		source = pipeline.ReadOnce(source)
 	}
-	r.Dispatch(v.load(r, v.invocations, int(l.table.dtype), int(l.rows.dtype), oneIf(wide), oneIf(indexed)), pipeline.Items(items), gatherParams{
+	r.Dispatch(v.Load(r, v.Tile.Invocations, int(l.table.dtype), int(l.rows.dtype), oneIf(wide), oneIf(indexed)), pipeline.Items(items), gatherParams{
 		Count: uint32(count), Columns: uint32(columns),
 		FirstRow: uint32(l.firstRow), Rows: uint32(l.table.shape[0]), AllRows: uint32(allRows),
 		TableOffset: table.offset, TableStride: table.stride, TableStep: table.step,

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -99,7 +101,7 @@ func lookupCases[T any](g rig, cases ...T) []T {
 }
 
 func TestGather(t *testing.T) {
-	newRig(t).eachVariant(gatherFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), elements.Gather, func(g rig, _ catalog.Variant[catalog.Flat]) {
 		for i, types := range lookupCases(g, [2]DType{F16, F16}, [2]DType{BF16, F32}, [2]DType{I32, I32}, [2]DType{F32, F16}) {
 			for j, n := range append([]int{8, 64}, awkwardSizes...) {
 				table := g.array(types[0], []int{awkwardSizes[(i+j)%5], n}, lookupLayouts[(i+j)%4], lookupValues(types[0], 1))
@@ -120,7 +122,7 @@ func TestGather(t *testing.T) {
 }
 
 func TestScatterAdd(t *testing.T) {
-	newRig(t).eachVariant(scatterFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), elements.Scatter, func(g rig, _ catalog.Variant[elements.ScatterTile]) {
 		for i, dtype := range []DType{F32, I32, U32} {
 			for j, count := range awkwardSizes {
 				rows, columns := awkwardSizes[(i+j+1)%5], awkwardSizes[1+(i+2*j)%4]

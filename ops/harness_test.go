@@ -13,6 +13,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -42,21 +43,18 @@ func newRig(t testing.TB, options ...scoria.Option) rig {
 func (g rig) isThorough() bool { return *exhaustive || g.Info().Type != vk.Software }
 
 // eachVariant runs a test for each variant in this driver's share that the device can run, and fails one that never ran its variant.
-func (g rig) eachVariant(f family, test func(g rig, v variant)) {
-	all := f.runnable(g.Info())
-	require.NotEmpty(g.t, all)
-	defer g.Runtime().Choose(f.key(""), "")
-	for _, v := range variants {
-		if v.family != f {
-			continue
-		}
+func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v catalog.Variant[T])) {
+	require.NotEmpty(g.t, f.Runnable(g.Info()))
+	key := catalog.Key(f.Name, "")
+	defer g.Runtime().Choose(key, "")
+	for _, v := range f.Variants {
 		g.t.(*testing.T).Run(v.String(), func(t *testing.T) {
-			inShareOf(t, driverOf(v))
-			if !slices.Contains(all, v) {
+			inShareOf(t, driverOf(f, v))
+			if !v.RunsOn(g.Info()) {
 				t.Skip("the device lacks a feature or limit")
 			}
 			forced := rig{g.Device, t, new(strings.Builder)}
-			g.Runtime().Choose(f.key(""), v.String())
+			g.Runtime().Choose(key, v.String())
 			test(forced, v)
 			require.True(t, strings.Contains(forced.plans.String(), v.String()+" "), "no case took the variant")
 		})
@@ -64,8 +62,8 @@ func (g rig) eachVariant(f family, test func(g rig, v variant)) {
 }
 
 // place is the number of a variant in its family, by which a sample of cases is dealt out.
-func (v variant) place() int {
-	return slices.Index(slices.DeleteFunc(slices.Clone(variants), func(other variant) bool { return other.family != v.family }), v)
+func place[T catalog.Tile](f *catalog.Family[T], v catalog.Variant[T]) int {
+	return slices.Index(f.Variants, v)
 }
 
 // indices counts through a shape in row-major order. It reuses its slice.

@@ -1,54 +1,10 @@
 package ops
 
 import (
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/scoria-gpu/scoria/internal/shaders"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
-
-func TestEveryRowHasAModuleAndANameOfItsOwn(t *testing.T) {
-	names := map[string]bool{}
-	for _, v := range variants {
-		assert.NotEmpty(t, shaders.SPIRV(v.shader), "%v", v)
-		assert.False(t, names[v.String()], "%v is there twice", v)
-		names[v.String()] = true
-	}
-}
-
-// Other packages have kernels too, so this looks for each name in all of the module's code.
-func TestEveryModuleIsUsed(t *testing.T) {
-	var code strings.Builder
-	module := os.DirFS("..")
-	require.NoError(t, fs.WalkDir(module, ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go"):
-			text, err := fs.ReadFile(module, path)
-			code.Write(text)
-			return err
-		}
-		return nil
-	}))
-	files, err := fs.Glob(module, "internal/shaders/spirv/*.spv")
-	require.NoError(t, err)
-	require.NotEmpty(t, files)
-	for _, file := range files {
-		name := strings.TrimSuffix(filepath.Base(file), ".spv")
-		assert.True(t, strings.Contains(code.String(), strconv.Quote(name)), "nothing loads %s", file)
-	}
-}
 
 // The other tests of these operations force a variant or belong to one driver. This runs on all, with the defaults.
 func TestDefaultKernelsOnEveryDriver(t *testing.T) {

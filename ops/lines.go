@@ -139,7 +139,7 @@ func (s lineStep) record(r *pipeline.Recorder) {
 	views, quads := s.bind(r, &params)
 	constants := []int{s.invocations, s.team, oneIf(quads), x.elementType(), s.operands[1].elementType(), s.depth}
 	groups := units.DivideUp(x.lineCount()*s.pieces, s.invocations/s.team)
-	r.Dispatch(s.variant.load(r, append(constants, s.constants...)...), pipeline.Groups(groups, 1, 1), params, views...)
+	r.Dispatch(s.variant.Load(r, append(constants, s.constants...)...), pipeline.Groups(groups, 1, 1), params, views...)
 }
 
 // bind fills in where the operands lie, and tells whether their lines are whole, aligned quads.

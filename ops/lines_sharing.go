@@ -1,13 +1,15 @@
 package ops
 
 import (
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // sharing is how a kernel's invocations share lines: a team takes each piece of span elements.
 type sharing struct {
-	variant           variant
+	variant           catalog.Variant[rows.Tile]
 	invocations, team int
 	span, pieces      int
 	depth             int // quads that an invocation has in registers
@@ -42,29 +44,29 @@ func lineClass(x Tensor) string {
 }
 
 // shareLines chooses a family's kernel for x, and cuts the lines if they are long or too few to fill a GPU.
-func shareLines(r *pipeline.Recorder, f family, x Tensor, mostQuads int) sharing {
-	v, ok := f.choose(r, lineClass(x), anyVariant)
+func shareLines(r *pipeline.Recorder, f *catalog.Family[rows.Tile], x Tensor, mostQuads int) sharing {
+	v, ok := f.ChooseFirst(r, lineClass(x))
 	if !ok {
 		return sharing{}
 	}
 	quads := units.DivideUp(x.lineLength(), 4)
-	s := sharing{variant: v, team: min(powerOfTwoFrom(units.DivideUp(quads, v.partColumns)), v.invocations)}
+	s := sharing{variant: v, team: min(powerOfTwoFrom(units.DivideUp(quads, v.Tile.MemberQuads)), v.Tile.Invocations)}
 	if liesAcross(x) {
 		s.team = 1
-	} else if v.invocations < smallTeam && s.team > 1 {
-		s.team = v.invocations
+	} else if v.Tile.Invocations < smallTeam && s.team > 1 {
+		s.team = v.Tile.Invocations
 	}
 	if s.invocations = s.team; s.team < smallTeam {
-		s.invocations = min(v.invocations, sharedWorkgroup)
+		s.invocations = min(v.Tile.Invocations, sharedWorkgroup)
 	}
 	each := units.DivideUp(quads, s.team)
 	// A second dispatch pays only where one would be slow.
-	if each > 8*v.partColumns && v.only != cpu {
-		wanted := units.DivideUp(workgroupsToFill(r.Info())*invocationsInCore, int64(x.lineCount())*int64(s.team))
-		each = max(units.DivideUp(each, int(wanted)), 2*v.partColumns)
+	if each > 8*v.Tile.MemberQuads && v.Only != catalog.CPU {
+		wanted := units.DivideUp(catalog.WorkgroupsToFill(r.Info())*invocationsInCore, int64(x.lineCount())*int64(s.team))
+		each = max(units.DivideUp(each, int(wanted)), 2*v.Tile.MemberQuads)
 	}
 	each = min(each, mostQuads)
-	if s.depth = min(v.depth, each); s.depth > 0 {
+	if s.depth = min(v.Tile.HeldQuads, each); s.depth > 0 {
 		each = units.DivideUp(each, s.depth) * s.depth
 	}
 	return s.withQuads(x, each)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -132,7 +133,7 @@ func TestLinesBeyondOneAxisOfWorkgroups(t *testing.T) {
 	inShareOf(t, lavapipe)
 	g := newRig(t)
 	const rows = 8*65535 + 9
-	g.Runtime().Choose(reduceFamily.key(""), "reduce_subgroup/8x1x32") // eight short rows to a workgroup
+	g.Runtime().Choose(catalog.Key("reduce", ""), "reduce_subgroup/8x1x32") // eight short rows to a workgroup
 	x := g.array(I32, []int{rows, 1}, layout{}, func(index []int) float64 { return float64(index[0]) })
 	g.computes(I32, []int{rows}, func(r *pipeline.Recorder) Tensor { return Sum(r, x.Tensor, 1) },
 		func(index []int) (float64, float64) { return float64(index[0]), 0 })

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
 
@@ -29,8 +30,8 @@ func (l *lender) lendTo(t testing.TB) *scoria.Device {
 		l.device = scoriatest.Open(l)
 	}
 	t.Cleanup(func() {
-		for _, v := range variants {
-			l.device.Runtime().Choose(v.family.key(""), "")
+		for _, family := range Families() {
+			l.device.Runtime().Choose(catalog.Key(family, ""), "")
 		}
 	})
 	return l.device

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -39,13 +41,13 @@ var (
 
 // matMulDefault is the kernel that a device takes without tuning.
 func matMulDefault(t *testing.T, device vk.Info, x extent, inF16 bool) matMulKernel {
-	cost := func(v variant) (int64, bool) { return matMulCost(device, v, x, inF16) }
-	able := slices.DeleteFunc(matMulFamily.runnable(device), func(v variant) bool {
+	cost := func(v catalog.Variant[matmul.Tile]) (int64, bool) { return matMulCost(device, v, x, inF16) }
+	able := slices.DeleteFunc(matmul.Family.Runnable(device), func(v catalog.Variant[matmul.Tile]) bool {
 		_, can := cost(v)
-		return !can || !v.suits(device)
+		return !can || !v.Suits(device)
 	})
 	require.NotEmpty(t, able)
-	k, _ := fitMatMulKernel(device, slices.MinFunc(able, func(a, b variant) int {
+	k, _ := fitMatMulKernel(device, slices.MinFunc(able, func(a, b catalog.Variant[matmul.Tile]) int {
 		first, _ := cost(a)
 		second, _ := cost(b)
 		return cmp.Compare(first, second)
@@ -69,10 +71,10 @@ func TestMatMulTilesFitEveryDevice(t *testing.T) {
 }
 
 func TestMatMulTilesDivideAsTheShadersAssume(t *testing.T) {
-	for _, v := range matMulFamily.runnable(matMulDevices["16x16x16 at 32"]) {
+	for _, v := range matmul.Family.Runnable(matMulDevices["16x16x16 at 32"]) {
 		for _, pair := range [][2]int{
-			{v.rows, v.partRows}, {v.columns, v.partColumns}, {v.depth, v.unrolled},
-			{v.rows, 8}, {v.columns, 8}, {v.depth, 8}, {v.partRows, 4}, {v.partColumns, 4},
+			{v.Tile.Rows, v.Tile.PartRows}, {v.Tile.Columns, v.Tile.PartColumns}, {v.Tile.Depth, v.Tile.Unrolled},
+			{v.Tile.Rows, 8}, {v.Tile.Columns, 8}, {v.Tile.Depth, 8}, {v.Tile.PartRows, 4}, {v.Tile.PartColumns, 4},
 		} {
 			assert.Zero(t, pair[0]%pair[1], "%v", v)
 		}
@@ -95,14 +97,14 @@ func TestMatMulTileFollowsTheProblem(t *testing.T) {
 	} {
 		x := extent{1, 1, c.m, c.n, c.k}
 		k := matMulDefault(t, matMulDevices["16x16x16 at 32"], x, c.inF16)
-		assert.Equal(t, c.want, [3]int{k.rows, k.columns, k.splits(x)}, "%+v", c)
+		assert.Equal(t, c.want, [3]int{k.Rows, k.Columns, k.splits(x)}, "%+v", c)
 	}
 }
 
 func TestMatMulRoundsToF16OnlyWhenAllowed(t *testing.T) {
 	g := newRig(t)
 	hasUnits := len(g.Info().Features.MatrixShapes) > 0 || lavapipeConda.InUse()
-	g.forceMatMul(matMulSmallest(g, cooperativeMatrix))
+	g.forceMatMul(matMulSmallest(g, catalog.CooperativeMatrix))
 	for _, c := range []struct {
 		a, b           DType
 		allowed, inF16 bool

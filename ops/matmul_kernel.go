@@ -3,6 +3,8 @@ package ops
 import (
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
@@ -10,28 +12,28 @@ import (
 
 // matMulKernel is a row of the table fitted to a device.
 type matMulKernel struct {
-	row variant
-	tile
+	row catalog.Variant[matmul.Tile]
+	matmul.Tile
 	device   vk.Info
 	fragment vk.MatrixShape // of a cooperative kernel
 }
 
 // fitMatMulKernel reports false if the device cannot run the variant.
-func fitMatMulKernel(device vk.Info, v variant) (matMulKernel, bool) {
-	k, limits := matMulKernel{row: v, tile: v.tile, device: device}, device.Limits
+func fitMatMulKernel(device vk.Info, v catalog.Variant[matmul.Tile]) (matMulKernel, bool) {
+	k, limits := matMulKernel{row: v, Tile: v.Tile, device: device}, device.Limits
 	fuses := limits.StorageBindings >= fusedBindings
 	if k.isCooperative() {
 		k.fragment = device.Features.MatrixShapes[0]
 	}
-	if device.Type == vk.Software && v.only == gpu {
+	if device.Type == vk.Software && v.Only == catalog.GPU {
 		k.shorten()
 	}
 	if k.isCooperative() {
-		if !fuses || k.partRows%k.fragment.M != 0 || k.partColumns%k.fragment.N != 0 || k.unrolled%k.fragment.K != 0 || k.pending() == 0 {
+		if !fuses || k.PartRows%k.fragment.M != 0 || k.PartColumns%k.fragment.N != 0 || k.Unrolled%k.fragment.K != 0 || k.pending() == 0 {
 			return k, false
 		}
 	} else if !fuses {
-		k.row.shader = "matmul_tiled_bare"
+		k.row.Shader = "matmul_tiled_bare"
 	}
 	return k, k.workgroup() <= min(limits.Invocations, limits.WorkgroupSize[0]) && k.stages() > 0 && k.sharedPacks()*packBytes <= limits.SharedBytes
 }
@@ -39,15 +41,15 @@ func fitMatMulKernel(device vk.Info, v variant) (matMulKernel, bool) {
 // shorten is for a GPU's tile that is forced on a software driver, which takes seconds to compile long code.
 // Nothing is unrolled along K, and a tile has no more fragments than it would have of 16×16.
 func (k *matMulKernel) shorten() {
-	if k.unrolled = max(k.fragment.K, 1); k.isCooperative() && max(k.fragment.M, k.fragment.N) < 16 {
-		k.rows, k.columns, k.depth = k.rows/2, k.columns/2, k.depth/2
-		k.partRows, k.partColumns = k.partRows/2, k.partColumns/2
+	if k.Unrolled = max(k.fragment.K, 1); k.isCooperative() && max(k.fragment.M, k.fragment.N) < 16 {
+		k.Rows, k.Columns, k.Depth = k.Rows/2, k.Columns/2, k.Depth/2
+		k.PartRows, k.PartColumns = k.PartRows/2, k.PartColumns/2
 	}
 }
 
-func (k matMulKernel) isCooperative() bool { return k.row.needs&cooperativeMatrix != 0 }
+func (k matMulKernel) isCooperative() bool { return k.row.Uses(catalog.CooperativeMatrix) }
 
-func (k matMulKernel) parts() int { return k.rows / k.partRows * (k.columns / k.partColumns) }
+func (k matMulKernel) parts() int { return k.Rows / k.PartRows * (k.Columns / k.PartColumns) }
 
 func (k matMulKernel) workgroup() int {
 	if k.isCooperative() {
@@ -58,9 +60,9 @@ func (k matMulKernel) workgroup() int {
 
 // stagePacks is the shared memory for one slab of both factors, in any layout.
 func (k matMulKernel) stagePacks() int {
-	values := (k.rows + k.columns) * k.depth
+	values := (k.Rows + k.Columns) * k.Depth
 	if k.isCooperative() {
-		return values/8 + max(k.rows, k.depth) + max(k.columns, k.depth) // a pack of padding for each line
+		return values/8 + max(k.Rows, k.Depth) + max(k.Columns, k.Depth) // a pack of padding for each line
 	}
 	const skew = 8
 	return values/4 + 2*skew
@@ -73,41 +75,41 @@ func (k matMulKernel) stages() int {
 
 // sharedPacks also has room for a row of fragments from each subgroup.
 func (k matMulKernel) sharedPacks() int {
-	return max(k.stages()*k.stagePacks(), k.parts()*k.fragment.M*k.partColumns/4)
+	return max(k.stages()*k.stagePacks(), k.parts()*k.fragment.M*k.PartColumns/4)
 }
 
 // pending is how many quads of the result an invocation finishes at a time. A CPU has no latency to hide.
 func (k matMulKernel) pending() int {
 	const most = 8
 	software := k.device.Type == vk.Software
-	switch inRowOfFragments := k.fragment.M * k.partColumns / 4 / max(k.device.Limits.SubgroupSize, 1); {
+	switch inRowOfFragments := k.fragment.M * k.PartColumns / 4 / max(k.device.Limits.SubgroupSize, 1); {
 	case k.isCooperative() && software:
 		return min(inRowOfFragments, 1)
 	case k.isCooperative():
 		return min(inRowOfFragments, most)
 	case software:
-		return k.partColumns / 4 // a row
+		return k.PartColumns / 4 // a row
 	}
-	return min(k.partColumns, most) // up to four rows
+	return min(k.PartColumns, most) // up to four rows
 }
 
 func (k matMulKernel) dispatch(s *matMulStep, grid pipeline.Grid) {
-	s.dispatch(k.row, grid, k.workgroup(), k.pending(),
-		k.rows, k.columns, k.depth, k.partRows, k.partColumns, k.unrolled, k.stages(), k.stagePacks(), k.sharedPacks(), k.fragment.M, k.fragment.N, k.fragment.K)
+	s.dispatch(k.row.Load, grid, k.workgroup(), k.pending(),
+		k.Rows, k.Columns, k.Depth, k.PartRows, k.PartColumns, k.Unrolled, k.stages(), k.stagePacks(), k.sharedPacks(), k.fragment.M, k.fragment.N, k.fragment.K)
 }
 
 // tiles is how many cover a result.
 func (k matMulKernel) tiles(x extent) int64 {
-	return x.matrices() * int64(units.DivideUp(x[rowAxis], k.rows)) * int64(units.DivideUp(x[columnAxis], k.columns))
+	return x.matrices() * int64(units.DivideUp(x[rowAxis], k.Rows)) * int64(units.DivideUp(x[columnAxis], k.Columns))
 }
 
 // spills guesses that a part's sums overflow its registers. GPUs with narrow subgroups have fewer for each invocation.
 func (k matMulKernel) spills() bool {
-	sums, width := k.partRows*k.partColumns, k.device.Limits.SubgroupSize
+	sums, width := k.PartRows*k.PartColumns, k.device.Limits.SubgroupSize
 	if k.isCooperative() {
 		return sums/width > 4*width
 	}
-	return k.row.only == gpu && sums > 64
+	return k.row.Only == catalog.GPU && sums > 64
 }
 
 // clocks estimates the time of a product whose K is split some ways. Large tiles load less for
@@ -122,13 +124,13 @@ func (k matMulKernel) clocks(x extent, splits int) float64 {
 	if k.spills() {
 		sumsInClock /= 4
 	}
-	cores := workgroupsToFill(k.device)
+	cores := catalog.WorkgroupsToFill(k.device)
 	turns := float64(units.DivideUp(k.tiles(x)*int64(splits), cores))
-	if k.row.only == gpu {
+	if k.row.Only == catalog.GPU {
 		turns = max(turns, invocationsToFill/float64(k.workgroup()))
 	}
-	depth := (units.DivideUp(x[depthAxis], splits*k.depth) + 1) * k.depth
-	clocks := turns * float64(depth) * float64(k.rows*k.columns+sumsPerLoad*(k.rows+k.columns)) / sumsInClock
+	depth := (units.DivideUp(x[depthAxis], splits*k.Depth) + 1) * k.Depth
+	clocks := turns * float64(depth) * float64(k.Rows*k.Columns+sumsPerLoad*(k.Rows+k.Columns)) / sumsInClock
 	if splits > 1 {
 		sums := x.matrices() * int64(x[rowAxis]) * int64(x[columnAxis]) * int64(splits)
 		clocks += clocksInStep + float64(2*wordBytes*sums)/float64(cores*bytesInClock)
@@ -149,7 +151,7 @@ func (k matMulKernel) splits(x extent) int {
 }
 
 // matMulCost is false for a variant that cannot do a product.
-func matMulCost(device vk.Info, v variant, x extent, inF16 bool) (int64, bool) {
+func matMulCost(device vk.Info, v catalog.Variant[matmul.Tile], x extent, inF16 bool) (int64, bool) {
 	k, fits := fitMatMulKernel(device, v)
 	if !fits || k.isCooperative() && !inF16 {
 		return 0, false
@@ -182,15 +184,15 @@ func matMulClass(x extent, inF16 bool, b DType) string {
 // chooseMatMulKernel returns the kernel for parts of a product.
 func chooseMatMulKernel(r *pipeline.Recorder, p product, part extent) (matMulKernel, bool) {
 	inF16 := p.mayRoundToF16 || p.a.format == F16 && p.b.format == F16
-	v, ok := matMulFamily.choose(r, matMulClass(part, inF16, p.b.format), func(v variant) (int64, bool) {
+	v, ok := matmul.Family.Choose(r, catalog.Job[matmul.Tile]{Class: matMulClass(part, inF16, p.b.format), Cost: func(v catalog.Variant[matmul.Tile]) (int64, bool) {
 		return matMulCost(r.Info(), v, part, inF16)
-	})
+	}})
 	if !ok {
 		return matMulKernel{}, false
 	}
 	kernel, _ := fitMatMulKernel(r.Info(), v)
-	if kernel.row.shader == "matmul_tiled_fused" && p.b.format.isQuantised() {
-		kernel.row.shader = "matmul_tiled_quantised"
+	if kernel.row.Shader == "matmul_tiled_fused" && p.b.format.isQuantised() {
+		kernel.row.Shader = "matmul_tiled_quantised"
 	}
 	return kernel, true
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 	"github.com/scoria-gpu/scoria/vk"
@@ -38,15 +40,15 @@ func (g rig) withSpecialValues(a matMulValues, f matMulForm) matMulValues {
 	}))
 }
 
-func (f matMulForm) run(g rig, v variant) {
+func (f matMulForm) run(g rig, v catalog.Variant[matmul.Tile]) {
 	// The last size has more than one band of tiles.
-	sizes := [][3]int{{33, 7, 31}, {200, 257, 33}, {31, 33, 1025}, {9*v.rows - 1, v.columns + 1, 7}}
+	sizes := [][3]int{{33, 7, 31}, {200, 257, 33}, {31, 33, 1025}, {9*v.Tile.Rows - 1, v.Tile.Columns + 1, 7}}
 	if f.aligned {
 		sizes = [][3]int{{40, 24, 200}, {200, 264, 40}}
 	}
 	for i, size := range sizes {
 		c := g.matMulCase(f, size[0], size[1], size[2])
-		if c.allowF16 = v.needs == cooperativeMatrix && (f.a != F16 || f.b != F16); i == 0 {
+		if c.allowF16 = v.Needs == catalog.CooperativeMatrix && (f.a != F16 || f.b != F16); i == 0 {
 			c.a = g.withSpecialValues(c.a, f)
 		}
 		g.multiplies(c, size[0], size[1])
@@ -54,9 +56,9 @@ func (f matMulForm) run(g rig, v variant) {
 }
 
 // matMulSmallest is the quickest variant of a kernel to compile.
-func matMulSmallest(g rig, needs ability) (smallest variant) {
-	for _, v := range matMulFamily.runnable(g.Info()) {
-		if v.needs == needs && (smallest.family == "" || v.partRows*v.partColumns <= smallest.partRows*smallest.partColumns) {
+func matMulSmallest(g rig, needs catalog.Ability) (smallest catalog.Variant[matmul.Tile]) {
+	for _, v := range matmul.Family.Runnable(g.Info()) {
+		if v.Needs == needs && (smallest.Shader == "" || v.Tile.PartRows*v.Tile.PartColumns <= smallest.Tile.PartRows*smallest.Tile.PartColumns) {
 			smallest = v
 		}
 	}
@@ -65,13 +67,13 @@ func matMulSmallest(g rig, needs ability) (smallest variant) {
 
 // On a software driver the variants of each kernel share out the forms.
 func TestMatMulVariants(t *testing.T) {
-	newRig(t).eachVariant(matMulFamily, func(g rig, v variant) {
+	eachVariant(newRig(t), matmul.Family, func(g rig, v catalog.Variant[matmul.Tile]) {
 		if _, fits := fitMatMulKernel(g.Info(), v); !fits && g.Info().Type != vk.Software {
 			g.t.Skip("the tile exceeds the device's limits")
 		}
 		forms := matMulForms
 		if !g.isThorough() {
-			forms = forms[v.place()%len(forms):][:1]
+			forms = forms[place(matmul.Family, v)%len(forms):][:1]
 		}
 		for _, f := range forms {
 			f.run(g, v)
@@ -79,7 +81,9 @@ func TestMatMulVariants(t *testing.T) {
 	})
 }
 
-func (g rig) forceMatMul(v variant) { g.Runtime().Choose(matMulFamily.key(""), v.String()) }
+func (g rig) forceMatMul(v catalog.Variant[matmul.Tile]) {
+	g.Runtime().Choose(catalog.Key(matmul.Family.Name, ""), v.String())
+}
 
 // matMulSteps counts the steps of a kernel in what body runs.
 func (g rig) matMulSteps(body func()) func(shader string) int {
@@ -100,12 +104,12 @@ func TestMatMulOnACard(t *testing.T) {
 	})
 	assert.Equal(t, []int{1, 1}, []int{steps("matmul_tiled"), steps("matmul_finish")}, "K is split")
 
-	if v := matMulSmallest(g, cooperativeMatrix); v.family != "" {
+	if v := matMulSmallest(g, catalog.CooperativeMatrix); v.Shader != "" {
 		if !newRig(t).isThorough() { // a tile of single fragments compiles many times sooner
-			table := variants
-			t.Cleanup(func() { variants = table })
-			v.tile = tile{rows: 32, columns: 32, depth: 8, partRows: 8, partColumns: 8, unrolled: 8}
-			variants = append(slices.Clone(table), v)
+			table := matmul.Family.Variants
+			t.Cleanup(func() { matmul.Family.Variants = table })
+			v = catalog.Variant[matmul.Tile]{Shader: v.Shader, Needs: v.Needs, Only: v.Only, Tile: matmul.Tile{Rows: 32, Columns: 32, Depth: 8, PartRows: 8, PartColumns: 8, Unrolled: 8}}
+			matmul.Family.Variants = append(slices.Clone(table), v)
 		}
 		g.forceMatMul(v)
 	}
@@ -149,7 +153,7 @@ func (g rig) matMulWeights(dtype DType, transposed bool, k, n int) matMulValues 
 	return b
 }
 
-func (g rig) multipliesQuantised(needs ability, shader string, types []DType) {
+func (g rig) multipliesQuantised(needs catalog.Ability, shader string, types []DType) {
 	g.forceMatMul(matMulSmallest(g, needs))
 	for _, dtype := range types {
 		n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0
@@ -170,7 +174,7 @@ func TestMatMulQuantisedOnMatrixUnits(t *testing.T) {
 	if !g.isThorough() {
 		types = []DType{Q8_0, Q4_K}
 	}
-	g.multipliesQuantised(cooperativeMatrix, "matmul_cooperative", types)
+	g.multipliesQuantised(catalog.CooperativeMatrix, "matmul_cooperative", types)
 }
 
 func TestMatMulQuantised(t *testing.T) {

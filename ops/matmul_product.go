@@ -148,7 +148,7 @@ func (p product) dispatch(r *pipeline.Recorder, kernel matMulKernel, depth int) 
 // dispatchSplit gives a device with idle cores more workgroups, and adds their sums up in a second step.
 func (p product) dispatchSplit(r *pipeline.Recorder, kernel matMulKernel, splits int) {
 	k, last := p.extent()[depthAxis], p.epilogue
-	depth := units.DivideUp(k, splits*kernel.depth) * kernel.depth
+	depth := units.DivideUp(k, splits*kernel.Depth) * kernel.Depth
 	sums := newSums(r, append([]int{units.DivideUp(k, depth)}, p.c.shape...)...)
 	sums.shape, sums.strides = append(sums.shape[1:], sums.shape[0]), append(sums.strides[1:], sums.strides[0])
 	p.epilogue = epilogue{c: sums}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -59,7 +60,7 @@ func viewOf(t Tensor, offset uint32) matrixView {
 }
 
 // dispatch passes the constants in the order of their ids. Those of a tile come last.
-func (s *matMulStep) dispatch(v variant, grid pipeline.Grid, invocations, pending int, tileConstants ...int) {
+func (s *matMulStep) dispatch(load func(*pipeline.Recorder, ...int) *pipeline.Kernel, grid pipeline.Grid, invocations, pending int, tileConstants ...int) {
 	typeOf := func(t *Tensor) int {
 		if t == nil {
 			return 0
@@ -78,12 +79,12 @@ func (s *matMulStep) dispatch(v variant, grid pipeline.Grid, invocations, pendin
 			s.bindings[slot] = spareBinding(s.bindings[aSlot])
 		}
 	}
-	s.r.Dispatch(v.load(s.r, append(constants, tileConstants...)...), grid, s.params, s.bindings[:]...)
+	s.r.Dispatch(load(s.r, append(constants, tileConstants...)...), grid, s.params, s.bindings[:]...)
 }
 
 // dispatchFlat runs a kernel in which each invocation takes a piece of a line.
 func (s *matMulStep) dispatchFlat(shader string, piece int) {
 	p := s.params
 	pieces := int(p.Outer) * int(p.Inner) * int(p.M) * units.DivideUp(int(p.N), piece)
-	s.dispatch(variant{shader: shader, tile: tile{invocations: flatInvocations}}, pipeline.Items(pieces), flatInvocations, 1)
+	s.dispatch(catalog.Variant[catalog.Flat]{Shader: shader, Tile: catalog.Flat{Invocations: flatInvocations}}.Load, pipeline.Items(pieces), flatInvocations, 1)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -104,16 +106,16 @@ var matVecCases = []matVecCase{
 
 func TestMatVecVariants(t *testing.T) {
 	const sampled = 7
-	unrounded := slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return v.family != matVecFamily || v.needs&integerDot != 0 })
-	newRig(t).eachVariant(matVecFamily, func(g rig, v variant) {
+	unrounded := slices.DeleteFunc(slices.Clone(matvec.Family.Variants), func(v catalog.Variant[matvec.Tile]) bool { return v.Uses(catalog.IntegerDot) })
+	eachVariant(newRig(t), matvec.Family, func(g rig, v catalog.Variant[matvec.Tile]) {
 		turn := slices.Index(unrounded, v)
-		rounds, layouts := v.needs&integerDot != 0, lookupCases(g, lookupLayouts...)
+		rounds, layouts := v.Uses(catalog.IntegerDot), lookupCases(g, lookupLayouts...)
 		for i, c := range matVecCases {
 			inSample := i == turn%sampled
 			if rounds {
 				inSample = c.weights == Q4_K && i < sampled
 			}
-			if c.int8, c.layout = rounds, layouts[i%len(layouts)]; v.shader == bareMatVec {
+			if c.int8, c.layout = rounds, layouts[i%len(layouts)]; v.Shader == bareMatVec {
 				c.side = 0
 			}
 			if rounds && !c.weights.isQuantised() || !inSample && !g.isThorough() {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -126,7 +127,7 @@ func (n normalization) record(r *pipeline.Recorder, operands []Tensor) {
 
 // shareRows cuts rows to what the registers hold, if the variant keeps them there.
 func shareRows(r *pipeline.Recorder, x Tensor) sharing {
-	s := shareLines(r, normalizeFamily, x, mostSummed)
+	s := shareLines(r, rows.Normalize, x, mostSummed)
 	if s.depth > 0 && s.team > 1 {
 		return s.withQuads(x, s.depth)
 	}
@@ -162,7 +163,7 @@ func (n normalization) summarize(r *pipeline.Recorder, x Tensor) Tensor {
 
 // merge makes one summary of each fewSummaries², which if it resumes includes the one that dst has.
 func (n normalization) merge(r *pipeline.Recorder, dst, summaries Tensor, resumes bool) {
-	if s := shareLines(r, normalizeFamily, summaries, mostSummed); r.Err() == nil {
+	if s := shareLines(r, rows.Normalize, summaries, mostSummed); r.Err() == nil {
 		s = s.withQuads(summaries, fewSummaries*fewSummaries/4/s.team)
 		s.depth = 0
 		step := n.step(s, [4]Tensor{summaries, dst, 3: summaries}, 0, 0, true)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -94,8 +96,8 @@ func normalizedRows(kind int, x, gain, bias array) reference {
 }
 
 func TestNormalizations(t *testing.T) {
-	newRig(t).eachVariant(normalizeFamily, func(g rig, v variant) {
-		turn := v.place() + 1
+	eachVariant(newRig(t), rows.Normalize, func(g rig, v catalog.Variant[rows.Tile]) {
+		turn := place(rows.Normalize, v) + 1
 		for i, c := range g.lineCases([]DType{F32, F16, BF16},
 			lineCase{dtype: F32, shape: []int{3, 2, 200}},
 			lineCase{dtype: F16, shape: []int{2, 1025}, layout: layout{offset: 1, gap: 2}},

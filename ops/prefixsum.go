@@ -1,6 +1,9 @@
 package ops
 
-import "github.com/scoria-gpu/scoria/pipeline"
+import (
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
+	"github.com/scoria-gpu/scoria/pipeline"
+)
 
 // PrefixSum returns the running totals along an axis: element i is the sum of
 // elements 0 to i. Floats give F32. Integers keep their type and wrap round.
@@ -26,13 +29,13 @@ func PrefixSum(r *pipeline.Recorder, x Tensor, axis int) Tensor {
 // The carry has the total of the sections before this one.
 func scan(r *pipeline.Recorder, x, y, carry Tensor, s section) {
 	sum := reduction{kind: toSum, isExact: y.dtype.isInteger()}
-	step := lineStep{sharing: shareLines(r, scanFamily, x, mostSummed), operands: [4]Tensor{x, y}, inFours: 2, resumes: s.first > 0}
+	step := lineStep{sharing: shareLines(r, rows.Scan, x, mostSummed), operands: [4]Tensor{x, y}, inFours: 2, resumes: s.first > 0}
 	if step.resumes {
 		step.operands[3] = carry
 	}
 	summed := x
 	if step.pieces > 1 {
-		samePieces := shareLines(r, reduceFamily, x, mostSummed)
+		samePieces := shareLines(r, rows.Reduce, x, mostSummed)
 		samePieces.span, samePieces.pieces = step.span, step.pieces
 		summed = sum.foldPieces(r, lineStep{sharing: samePieces, operands: [4]Tensor{x}})
 		totals := summed.firstWords()

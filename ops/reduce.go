@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -149,7 +150,7 @@ func (f reduction) fold(r *pipeline.Recorder, step lineStep) {
 	if f.kind <= toMean {
 		mostQuads = mostSummed
 	}
-	if step.sharing = shareLines(r, reduceFamily, step.operands[0], mostQuads); step.pieces > 1 {
+	if step.sharing = shareLines(r, rows.Reduce, step.operands[0], mostQuads); step.pieces > 1 {
 		f.fold(r, lineStep{operands: [4]Tensor{f.foldPieces(r, step), step.operands[1]}, resumes: step.resumes})
 	} else {
 		f.dispatch(r, step)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -81,8 +83,8 @@ func (g rig) reduces(kind int, x array, axis int) {
 }
 
 func TestReductions(t *testing.T) {
-	newRig(t).eachVariant(reduceFamily, func(g rig, v variant) {
-		turn := v.place() + 1
+	eachVariant(newRig(t), rows.Reduce, func(g rig, v catalog.Variant[rows.Tile]) {
+		turn := place(rows.Reduce, v) + 1
 		for i, c := range g.lineCases(everyLineDType,
 			lineCase{F32, []int{2, 40_000}, 1, layout{}},
 			lineCase{I32, []int{2, 1025, 33}, 1, layout{offset: 1, gap: 2}},
@@ -142,12 +144,12 @@ func (g rig) scans(x array, axis int) {
 
 func TestPrefixSum(t *testing.T) {
 	g := newRig(t)
-	g.eachVariant(scanFamily, func(g rig, v variant) {
+	eachVariant(g, rows.Scan, func(g rig, v catalog.Variant[rows.Tile]) {
 		for i, c := range g.lineCases(everyLineDType,
 			lineCase{I32, []int{2, 40_000}, 1, layout{}},
 			lineCase{F16, []int{3, 5001}, 1, layout{offset: 1}},
 		) {
-			if g.isThorough() || i != v.place()%2 {
+			if g.isThorough() || i != place(rows.Scan, v)%2 {
 				g.scans(g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype)), c.axis)
 			}
 		}

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -153,12 +154,12 @@ func (job rotaryJob) bindLookups(r *pipeline.Recorder, spare memory.View, contro
 }
 
 func (job rotaryJob) dispatch(r *pipeline.Recorder, streams []rotaryStream, controls ...Tensor) {
-	fused, f := len(streams) > 1, rotaryFamily
+	fused, f := len(streams) > 1, elements.Rotary
 	if fused {
-		f = fusedRotaryFamily
+		f = elements.FusedRotary
 	}
 	x, cache := streams[0].from, streams[len(streams)-1].to
-	v, ok := f.choose(r, x.dtype.String(), anyVariant)
+	v, ok := f.ChooseFirst(r, x.dtype.String())
 	if !ok {
 		return
 	}
@@ -169,7 +170,7 @@ func (job rotaryJob) dispatch(r *pipeline.Recorder, streams []rotaryStream, cont
 	dim, pairs, heads := x.shape[3], job.Table.shape[0], 0
 	wide := aligned && dim%8 == 0 && pairs%4 == 0 && offsets%4 == 0
 	constants := []int{
-		v.invocations, dim, pairs, oneIf(job.Pairing == PairAdjacent), oneIf(wide),
+		v.Tile.Invocations, dim, pairs, oneIf(job.Pairing == PairAdjacent), oneIf(wide),
 		oneIf(job.counts), oneIf(job.hasLengths), oneIf(job.hasRows), oneIf(!job.caches),
 	}
 	for _, s := range streams {
@@ -182,5 +183,5 @@ func (job rotaryJob) dispatch(r *pipeline.Recorder, streams []rotaryStream, cont
 		job.part.SequenceStride, job.part.TokenStride = uint32(controls[0].strides[0]), uint32(controls[0].strides[1]*int64(oneIf(!job.counts)))
 		params = singleRotaryParams{strides[0], sizes, job.part}
 	}
-	r.Dispatch(v.load(r, constants...), pipeline.Items(items), params, views...)
+	r.Dispatch(v.Load(r, constants...), pipeline.Items(items), params, views...)
 }

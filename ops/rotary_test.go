@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -63,7 +65,7 @@ func (g rig) farPositions(shape ...int) array {
 }
 
 func TestRotary(t *testing.T) {
-	newRig(t).eachVariant(rotaryFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), elements.Rotary, func(g rig, _ catalog.Variant[catalog.Flat]) {
 		for _, c := range []struct {
 			dtype            DType
 			shape, positions []int
@@ -150,7 +152,7 @@ var oddCacheCase = cacheCase{
 }
 
 func TestRotaryIntoCacheIsOneDispatch(t *testing.T) {
-	newRig(t).eachVariant(fusedRotaryFamily, func(g rig, v variant) {
+	eachVariant(newRig(t), elements.FusedRotary, func(g rig, v catalog.Variant[catalog.Flat]) {
 		g.checkCacheUpdate(raggedCacheCase)
 		g.checkCacheUpdate(oddCacheCase)
 		assert.Equal(t, 2, strings.Count(g.plans.String(), v.String()+" "), g.plans)

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -103,7 +105,7 @@ func TestSampleDependsOnlyOnItsOperands(t *testing.T) {
 	})(nil)
 	require.Equal(t, []uint32{uint32(greatest)}, g.samples(x, 1, 0, countingIn(1)))
 	if g.isThorough() {
-		g.eachVariant(reduceFamily, func(g rig, _ variant) { require.Equal(g.t, want, g.samples(x, 2, 1, countingIn(1))) })
+		eachVariant(g, rows.Reduce, func(g rig, _ catalog.Variant[rows.Tile]) { require.Equal(g.t, want, g.samples(x, 2, 1, countingIn(1))) })
 	}
 	withSmallBudgets(t, func(g rig) { require.Equal(g.t, want[:1], g.samples(logits(g), 1, 1, countingIn(1))) })
 }

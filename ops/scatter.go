@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -55,16 +56,16 @@ type scatterParams struct {
 const mostScatterItems = 1 << 24
 
 func scatterAdd(r *pipeline.Recorder, l lookup) {
-	v, ok := scatterFamily.choose(r, "all", anyVariant)
+	v, ok := elements.Scatter.ChooseFirst(r, "all")
 	if !ok {
 		return
 	}
 	columns, table := l.rows.shape[1], bindGrid(r, l.table)
-	most := max(mostScatterItems/columns, 1) * v.rows
+	most := max(mostScatterItems/columns, 1) * v.Tile.Rows
 	for first := 0; first < l.rows.shape[0]; first += most {
 		count := min(most, l.rows.shape[0]-first)
 		indices, updates := bindGrid(r, l.indices.Slice(0, first, first+count)), bindGrid(r, l.rows.Slice(0, first, first+count))
-		r.Dispatch(v.load(r, v.invocations, int(l.table.dtype), v.rows), pipeline.Items(units.DivideUp(count, v.rows)*columns), scatterParams{
+		r.Dispatch(v.Load(r, v.Tile.Invocations, int(l.table.dtype), v.Tile.Rows), pipeline.Items(units.DivideUp(count, v.Tile.Rows)*columns), scatterParams{
 			Count: uint32(count), Columns: uint32(columns),
 			FirstRow: uint32(l.firstRow), Rows: uint32(l.table.shape[0]),
 			TableOffset: table.offset, TableStride: table.stride, TableStep: table.step,

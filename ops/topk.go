@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -77,9 +79,9 @@ func newRanking(r *pipeline.Recorder, x Tensor, entries int) ranking {
 // rank fills the ranking from x, whose first element has the given index.
 func (out ranking) rank(r *pipeline.Recorder, x Tensor, first int) {
 	k := out.values.lineLength()
-	v, ok := selectFamily.choose(r, lineClass(x), func(v variant) (int64, bool) {
-		return 0, (v.invocations+4*v.depth*selectable+2)*pairWords*wordBytes <= r.Info().Limits.SharedBytes
-	})
+	v, ok := rows.Select.Choose(r, catalog.Job[rows.Tile]{Class: lineClass(x), Cost: func(v catalog.Variant[rows.Tile]) (int64, bool) {
+		return 0, (v.Tile.Invocations+4*v.Tile.HeldQuads*selectable+2)*pairWords*wordBytes <= r.Info().Limits.SharedBytes
+	}})
 	if !ok {
 		return
 	}
@@ -107,14 +109,14 @@ func (out ranking) rank(r *pipeline.Recorder, x Tensor, first int) {
 }
 
 // shareSelection takes as small a team as gives the fewest dispatches, because each member looks at all the others.
-func shareSelection(v variant, x Tensor, k int) sharing {
+func shareSelection(v catalog.Variant[rows.Tile], x Tensor, k int) sharing {
 	s, span := sharing{variant: v, team: selectable, depth: 1}, x.lineLength()
 	if k <= selectable && span > 4*selectable {
-		if span > 4*v.depth*v.invocations {
+		if span > 4*v.Tile.HeldQuads*v.Tile.Invocations {
 			span = int(math.Ceil(math.Sqrt(float64(span) * float64(k)))) // then the pieces' runs are one piece
 		}
 		// With twice k members, few more than k entries reach the bar.
-		s.team, s.depth = min(powerOfTwoFrom(max(units.DivideUp(span, 4*v.depth), 2*k, smallTeam)), v.invocations), v.depth
+		s.team, s.depth = min(powerOfTwoFrom(max(units.DivideUp(span, 4*v.Tile.HeldQuads), 2*k, smallTeam)), v.Tile.Invocations), v.Tile.HeldQuads
 	} else if span <= 4*smallTeam {
 		s.team = smallTeam
 	}
@@ -124,12 +126,12 @@ func shareSelection(v variant, x Tensor, k int) sharing {
 
 // merge fills the ranking from pairs of runs of a and b, skipping the greatest few of each pair.
 func (out ranking) merge(r *pipeline.Recorder, a, b Tensor, run, skipped int) {
-	v, ok := mergeFamily.choose(r, "all", anyVariant)
+	v, ok := rows.Merge.ChooseFirst(r, "all")
 	if !ok {
 		return
 	}
 	step := lineStep{
-		sharing:  sharing{variant: v, invocations: v.invocations, team: 1, span: run, pieces: out.values.lineLength()},
+		sharing:  sharing{variant: v, invocations: v.Tile.Invocations, team: 1, span: run, pieces: out.values.lineLength()},
 		operands: [4]Tensor{a, out.values, out.indices, b}, first: skipped, writesThird: true,
 	}
 	if b.isGiven() {

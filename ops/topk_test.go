@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -40,7 +42,7 @@ func (g rig) ranks(x array, k int) {
 }
 
 func TestTopKOfFew(t *testing.T) {
-	newRig(t).eachVariant(selectFamily, func(g rig, v variant) {
+	eachVariant(newRig(t), rows.Select, func(g rig, v catalog.Variant[rows.Tile]) {
 		for _, c := range g.lineCases(everyLineDType, lineCase{dtype: F32, shape: []int{2, 5000}}) {
 			x := g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype))
 			for _, k := range []int{40, selectable} {
@@ -48,16 +50,16 @@ func TestTopKOfFew(t *testing.T) {
 			}
 		}
 		// The greatest elements all fall to as few invocations as can be, which fills the room for candidates.
-		n := 4 * v.depth * v.invocations // one whole piece
+		n := 4 * v.Tile.HeldQuads * v.Tile.Invocations // one whole piece
 		if g.isThorough() {
 			n = 1 << 17
 		}
-		g.ranks(g.array(F32, []int{1, n}, layout{}, func(i []int) float64 { return float64(i[1] / 4 % v.invocations) }), selectable)
+		g.ranks(g.array(F32, []int{1, n}, layout{}, func(i []int) float64 { return float64(i[1] / 4 % v.Tile.Invocations) }), selectable)
 	})
 }
 
 func TestTopKOfMany(t *testing.T) {
-	newRig(t).eachVariant(mergeFamily, func(g rig, _ variant) {
+	eachVariant(newRig(t), rows.Merge, func(g rig, _ catalog.Variant[rows.Tile]) {
 		for _, c := range g.lineCases(everyLineDType, lineCase{I32, []int{3, 1025}, 1, layout{offset: 1, gap: 2}}) {
 			x, n := g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype)), c.shape[1]
 			for _, k := range []int{0, selectable + 1, 300, n} {

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -23,13 +24,13 @@ func dispatchTranspose(r *pipeline.Recorder, dst, src Tensor) {
 	operands := transposeAll([]Tensor{dst, src}, crossingAxis(dst, src), -2)
 	dst, src = operands[0], operands[1]
 	p, views := bindWalk(r, operands)
-	v, ok := transposeFamily.choose(r, dst.dtype.String(), anyVariant)
+	v, ok := elements.Transpose.ChooseFirst(r, dst.dtype.String())
 	if !ok {
 		return
 	}
 	outer := len(dst.shape) - 2
 	rows, columns := dst.shape[outer], dst.shape[outer+1]
-	down, across := units.DivideUp(rows, v.rows), units.DivideUp(columns, v.columns)
+	down, across := units.DivideUp(rows, v.Tile.Rows), units.DivideUp(columns, v.Tile.Columns)
 	matrices, _ := countElements(dst.shape[:outer])
 	tiles := int(matrices) * down * across
 	p.Lengths[0], p.Lengths[1] = newDivisor(across), newDivisor(down)
@@ -41,7 +42,7 @@ func dispatchTranspose(r *pipeline.Recorder, dst, src Tensor) {
 		}
 		return int(scatteredAccess)
 	}
-	kernel := v.load(r, v.invocations, int(dst.dtype), int(src.dtype), lineAccess(dst, p.Offsets[0]), lineAccess(src.T(), p.Offsets[1]),
-		len(dst.shape), oneIf(rows%4 != 0 || columns%4 != 0), v.columns/4)
+	kernel := v.Load(r, v.Tile.Invocations, int(dst.dtype), int(src.dtype), lineAccess(dst, p.Offsets[0]), lineAccess(src.T(), p.Offsets[1]),
+		len(dst.shape), oneIf(rows%4 != 0 || columns%4 != 0), v.Tile.Columns/4)
 	r.Dispatch(kernel, pipeline.Groups(tiles, 1, 1), p, views...)
 }

@@ -1,33 +1,25 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/stopwatch"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // Families names the jobs that kernels do, for [Problem] and [ResetTuning].
-func Families() (names []string) {
-	for _, v := range variants {
-		if !slices.Contains(names, string(v.family)) {
-			names = append(names, string(v.family))
-		}
-	}
-	return names
-}
+func Families() []string { return kernel.Names() }
 
 // checkFamilies returns an error that lists the families if a name is not one of them.
 func checkFamilies(names ...string) error {
 	for _, name := range names {
-		if all := Families(); !slices.Contains(all, name) {
-			return fmt.Errorf("ops: no family of kernels is named %q; there are %s", name, strings.Join(all, ", "))
+		if _, err := kernel.Named(name); err != nil {
+			return fmt.Errorf("ops: %w", err)
 		}
 	}
 	return nil
@@ -65,15 +57,18 @@ type Timing struct {
 // Tuner finds the fastest kernels for a device, which nothing else may use meanwhile. Winners apply to
 // later recordings at once, and to later processes after [pipeline.Runtime.SaveChoices].
 type Tuner struct {
-	device *scoria.Device
-	tuned  map[string]bool
+	device   *scoria.Device
+	contests *catalog.Tuner
 	// time measures a recording, in which the named kernel is forced.
 	time func(ctx context.Context, kernel string, body func(*pipeline.Recorder)) (stopwatch.Samples, error)
 }
 
 // NewTuner returns a tuner that has tuned nothing yet.
 func NewTuner(device *scoria.Device) *Tuner {
-	return &Tuner{device, map[string]bool{}, func(ctx context.Context, _ string, body func(*pipeline.Recorder)) (stopwatch.Samples, error) {
+	if device == nil {
+		return &Tuner{}
+	}
+	return &Tuner{device, catalog.NewTuner(device.Runtime()), func(ctx context.Context, _ string, body func(*pipeline.Recorder)) (stopwatch.Samples, error) {
 		return stopwatch.For(device.Info()).Repeated(ctx, device.Runtime(), body)
 	}}
 }
@@ -92,74 +87,12 @@ func (t *Tuner) Tune(ctx context.Context, p Problem) (tunings []Tuning, err erro
 	if err := checkFamilies(p.Families...); err != nil {
 		return nil, err
 	}
-	_, choices, err := t.observe(p)
-	if err != nil {
-		return nil, err
+	c := &trial{Tuner: t, problem: p}
+	outcomes, err := t.contests.Tune(ctx, catalog.Work{Choices: c.choices, Time: c.run, Agree: c.agree}, p.Families)
+	for _, o := range outcomes {
+		tunings = append(tunings, Tuning{o.Family, o.Class, Timing{o.Taken, o.DefaultSeconds}, Timing{o.Winner, o.WinnerSeconds}, len(o.Able), o.Rejected})
 	}
-	for _, c := range choices {
-		if t.tuned[c.key()] || len(c.able) < 2 || len(p.Families) > 0 && !slices.Contains(p.Families, string(c.family)) {
-			continue
-		}
-		tuning, err := t.tuneClass(ctx, p, c)
-		if err != nil {
-			return tunings, fmt.Errorf("ops: tuning %s for %s: %w", c.family, c.class, err)
-		}
-		t.tuned[c.key()], tunings = true, append(tunings, tuning)
-	}
-	return tunings, nil
-}
-
-// errObserved ends a recording before anything is compiled.
-var errObserved = errors.New("observed")
-
-// observe returns the type and shape of a problem's result, and the choices that recording it makes.
-func (t *Tuner) observe(p Problem) (result Tensor, choices []choice, err error) {
-	_, err = t.device.Record(func(r *pipeline.Recorder) {
-		observers.Store(r, &choices)
-		defer observers.Delete(r)
-		result = Contiguous(r, p.Record(r))
-		r.Fail(errObserved)
-	})
-	if errors.Is(err, errObserved) {
-		err = nil
-	}
-	return result, choices, err
-}
-
-func (t *Tuner) tuneClass(ctx context.Context, p Problem, c choice) (Tuning, error) {
-	rt := t.device.Runtime()
-	kept := rt.Chosen(c.key())
-	defer func() { rt.Choose(c.key(), kept) }()
-	rt.Choose(c.key(), "")
-	result, choices, err := t.observe(p)
-	if err != nil {
-		return Tuning{}, err
-	}
-	if i := slices.IndexFunc(choices, func(other choice) bool { return other.key() == c.key() }); i >= 0 {
-		c = choices[i]
-	}
-	contest, err := t.newContest(p, c, result)
-	if err != nil {
-		return Tuning{}, err
-	}
-	tuning, err := contest.hold(ctx)
-	if err = errors.Join(err, contest.output.Close()); err != nil {
-		return Tuning{}, err
-	}
-	if kept = ""; tuning.Winner.Kernel != tuning.Default.Kernel {
-		kept = tuning.Winner.Kernel
-		if classes := tunedClasses(rt, c.family); !slices.Contains(classes, c.class) {
-			rt.Choose(c.family.classesKey(), strings.Join(append(classes, c.class), " "))
-		}
-	}
-	return tuning, nil
-}
-
-// classesKey is where the runtime keeps a list of the classes that have had a winner.
-func (f family) classesKey() string { return "ops/tuned/" + string(f) }
-
-func tunedClasses(rt *pipeline.Runtime, f family) []string {
-	return strings.Fields(rt.Chosen(f.classesKey()))
+	return tunings, err
 }
 
 // ResetTuning forgets the winners of some families, or of all if none is named.
@@ -174,17 +107,8 @@ func ResetTuning(device *scoria.Device, families ...string) error {
 	if len(families) == 0 {
 		families = Families()
 	}
-	rt := device.Runtime()
 	for _, name := range families {
-		f := family(name)
-		for _, class := range tunedClasses(rt, f) {
-			rt.Choose(f.key(class), "")
-		}
-		rt.Choose(f.classesKey(), "")
+		catalog.Forget(device.Runtime(), name)
 	}
 	return nil
-}
-
-func (p Problem) tolerance(dtype DType) float64 {
-	return cmp.Or(p.Tolerance, map[DType]float64{F32: 1e-4, F16: 0x1p-9, BF16: 0x1p-6}[dtype])
 }

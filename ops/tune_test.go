@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/stopwatch"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -18,26 +20,26 @@ import (
 type tuneRig struct {
 	rig
 	problem      Problem
-	choice       choice
+	choice       catalog.Choice
 	usual, other string
 }
 
 func newTuneRig(t *testing.T, folder string) tuneRig {
 	g := tuneRig{rig: newRig(t, scoria.WithCacheDir(folder))}
 	x := g.array(F32, []int{7, 33}, layout{}, random(1, 1))
-	g.problem = Problem{Record: func(r *pipeline.Recorder) Tensor { return Add(r, x.Tensor, x.Tensor) }, Families: []string{string(elementFamily)}}
+	g.problem = Problem{Record: func(r *pipeline.Recorder) Tensor { return Add(r, x.Tensor, x.Tensor) }, Families: []string{elements.Plain.Name}}
 	g.choice = g.observed(t)
-	g.usual = g.choice.taken.String()
-	for _, v := range g.choice.able {
-		if v != g.choice.taken {
-			g.other = v.String()
+	g.usual = g.choice.Taken
+	for _, v := range g.choice.Able {
+		if v != g.choice.Taken {
+			g.other = v
 		}
 	}
 	return g
 }
 
-func (g tuneRig) observed(t *testing.T) choice {
-	_, choices, err := NewTuner(g.Device).observe(g.problem)
+func (g tuneRig) observed(t *testing.T) catalog.Choice {
+	choices, err := (&trial{Tuner: NewTuner(g.Device), problem: g.problem}).choices()
 	require.NoError(t, err)
 	return choices[0]
 }
@@ -64,7 +66,7 @@ func TestTunedWinnersLastUntilReset(t *testing.T) {
 	tunings, err := tuner.Tune(t.Context(), g.problem)
 	require.NoError(t, err)
 	assert.Equal(t, []Tuning{{
-		Family: "element", Class: g.choice.class, Default: Timing{g.usual, 1}, Winner: Timing{g.other, 0.5}, Tried: len(g.choice.able),
+		Family: "element", Class: g.choice.Class, Default: Timing{g.usual, 1}, Winner: Timing{g.other, 0.5}, Tried: len(g.choice.Able),
 	}}, tunings)
 	tunings, err = tuner.Tune(t.Context(), g.problem)
 	require.NoError(t, err)
@@ -77,7 +79,7 @@ func TestTunedWinnersLastUntilReset(t *testing.T) {
 	assert.Equal(t, g.other, later.usual)
 
 	require.NoError(t, ResetTuning(later.Device, "matmul"))
-	assert.Equal(t, g.other, later.observed(t).taken.String())
+	assert.Equal(t, g.other, later.observed(t).Taken)
 	require.NoError(t, ResetTuning(later.Device))
 	_, err = later.Runtime().SaveChoices()
 	require.NoError(t, err)
@@ -87,7 +89,7 @@ func TestTunedWinnersLastUntilReset(t *testing.T) {
 func TestTuningKeepsOnlyClearAndRightWinners(t *testing.T) {
 	inShareOf(t, lavapipe)
 	g := newTuneRig(t, t.TempDir())
-	key := g.choice.key()
+	key := g.choice.Key()
 	wrong := g.problem
 	wrong.Record = func(r *pipeline.Recorder) Tensor {
 		return Affine(r, g.problem.Record(r), 1+0.001*float32(oneIf(r.Chosen(key) == g.other)), 0)
@@ -106,7 +108,7 @@ func TestTuningKeepsOnlyClearAndRightWinners(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, Timing{g.usual, 1}, tunings[0].Winner, name)
 		assert.Equal(t, c.rejected, tunings[0].Rejected, name)
-		assert.Equal(t, g.usual, g.observed(t).taken.String(), name)
+		assert.Equal(t, g.usual, g.observed(t).Taken, name)
 	}
 
 	g.Runtime().Choose(key, g.other)
@@ -114,7 +116,7 @@ func TestTuningKeepsOnlyClearAndRightWinners(t *testing.T) {
 	cancel()
 	_, err := NewTuner(g.Device).Tune(ctx, g.problem)
 	assert.ErrorIs(t, err, context.Canceled)
-	assert.Equal(t, g.other, g.observed(t).taken.String(), "an interrupted tuning changes nothing")
+	assert.Equal(t, g.other, g.observed(t).Taken, "an interrupted tuning changes nothing")
 
 	_, err = NewTuner(g.Device).Tune(t.Context(), Problem{Record: g.problem.Record, Families: []string{"gemm"}})
 	assert.ErrorContains(t, err, `no family of kernels is named "gemm"`)

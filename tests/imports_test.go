@@ -26,6 +26,7 @@ var importLayers = [][]string{
 	{"cluster", "models"},
 	{"workload"},
 	{"ops", "window"},
+	{"internal/kernel"},
 	{"scoriatest"},
 	{"."},
 	{"internal/settings", "internal/stopwatch"},
@@ -35,8 +36,8 @@ var importLayers = [][]string{
 	{"internal"},
 }
 
-// sharedWithApplications lists the internal packages that know nothing of devices, so that an application may use them.
-var sharedWithApplications = []string{"internal/units", "internal/hostmem", "internal/safetensors", "internal/shaders"}
+// sharedWithApplications lists the internal packages that an application may use: the kernels, and those that know nothing of devices.
+var sharedWithApplications = []string{"internal/units", "internal/hostmem", "internal/safetensors", "internal/shaders", "internal/kernel"}
 
 func isWithin(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 
@@ -101,7 +102,7 @@ func TestApplicationsUseOnlyThePublicAPI(t *testing.T) {
 		if _, home := layerOf(t, path.Dir(file)); slices.Contains([]string{"cluster", "models", "examples"}, home) {
 			for _, imported := range imports {
 				isPublic := !slices.Contains(strings.Split(imported, "/"), "internal")
-				assert.True(t, isPublic || slices.Contains(sharedWithApplications, imported) || isWithin(imported, home), "%s imports %s", file, imported)
+				assert.True(t, isPublic || slices.ContainsFunc(sharedWithApplications, func(shared string) bool { return isWithin(imported, shared) }) || isWithin(imported, home), "%s imports %s", file, imported)
 			}
 		}
 	}

@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/benchmark"
+	"github.com/scoria-gpu/scoria/internal/kernel"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/units"
-	"github.com/scoria-gpu/scoria/internal/wiring"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
-
-var eachKernel = wiring.EachKernel.(func(*scoria.Device, string) iter.Seq[string])
 
 // selfTester runs the benchmark's cases at their tiny size, and notes the kernels that gave right answers.
 type selfTester struct {
@@ -53,18 +50,18 @@ func (t *selfTester) all(ctx context.Context, cases []benchmark.Case) {
 	if len(right) > 0 {
 		t.add(finding{Verdict: passed, Subject: "cases", Detail: fmt.Sprintf("%d of %d give the right answer", len(right), len(cases))})
 	}
-	for _, family := range ops.Families() {
+	for _, family := range kernel.Families() {
 		// A case that is wrong already could not tell one kernel from another.
-		typical := slices.DeleteFunc(slices.Clone(right), func(c benchmark.Case) bool { return len(c.Kernels([]string{family})) == 0 })
+		typical := slices.DeleteFunc(slices.Clone(right), func(c benchmark.Case) bool { return len(c.Kernels([]string{family.Name})) == 0 })
 		if len(typical) > 0 {
 			t.family(ctx, family, typical)
 		}
 	}
 }
 
-func (t *selfTester) family(ctx context.Context, family string, cases []benchmark.Case) {
+func (t *selfTester) family(ctx context.Context, family catalog.Listing, cases []benchmark.Case) {
 	var right, unseen []string
-	for kernel := range eachKernel(t.device, family) {
+	for kernel := range family.ForceEach(t.device) {
 		wrong := !t.reach(ctx, kernel, cases)
 		if t.proven[kernel] {
 			right = append(right, kernel)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/benchmark"
+	"github.com/scoria-gpu/scoria/internal/kernel"
 	"github.com/scoria-gpu/scoria/ops"
 )
 
@@ -39,8 +40,8 @@ func tuneCommand() *cobra.Command {
 
 func (j *tuneJob) run(ctx context.Context, families []string) error {
 	for _, name := range families {
-		if all := ops.Families(); !slices.Contains(all, name) {
-			return fmt.Errorf("no family of kernels is named %q; there are %s", name, strings.Join(all, ", "))
+		if _, err := kernel.Named(name); err != nil {
+			return err
 		}
 	}
 	if len(families) == 0 {

@@ -7,11 +7,10 @@ import "reflect"
 // The openers. Their types name packages above this one, so internal/settings states them.
 var OpenDriver, AdoptDriver, OpenMemory, OpenRuntime any
 
-// What the command that examines a driver needs: two functions of vk, and one of ops.
+// What the command that examines a driver needs of vk.
 var (
 	LoaderVersion func() (string, error)
 	CheckDriver   func(library string) error
-	EachKernel    any
 )
 
 // A *memory.Buffer remembers the Go type that it was made for, so that ops can refuse to take it for another.

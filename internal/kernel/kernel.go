@@ -1,0 +1,44 @@
+// Package kernel lists the families of built-in kernels.
+package kernel
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/kernel/attention"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
+	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
+	"github.com/scoria-gpu/scoria/internal/kernel/rows"
+)
+
+// Families lists them all.
+func Families() []catalog.Listing {
+	return []catalog.Listing{
+		elements.Plain.Listing(), elements.Curves.Listing(), elements.Transpose.Listing(), elements.Rotary.Listing(), elements.FusedRotary.Listing(),
+		rows.Normalize.Listing(), rows.Reduce.Listing(), rows.Scan.Listing(), rows.Select.Listing(), rows.Merge.Listing(),
+		matmul.Family.Listing(),
+		elements.Gather.Listing(), elements.Scatter.Listing(),
+		matvec.Family.Listing(),
+		attention.Family.Listing(), attention.Merge.Listing(),
+	}
+}
+
+// Names are those of the families.
+func Names() (names []string) {
+	for _, f := range Families() {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Named returns a family, or an error that lists them all.
+func Named(name string) (catalog.Listing, error) {
+	for _, f := range Families() {
+		if f.Name == name {
+			return f, nil
+		}
+	}
+	return catalog.Listing{}, fmt.Errorf("no family of kernels is named %q; there are %s", name, strings.Join(Names(), ", "))
+}
