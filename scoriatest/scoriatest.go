@@ -3,7 +3,9 @@
 package scoriatest
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/scoria-gpu/scoria"
@@ -17,6 +19,10 @@ import (
 // The disk cache is off unless an option names a folder.
 //
 // On a machine without that layer, set SCORIA_TEST_VALIDATION=off.
+//
+// With SCORIA_TEST_CARD set to amd, amd-rdna2, intel-arc, nvidia or nvidia-16x8, the device is that card
+// unless an option simulates another layout. Kernels are then chosen as on the card, and run in its
+// subgroups and with its cooperative matrices. That takes the lavapipe of Mesa 26.
 func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
 	t.Helper()
 	validate := func(s *settings.Open) {
@@ -24,7 +30,7 @@ func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
 			s.Driver.OnMessage = func(message string) { t.Errorf("validation: %s", message) }
 		}
 	}
-	device, err := scoria.Open(append([]scoria.Option{validate, scoria.WithoutCache()}, options...)...)
+	device, err := scoria.Open(append([]scoria.Option{validate, simulateCard(t), scoria.WithoutCache()}, options...)...)
 	if err != nil {
 		t.Fatalf("opening a device: %v", err)
 	}
@@ -34,6 +40,20 @@ func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
 		}
 	})
 	return device
+}
+
+func simulateCard(t testing.TB) scoria.Option {
+	t.Helper()
+	name, cards := os.Getenv("SCORIA_TEST_CARD"), simulate.Cards()
+	card, known := cards[name]
+	if !known && name != "" {
+		t.Fatalf("SCORIA_TEST_CARD is %q, which is not one of %v", name, slices.Sorted(maps.Keys(cards)))
+	}
+	return func(s *settings.Open) {
+		if known {
+			simulate.New(card, func(misuse string) { t.Errorf("simulated %s: %s", name, misuse) }).Install(&s.Driver)
+		}
+	}
 }
 
 // Layout is a device's heaps, memory types, queues and limits.

@@ -12,6 +12,7 @@ import (
 const (
 	vendorAMD      = 0x1002
 	vendorApple    = 0x106b
+	vendorMesa     = 0x10005
 	vendorNVIDIA   = 0x10de
 	vendorIntel    = 0x8086
 	vendorQualcomm = 0x5143
@@ -50,7 +51,7 @@ func matricesAreFast(a *adapter) bool {
 	switch {
 	case a.driver == vulkan.DriverIDAMDProprietary, a.driver == vulkan.DriverIDAMDOpenSource:
 		return a.mixedDotProduct // RDNA3 and later
-	case a.driver == vulkan.DriverIDMesaLlvmpipe:
+	case a.driver == vulkan.DriverIDMesaLlvmpipe && a.vendor == vendorMesa:
 		return a.Limits.SubgroupSize == 8 // its compiler crashes on them at other widths
 	case a.vendor == vendorIntel:
 		isXe2OrLater := a.minSubgroup >= 16

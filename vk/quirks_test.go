@@ -28,7 +28,7 @@ func TestQuirks(t *testing.T) {
 		"integrated Xe, Windows": {adapter: adapter{vendor: vendorIntel, driver: intelWindows, minSubgroup: 8, Info: Info{Type: Integrated}}},
 		"Adreno":                 {adapter: adapter{vendor: vendorQualcomm}, slowMatrices: true},
 		"lavapipe":               {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 8}}}, loops: 65535},
-		"lavapipe at 512 bits":   {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 16}}}, slowMatrices: true, loops: 65535},
+		"lavapipe at 512 bits":   {adapter: adapter{vendor: vendorMesa, driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 16}}}, slowMatrices: true, loops: 65535},
 	} {
 		c.Features = Features{SubgroupArithmetic: true, TransferQueue: true, MatrixShapes: []MatrixShape{{16, 16, 16}}}
 		c.Limits.ImportAlignment, c.families = 4096, [2]uint32{0, 1}

@@ -85,6 +85,7 @@ func (l *Layer) destroyPipeline(device vulkan.Device, pipeline vulkan.Pipeline, 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.retireLocked(pipeline)
+	l.forgetKernelLocked(pipeline)
 	l.driver.DestroyPipeline(device, pipeline, allocator)
 }
 
@@ -108,7 +109,10 @@ func (l *Layer) requireCompute(commands vulkan.CommandBuffer, what string) {
 }
 
 func (l *Layer) bindPipeline(commands vulkan.CommandBuffer, point vulkan.PipelineBindPoint, pipeline vulkan.Pipeline) {
-	l.note(commands, func(r *recording) { r.uses[pipeline] = true })
+	l.note(commands, func(r *recording) {
+		r.uses[pipeline] = true
+		l.useKernelLocked(pipeline)
+	})
 	l.driver.CmdBindPipeline(commands, point, pipeline)
 }
 

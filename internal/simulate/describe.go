@@ -20,12 +20,18 @@ func (l *Layer) wrapDescription(calls *vulkan.InstanceCalls) {
 	calls.GetPhysicalDeviceMemoryProperties2 = l.memoryProperties
 	calls.GetPhysicalDeviceQueueFamilyProperties = l.families
 	calls.EnumerateDeviceExtensionProperties = l.extensions
+	if chip := l.layout.Chip; chip != nil {
+		calls.GetPhysicalDeviceCooperativeMatrixPropertiesKHR = chip.matrixShapes
+	}
 }
 
 func (l *Layer) properties(physical vulkan.PhysicalDevice, p *vulkan.PhysicalDeviceProperties) {
 	l.instance.GetPhysicalDeviceProperties(physical, p)
 	p.DeviceType, p.DeviceName = l.layout.Type, fixedString(l.layout.Name+" (simulated)")
 	l.layout.Limits.tighten(&p.Limits)
+	if chip := l.layout.Chip; chip != nil {
+		p.VendorID, p.DeviceID, p.Limits.MaxComputeSharedMemorySize = chip.Vendor, chip.Device, chip.SharedBytes
+	}
 }
 
 func (l *Layer) properties2(physical vulkan.PhysicalDevice, p *vulkan.PhysicalDeviceProperties2) {
@@ -36,6 +42,9 @@ func (l *Layer) properties2(physical vulkan.PhysicalDevice, p *vulkan.PhysicalDe
 	}
 	if host := vulkan.Find[vulkan.PhysicalDeviceExternalMemoryHostPropertiesEXT](p.PNext); host != nil {
 		host.MinImportedHostPointerAlignment = max(host.MinImportedHostPointerAlignment, l.layout.Import.Alignment)
+	}
+	if chip := l.layout.Chip; chip != nil {
+		chip.describe(p)
 	}
 }
 
@@ -70,21 +79,32 @@ func (l *Layer) families(physical vulkan.PhysicalDevice, count *uint32, items *v
 	answer(all, count, items)
 }
 
-func (l *Layer) extensions(physical vulkan.PhysicalDevice, layer *byte, count *uint32, items *vulkan.ExtensionProperties) vulkan.Result {
+func (l *Layer) realExtensions(physical vulkan.PhysicalDevice, layer *byte) ([]vulkan.ExtensionProperties, vulkan.Result) {
 	var n uint32
 	if r := l.instance.EnumerateDeviceExtensionProperties(physical, layer, &n, nil); r != vulkan.Success {
-		return r
+		return nil, r
 	}
 	all := make([]vulkan.ExtensionProperties, n)
-	if r := l.instance.EnumerateDeviceExtensionProperties(physical, layer, &n, unsafe.SliceData(all)); r != vulkan.Success {
+	r := l.instance.EnumerateDeviceExtensionProperties(physical, layer, &n, unsafe.SliceData(all))
+	return all[:n], r
+}
+
+func (l *Layer) extensions(physical vulkan.PhysicalDevice, layer *byte, count *uint32, items *vulkan.ExtensionProperties) vulkan.Result {
+	all, r := l.realExtensions(physical, layer)
+	if r != vulkan.Success {
 		return r
 	}
-	all = slices.DeleteFunc(all[:n], func(e vulkan.ExtensionProperties) bool {
+	all = slices.DeleteFunc(all, func(e vulkan.ExtensionProperties) bool {
 		name := vulkan.GoString(e.ExtensionName[:])
 		return name == budgetExtension || name == swapchainExtension || name == importExtension && l.layout.Import.Alignment == 0
 	})
 	if l.layout.MemoryBudget {
 		all = append(all, vulkan.ExtensionProperties{ExtensionName: fixedString(budgetExtension), SpecVersion: 1})
+	}
+	if chip := l.layout.Chip; chip != nil {
+		for _, name := range chip.extensions() {
+			all = append(all, vulkan.ExtensionProperties{ExtensionName: fixedString(name), SpecVersion: 1})
+		}
 	}
 	return answer(all, count, items)
 }

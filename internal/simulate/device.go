@@ -14,6 +14,14 @@ func (l *Layer) createDevice(physical vulkan.PhysicalDevice, info *vulkan.Device
 	if family < 0 || types == 0 {
 		return vulkan.ErrorInitializationFailed
 	}
+	if l.layout.Chip != nil {
+		if !l.canRunChip(physical) {
+			l.misuse("a card's kernels run only on a lavapipe that has cooperative matrices and subgroups of 8, such as that of Mesa 26")
+			return vulkan.ErrorInitializationFailed
+		}
+		// Kernels report their faults through an address.
+		vulkan.Find[vulkan.PhysicalDeviceVulkan12Features](info.PNext).BufferDeviceAddress = 1
+	}
 	l.realFamily, l.realTypes = uint32(family), types
 	var properties vulkan.PhysicalDeviceProperties
 	l.properties(physical, &properties)
@@ -23,7 +31,7 @@ func (l *Layer) createDevice(physical vulkan.PhysicalDevice, info *vulkan.Device
 	queue.QueueFamilyIndex, queue.QueueCount = l.realFamily, 1
 	create.QueueCreateInfoCount, create.PQueueCreateInfos = 1, &queue
 	names := clone(info.PpEnabledExtensionNames, info.EnabledExtensionCount)
-	names = slices.DeleteFunc(names, func(name *byte) bool { return spells(name, budgetExtension) })
+	names = slices.DeleteFunc(names, func(name *byte) bool { return goString(name) == budgetExtension })
 	create.EnabledExtensionCount, create.PpEnabledExtensionNames = uint32(len(names)), unsafe.SliceData(names)
 	r := l.instance.CreateDevice(physical, &create, allocator, device)
 	l.device = *device
@@ -52,12 +60,10 @@ func (l *Layer) findCoherentTypes(physical vulkan.PhysicalDevice) (types uint32)
 
 func firstType(types uint32) uint32 { return uint32(bits.TrailingZeros32(types)) }
 
-// spells compares a C string without reading past its end.
-func spells(text *byte, name string) bool {
-	for i, want := range []byte(name + "\x00") {
-		if *(*byte)(unsafe.Add(unsafe.Pointer(text), i)) != want {
-			return false
-		}
+func goString(text *byte) string {
+	length := 0
+	for *(*byte)(unsafe.Add(unsafe.Pointer(text), length)) != 0 {
+		length++
 	}
-	return true
+	return string(unsafe.Slice(text, length))
 }

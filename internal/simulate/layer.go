@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
 
@@ -59,6 +60,9 @@ type Layer struct {
 	recordings  map[vulkan.CommandBuffer]*recording
 	held        []*submission // oldest first
 	timelines   map[vulkan.Semaphore]*timeline
+	modules     map[vulkan.ShaderModule][]uint32
+	kernels     map[vulkan.Pipeline]*kernel
+	used        []Kernel
 	lost        bool
 }
 
@@ -76,11 +80,26 @@ func New(layout Layout, report func(misuse string)) *Layer {
 		pools:       map[vulkan.CommandPool]*commandPool{},
 		recordings:  map[vulkan.CommandBuffer]*recording{},
 		timelines:   map[vulkan.Semaphore]*timeline{},
+		modules:     map[vulkan.ShaderModule][]uint32{},
+		kernels:     map[vulkan.Pipeline]*kernel{},
 	}
 	for i, heap := range layout.Heaps {
 		l.budgets[i] = heap.Bytes
 	}
 	return l
+}
+
+// Install puts the layer between vk and the driver.
+func (l *Layer) Install(config *hal.Config) {
+	config.Layer = l
+	// Lavapipe takes shared memory from the heap, and so has as much as any card, whatever it reports.
+	if receive := config.OnMessage; receive != nil && l.layout.Chip != nil {
+		config.OnMessage = func(message string) {
+			if !strings.Contains(message, "maxComputeSharedMemorySize") {
+				receive(message)
+			}
+		}
+	}
 }
 
 // WrapLoader implements hal.LoaderLayer.
@@ -106,6 +125,9 @@ func (l *Layer) WrapDevice(calls *vulkan.DeviceCalls) {
 	l.wrapDescriptors(calls)
 	l.wrapCommands(calls)
 	l.wrapQueues(calls)
+	if l.layout.Chip != nil {
+		l.wrapKernels(calls)
+	}
 	calls.Tally(&l.live)
 	calls.Intercept(l.injectFailure)
 }

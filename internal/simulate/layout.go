@@ -2,8 +2,8 @@ package simulate
 
 import "github.com/scoria-gpu/scoria/internal/vulkan"
 
-// Layout is what a simulated device looks like. Shader features, the subgroup
-// size and the driver's identity stay real, because kernels really run.
+// Layout is what a simulated device looks like. Shader features and the driver's identity stay real,
+// because kernels really run. Without a chip, so do the vendor, the subgroups and the matrices.
 type Layout struct {
 	Name         string
 	Type         vulkan.PhysicalDeviceType
@@ -13,6 +13,7 @@ type Layout struct {
 	Limits       Limits
 	MemoryBudget bool // offers VK_EXT_memory_budget
 	Import       Import
+	Chip         *Chip
 }
 
 // Import says how a device treats VK_EXT_external_memory_host. The zero value does

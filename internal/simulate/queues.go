@@ -92,6 +92,7 @@ func (l *Layer) wait(device vulkan.Device, info *vulkan.SemaphoreWaitInfo, timeo
 	if r != vulkan.Success {
 		return r
 	}
+	defer l.reportFaults()
 	return l.driver.WaitSemaphores(device, info, timeout)
 }
 

@@ -64,7 +64,9 @@ func Around(t testing.TB, device *scoria.Device) *Rig { return &Rig{Device: devi
 
 // Simulate is scoriatest.Simulate for a layout of the test's own.
 func Simulate(t testing.TB, layout simulate.Layout) scoria.Option {
-	return func(s *settings.Open) { s.Driver.Layer = simulate.New(layout, func(misuse string) { t.Error(misuse) }) }
+	return func(s *settings.Open) {
+		simulate.New(layout, func(misuse string) { t.Error(misuse) }).Install(&s.Driver)
+	}
 }
 
 // Layouts are this driver's share of those that differ most. The model test takes all layouts on every driver.
