@@ -2,7 +2,7 @@
 
 PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
 
-.PHONY: help demo test test-race test-real test-window test-outside soak fuzz bench compare lint shaders api cross
+.PHONY: help demo test test-race test-real test-window test-outside test-cards soak fuzz bench compare lint shaders api cross
 .NOTPARALLEL:
 
 help:
@@ -25,6 +25,9 @@ test-window: ## run the window tests under Xvfb
 
 test-outside: ## install the command and build the README's program as a user would
 	@tools/outside.sh
+
+test-cards: ## compile the kernels for ten real cards and hold them to ggml's; ARGS go to bench/cards
+	@bench/cards/run.sh $(ARGS)
 
 soak: ## run the long tests, the race suite and the fuzzers
 	@tools/test.sh soak

@@ -6,6 +6,9 @@ package main
 //
 // The four numbers are those of a stopwatch.Watch, whose method it follows. It prints
 // a line that says where it runs, then NAME SECONDS for each problem that it can do.
+//
+// For ./cards, ggml's also takes an empty device for the first, and unmasked=1 in attention. With
+// no SAMPLES it runs a problem once on whatever its memory holds, and prints NAME done.
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-// Times problems on ggml's Vulkan back end. ../peers.go describes the arguments, the input and the output.
+// Times problems on ggml's Vulkan back end, or only compiles them. ../peers.go describes the arguments, the input and the output.
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml-vulkan.h>
@@ -44,7 +44,7 @@ static Tensor *attention(struct ggml_context *c, const char *line, enum ggml_typ
 	int64_t dim = length(line, "dim"), queries = length(line, "queries"), keys = length(line, "keys"), kv_heads = length(line, "kv_heads");
 	Tensor *q = ggml_new_tensor_3d(c, GGML_TYPE_F32, dim, queries, length(line, "heads"));
 	Tensor *k = ggml_new_tensor_3d(c, cache, dim, keys, kv_heads), *v = ggml_dup_tensor(c, k);
-	Tensor *mask = queries > 1 ? ggml_set_name(ggml_new_tensor_2d(c, GGML_TYPE_F16, keys, queries), "mask") : NULL;
+	Tensor *mask = queries > 1 && !strstr(line, " unmasked=1") ? ggml_set_name(ggml_new_tensor_2d(c, GGML_TYPE_F16, keys, queries), "mask") : NULL;
 	Tensor *result = ggml_flash_attn_ext(c, q, k, v, mask, 1 / sqrtf(dim), 0, 0);
 	ggml_flash_attn_ext_set_prec(result, GGML_PREC_F32);
 	return result;
@@ -141,12 +141,17 @@ static void time_problem(const char *line) {
 		ggml_build_forward_expand(graph, result);
 		ggml_backend_buffer_t buffer = must(ggml_backend_alloc_ctx_tensors(c, backend), "device memory");
 		for (Tensor *t = ggml_get_first_tensor(c); t; t = ggml_get_next_tensor(c, t)) {
-			if (t->op == GGML_OP_NONE) fill(t);
+			if (t->op == GGML_OP_NONE && watch.samples > 0) fill(t);
 		}
-		printf("%s %g\n", name, median_seconds(graph, result, watch));
-		fflush(stdout);
+		if (watch.samples > 0) {
+			printf("%s %g\n", name, median_seconds(graph, result, watch));
+		} else {
+			run_once(graph);
+		}
 		ggml_backend_buffer_free(buffer);
 	}
+	if (watch.samples == 0) printf("%s done\n", name);
+	fflush(stdout);
 	ggml_free(c);
 }
 
@@ -156,7 +161,7 @@ int main(int argc, char **argv) {
 	for (int i = 0; !backend && i < ggml_backend_vk_get_device_count(); i++) {
 		char description[256];
 		ggml_backend_vk_get_device_description(i, description, sizeof description);
-		if (!strcmp(description, argv[1])) backend = ggml_backend_vk_init(i);
+		if (!*argv[1] || !strcmp(description, argv[1])) backend = ggml_backend_vk_init(i);
 	}
 	printf("%s\n", ggml_backend_name(must(backend, "a device of that name; set GGML_VK_VISIBLE_DEVICES")));
 	for (char line[1024]; fgets(line, sizeof line, stdin);) time_problem(line);
