@@ -37,6 +37,7 @@ var waitPool = sync.Pool{New: func() any {
 func (d *device) counter(q *queue) uint64 {
 	w := waitPool.Get().(*waitArguments)
 	defer waitPool.Put(w)
+	w.value = 0 // a driver over a stub of the kernel writes nothing, and another queue's value would pass for this one's
 	r := d.GetSemaphoreCounterValue(d.handle, q.timeline, &w.value)
 	if r == vulkan.Success && w.value == math.MaxUint64 { // how Windows releases the waiters of a reset device
 		r = vulkan.ErrorDeviceLost

@@ -30,7 +30,7 @@ func main() {
 	pflag.StringSliceVar(&o.cards, "cards", nil, "the cards, with commas between (default all)")
 	pflag.StringVar(&o.cases, "cases", "", "a regular expression that the cases' names must match")
 	pflag.BoolVar(&o.list, "list", false, "print the cases' names, and run none")
-	pflag.StringArrayVar(&o.choices, "choose", nil, "KEY=KERNEL, as for Runtime.Choose; may be repeated")
+	pflag.StringArrayVar(&o.choices, "choose", nil, "KEY=KERNEL, such as ops/matmul/=NAME, as for Runtime.Choose; may be repeated")
 	pflag.StringVar(&o.keep, "keep", "", "a folder for the machine code of both sides")
 	pflag.IntVar(&o.jobs, "jobs", 2, "how many cards to do at a time")
 	pflag.BoolVar(&o.record, "record", false, "write the bars that this run misses to bench/cards/missed.txt")

@@ -42,6 +42,8 @@ type Mix struct {
 	Loaded float64
 	// bareMultiplies counts the Multiply instructions that add nothing.
 	bareMultiplies float64
+	// openEnded counts the multiplications in inner loops whose trip counts do not show.
+	openEnded float64
 }
 
 func (m *Mix) add(other Mix, times float64) {
@@ -54,6 +56,7 @@ func (m *Mix) add(other Mix, times float64) {
 	m.InFloats += times * other.InFloats
 	m.Loaded += times * other.Loaded
 	m.bareMultiplies += times * other.bareMultiplies
+	m.openEnded += times * other.openEnded
 }
 
 // accumulations counts the instructions that multiply and add.

@@ -12,7 +12,8 @@ type Loop struct {
 }
 
 // MainLoop is the loop that multiplies most in a turn, and of equals the shortest.
-// One with a constant trip count is a part of the loop around it. It reports false if no loop multiplies.
+// One with a constant trip count is a part of the loop around it. One without, if it has a third
+// of the multiplications of the loop around it, takes that loop's place. It reports false if no loop multiplies.
 func (p *Program) MainLoop() (Loop, bool) {
 	loops := loopsOf(p.blocks())
 	for _, l := range loops {
@@ -21,7 +22,7 @@ func (p *Program) MainLoop() (Loop, bool) {
 	var best *loop
 	for _, l := range loops {
 		isPart := l.trips > 0 && l.parent != nil
-		if isPart || l.isOpenEnded(loops) || l.turn.Multiplications() == 0 {
+		if isPart || 3*l.turn.openEnded >= l.turn.Multiplications() {
 			continue
 		}
 		if best == nil || l.turn.Multiplications() > best.turn.Multiplications() ||
@@ -39,13 +40,6 @@ func (p *Program) MainLoop() (Loop, bool) {
 		}
 	}
 	return main, true
-}
-
-// isOpenEnded tells whether over a third of a turn's multiplications are in one inner loop without a trip count.
-func (l *loop) isOpenEnded(loops []*loop) bool {
-	return slices.ContainsFunc(loops, func(inner *loop) bool {
-		return inner != l && l.blocks[inner.head] && inner.trips == 0 && 3*inner.turn.Multiplications() > l.turn.Multiplications()
-	})
 }
 
 // stretch runs from a block to the next that every path through the loop meets, or with none, to the end of the turn.
@@ -103,7 +97,9 @@ func (l *loop) step(b *block) (own Mix, arms []*block, isStep bool) {
 		own = b.mix()
 	case inner.head == b && inner.parent == l:
 		own.add(inner.turn, float64(max(inner.trips, 1)))
-		members = inner.inOrder()
+		if members = inner.inOrder(); inner.trips == 0 {
+			own.openEnded = own.Multiplications()
+		}
 	default:
 		return own, nil, false
 	}
