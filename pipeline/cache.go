@@ -31,17 +31,19 @@ func cacheFolder(config wiring.Runtime, driver hal.Cache) *diskcache.Folder {
 	return diskcache.New(path, driver.CacheKey())
 }
 
-// pipelineCache keeps the driver's compiled pipelines from one process to the next.
+// pipelineCache keeps the driver's compiled pipelines, and its statistics of them, from one process to the next.
 // None of its failures matter, because all that they cost is compiling again.
 type pipelineCache struct {
-	folder *diskcache.Folder
-	driver hal.Cache
+	folder     *diskcache.Folder
+	driver     hal.Cache
+	statistics statisticsCache
 
 	mu      sync.Mutex
 	unsaved *time.Timer
 }
 
 func (c *pipelineCache) load() {
+	c.statistics.folder = c.folder
 	if c.folder != nil && c.driver.MergeCache(c.folder.Read(pipelinesFile)) != nil {
 		_ = c.driver.MergeCache(nil)
 	}
@@ -68,6 +70,7 @@ func (c *pipelineCache) save() {
 	}
 	c.unsaved.Stop()
 	c.unsaved = nil
+	c.statistics.save()
 	saved := c.folder.Read(pipelinesFile)
 	_ = c.driver.MergeCache(saved)
 	if data, err := c.driver.CacheData(); err == nil && len(data) > 0 && !bytes.Equal(data, saved) {

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,7 +36,7 @@ type Shader struct {
 // program first needs it, and lives as long as the device.
 type Kernel struct {
 	runtime      *Runtime
-	name         string
+	key, name    string
 	module       *spirv.Module
 	constants    map[uint32]uint32
 	subgroupSize int
@@ -50,22 +49,17 @@ type Kernel struct {
 	statistics atomic.Pointer[vk.Statistics]
 }
 
-type kernelKey struct {
-	code             [sha256.Size]byte
-	entry, constants string
-	subgroupSize     int
-}
-
 // Load checks a shader against the device. Equal shaders give the same kernel.
 func (rt *Runtime) Load(s Shader) (*Kernel, error) {
 	if err := rt.Err(); err != nil {
 		return nil, err
 	}
-	key := kernelKey{sha256.Sum256(s.SPIRV), s.Entry, fmt.Sprint(s.Constants), s.SubgroupSize}
-	if k, ok := rt.kernels.Load(key); ok {
-		return k.(*Kernel), nil
+	key := rt.kernels.appendKey(make([]byte, 0, 512), s)
+	if k := rt.kernels.find(key); k != nil {
+		return k, nil
 	}
-	k := &Kernel{runtime: rt, name: cmp.Or(s.Name, fmt.Sprintf("%x", key.code[:4])), constants: maps.Clone(s.Constants)}
+	k := &Kernel{runtime: rt, key: string(key), constants: maps.Clone(s.Constants)}
+	k.name = cmp.Or(s.Name, fmt.Sprintf("%.4x", k.key))
 	var err error
 	if k.module, err = spirv.Reflect(s.SPIRV, s.Entry, s.Constants); err == nil {
 		if k.subgroupSize = s.SubgroupSize; s.SubgroupSize == 0 && slices.Contains(k.module.Capabilities, "CooperativeMatrixKHR") {
@@ -77,8 +71,7 @@ func (rt *Runtime) Load(s Shader) (*Kernel, error) {
 	if err != nil {
 		return nil, k.wrap(err)
 	}
-	first, _ := rt.kernels.LoadOrStore(key, k)
-	return first.(*Kernel), nil
+	return rt.kernels.add(k), nil
 }
 
 // checkLoaded is for what a failed [Recorder.Load] returns, which a body goes on to use.

@@ -30,11 +30,12 @@ type Runtime struct {
 	memory  *memory.Manager
 	pager   paging.Owner[*memory.Buffer]
 
-	kernels   sync.Map // of kernelKey to *Kernel
-	cache     pipelineCache
-	choices   choices
-	mailboxes sync.Map // the open ones, as keys
-	profiler  atomic.Pointer[Profiler]
+	kernels        kernelSet
+	cache          pipelineCache
+	choices        choices
+	mailboxes      sync.Map // the open ones, as keys
+	profiler       atomic.Pointer[Profiler]
+	passedSelfTest atomic.Bool
 	// compiling is held for reading during a compilation, so that closing waits for it.
 	compiling sync.RWMutex
 	closed    atomic.Bool // set under both this lock and the next
@@ -101,9 +102,9 @@ func (rt *Runtime) close() error {
 	rt.abandonProfile()
 	rt.freeRetired()
 	rt.cache.save()
-	for _, k := range rt.kernels.Range {
-		if compiled := k.(*Kernel).compiled; compiled != nil {
-			compiled.Free()
+	for _, k := range rt.kernels.all() {
+		if k.compiled != nil {
+			k.compiled.Free()
 		}
 	}
 	return errors.Join(err, rt.pager.Leaks(), rt.driver.Close())

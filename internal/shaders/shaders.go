@@ -2,13 +2,36 @@
 // shader compiler. tools/glslc.sh builds them from the GLSL in shaders/.
 package shaders
 
-import "embed"
+import (
+	"embed"
+	"sync"
+)
 
 //go:embed spirv/*.spv
 var modules embed.FS
 
-// SPIRV returns the module of the given name, or nil.
+// opened has the modules by name, because each reading of an embedded file copies it.
+var opened sync.Map
+
+// SPIRV returns the module of the given name, or nil. All callers share the bytes, and must not change them.
 func SPIRV(name string) []byte {
-	code, _ := modules.ReadFile("spirv/" + name + ".spv")
-	return code
+	if code, found := opened.Load(name); found {
+		return code.([]byte)
+	}
+	code, err := modules.ReadFile("spirv/" + name + ".spv")
+	if err != nil {
+		return nil
+	}
+	first, _ := opened.LoadOrStore(name, code)
+	return first.([]byte)
+}
+
+// IsBuiltIn reports whether a slice is one that SPIRV returned, and so never changes.
+func IsBuiltIn(code []byte) bool {
+	for _, module := range opened.Range {
+		if own := module.([]byte); len(own) == len(code) && &own[0] == &code[0] {
+			return true
+		}
+	}
+	return false
 }
