@@ -43,7 +43,8 @@ type adapter struct {
 	warpsInCore                         uint32
 	computeUnit                         vulkan.PhysicalDeviceShaderCorePropertiesAMD
 
-	mostRecorded int // dispatches
+	mostRecorded     int // dispatches
+	ignoresConstants bool
 }
 
 var deviceTypes = map[vulkan.PhysicalDeviceType]DeviceType{

@@ -65,6 +65,9 @@ func (p *pipeline) compile(spec hal.PipelineSpec) error {
 	stage := vulkan.New(vulkan.PipelineShaderStageCreateInfo{
 		Stage: vulkan.ShaderStageComputeBit, PName: vulkan.CString(spec.Entry), PSpecializationInfo: specialization(spec.Constants),
 	})
+	if d.adapter.ignoresConstants {
+		spec.Code = withDefaults(spec.Code, spec.Constants)
+	}
 	code := vulkan.New(vulkan.ShaderModuleCreateInfo{CodeSize: uintptr(4 * len(spec.Code)), PCode: &spec.Code[0]})
 	if err := d.check("vkCreateShaderModule", d.CreateShaderModule(d.handle, code, nil, &stage.Module)); err != nil {
 		return err

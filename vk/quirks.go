@@ -38,6 +38,8 @@ func applyQuirks(a *adapter) {
 	if a.driver == vulkan.DriverIDMoltenvk {
 		a.Limits.ImportAlignment = 0
 	}
+	// Before 1.3.0 it also leaves at their defaults the specialization constants that size arrays. The cure harms no later version.
+	a.ignoresConstants = a.driver == vulkan.DriverIDMoltenvk
 	// Lavapipe guards against endless loops by ending them, without a word.
 	if a.driver == vulkan.DriverIDMesaLlvmpipe {
 		a.Limits.LoopIterations = 65535
