@@ -20,6 +20,7 @@ import (
 type Shard struct {
 	guard *guard
 
+	device *scoria.Device
 	data   Data
 	tiling tiling
 	frame  frame
@@ -52,7 +53,7 @@ func NewShard(device *scoria.Device, data Data, k int, o ShardOptions) (*Shard, 
 }
 
 func newShard(device *scoria.Device, data Data, t tiling) (_ *Shard, err error) {
-	s := &Shard{data: data, tiling: t, progress: func(int64) {}}
+	s := &Shard{device: device, data: data, tiling: t, progress: func(int64) {}}
 	if s.frame, err = data.findFrame(); err != nil {
 		return nil, err
 	}
@@ -122,7 +123,10 @@ func (s *Shard) pass(ctx context.Context, centroids []float64) (*Partial, error)
 	}
 	p := s.decode(pairs, centroids)
 	if !isFinite(p.Inertia) {
-		return nil, s.data.explainNonFinite(ctx)
+		return nil, s.data.explainNonFinite(ctx, s.device)
+	}
+	if err := checkCounts(p.Counts, s.data.Rows); err != nil {
+		return nil, err
 	}
 	if err := s.checkFaint(ctx, p); err != nil {
 		return nil, err
@@ -179,11 +183,17 @@ func (s *Shard) nearest(ctx context.Context, centroids []float64, receive func(f
 	var labels []uint32
 	var distances []float64
 	return s.report.Run(ctx, writerFunc(func(chunk []byte) error {
+		if err := suspectUniform(ctx, s.device, units.Cast[uint32](chunk)); err != nil {
+			return err
+		}
 		labels, distances = labels[:0], distances[:0]
 		for pair := range slices.Chunk(units.Cast[uint32](chunk), 2) {
 			distance := float64(math.Float32frombits(pair[1])) / (s.frame.scale * s.frame.scale)
 			if !isFinite(distance) {
-				return s.data.explainNonFinite(ctx)
+				return s.data.explainNonFinite(ctx, s.device)
+			}
+			if count := len(centroids) / s.data.Columns; int64(pair[0]) >= int64(count) || distance < 0 {
+				return impossible("a row has the label %d of %d, at a squared distance of %g", pair[0], count, distance)
 			}
 			labels, distances = append(labels, pair[0]), append(distances, distance)
 		}

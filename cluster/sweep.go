@@ -16,7 +16,9 @@ import (
 // sweep passes the data by a batch of queries that stays on the device.
 type sweep struct {
 	sweepPlan
-	scoring scoring
+	scoring  scoring
+	device   *scoria.Device
+	dataRows int64
 
 	stream   *pipeline.Stream
 	pass     *pipeline.Pass
@@ -27,7 +29,7 @@ type sweep struct {
 }
 
 func newSweep(device *scoria.Device, data Data, by scoring, plan sweepPlan) (_ *sweep, err error) {
-	s := &sweep{sweepPlan: plan, scoring: by}
+	s := &sweep{sweepPlan: plan, scoring: by, device: device, dataRows: data.Rows}
 	if s.stream, err = data.stream(device, plan.chunkRows, func(rows int64) { s.started(rows) }); err != nil {
 		return nil, err
 	}
@@ -107,6 +109,9 @@ func (s *sweep) recordLists(r *pipeline.Recorder, c pipeline.Chunk) {
 func (s *sweep) allScores(ctx context.Context, receive func(first int64, rows int, scores []float32) error) error {
 	var first int64
 	return s.pass.Run(ctx, writerFunc(func(chunk []byte) error {
+		if err := suspectUniform(ctx, s.device, units.Cast[uint32](chunk)); err != nil {
+			return err
+		}
 		rows := len(chunk) / 4 / s.batch
 		first += int64(rows)
 		return receive(first-int64(rows), rows, units.Cast[float32](chunk))
@@ -129,12 +134,18 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 	if err := s.lists.Read(ctx, entries); err != nil {
 		return err
 	}
+	if err := suspectUniform(ctx, s.device, entries); err != nil {
+		return err
+	}
 	merged := shortlist{k: s.k}
 	for lanes := range slices.Chunk(entries, 2*s.lanes*s.k) {
 		for entry := range slices.Chunk(lanes, 2) {
 			if merit := entry[0]; merit > 0 {
 				merged.offer(candidate{math.Float32frombits(math.MaxInt32 - merit), int64(^entry[1])})
 			}
+		}
+		if len(merged.kept) < s.k || slices.ContainsFunc(merged.kept, func(c candidate) bool { return c.row >= s.dataRows }) {
+			return impossible("a query's %d nearest are not among the %d rows", s.k, s.dataRows)
 		}
 		if err := receive(merged.take()); err != nil {
 			return err

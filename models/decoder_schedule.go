@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // decoderRun is a run that has been started, and the sequences for which it chooses a token.
@@ -159,9 +161,8 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 			if s.hasEnded() {
 				continue
 			}
-			if isNotFinite(run.peaks[i]) {
-				return fmt.Errorf("models: %s: a logit is %v, so a weight is not finite or an activation overflows in %v",
-					d.loader.files.Path, run.peaks[i], d.options.Precision)
+			if err := d.checkChoice(ctx, run.tokens[i], run.peaks[i]); err != nil {
+				return err
 			}
 			token := Token{ID: run.tokens[i]}
 			if n := d.network.vocabulary; s.Logits {
@@ -171,6 +172,21 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// checkChoice takes a token and the greatest logit, as the device gave them.
+func (d *scheduler) checkChoice(ctx context.Context, token int32, peak float32) error {
+	if isNotFinite(peak) {
+		return cmp.Or(d.loader.suspect(ctx), fmt.Errorf("models: %s: a logit is %v, so a weight is not finite or an activation overflows in %v",
+			d.loader.files.Path, peak, d.options.Precision))
+	}
+	if token < 0 || int(token) >= d.network.vocabulary {
+		return fmt.Errorf("models: %w: it chose the token %d of %d", vk.ErrWrongResults, token, d.network.vocabulary)
+	}
+	if peak == 0 || math.Float32bits(peak) == uint32(token) { // as in memory that no kernel has written
+		return d.loader.suspect(ctx)
 	}
 	return nil
 }

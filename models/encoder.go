@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -200,7 +201,12 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 	}
 	for _, vector := range vectors {
 		if slices.ContainsFunc(vector, isNotFinite) {
-			return nil, fmt.Errorf("models: %s: the weights give a vector that is not finite", e.loader.files.Path)
+			return nil, cmp.Or(e.loader.suspect(ctx), fmt.Errorf("models: %s: the weights give a vector that is not finite", e.loader.files.Path))
+		}
+		if slices.Min(vector) == slices.Max(vector) { // as in memory that no kernel has written
+			if err := e.loader.suspect(ctx); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return vectors, nil

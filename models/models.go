@@ -47,7 +47,7 @@ func openModel(ctx context.Context, device *scoria.Device, model string, o Optio
 	if err != nil {
 		return nil, named(err)
 	}
-	return &loader{files: files, memory: device.Memory()}, nil
+	return &loader{files: files, memory: device.Memory(), runtime: device.Runtime()}, nil
 }
 
 // named puts the package's name before an error, if there is one.

@@ -27,6 +27,9 @@ var (
 	ErrDriverFailed = errors.New("the driver failed")
 )
 
+// ErrWrongResults means that the device gave a result that cannot be right. Trust nothing else that it computed.
+var ErrWrongResults = errors.New("the device computes wrongly")
+
 var errLost = fmt.Errorf("vk: %w", ErrDeviceLost)
 
 // remedy says what to install on one operating system.

@@ -86,6 +86,10 @@ func newMeter(device *scoria.Device) (meter, error) {
 }
 
 func (m meter) measure(ctx context.Context) (Ceilings, error) {
+	// Most of what follows is only timed, and a device that does nothing would be the fastest of all.
+	if err := m.device.Runtime().SelfTest(ctx); err != nil {
+		return Ceilings{}, err
+	}
 	c := Ceilings{BufferBytes: m.bytes}
 	warm := m // for what follows the copy kernel at once, and compiles nothing
 	warm.watch.WarmUp = 0

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
@@ -94,7 +95,7 @@ func (m meter) rateOf(ctx context.Context, p peak) (rate float64, err error) {
 		return 0, err
 	}
 	if wrong[0] != 0 {
-		return 0, errors.New("the device's sums are wrong")
+		return 0, fmt.Errorf("%w: its sums are wrong", vk.ErrWrongResults)
 	}
 	return float64(work) / samples.Best(), nil
 }

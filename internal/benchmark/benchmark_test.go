@@ -51,7 +51,7 @@ func TestEveryCaseRefusesAWrongAnswer(t *testing.T) {
 			return ops.Full(r, task.output.dtype, 0, task.output.shape...)
 		}
 		_, err := task.run(t.Context(), device, stopwatch.Watch{})
-		assert.ErrorContains(t, err, "the result is wrong", c.Name)
+		assert.ErrorContains(t, err, "the device computes wrongly", c.Name)
 	}
 	s := search{random(1, ops.F32, 50, 4), random(2, ops.F32, 3, 4)}
 	assert.ErrorContains(t, s.checkPass(&cluster.Partial{}, make([]uint32, 50)), "the distance to the centroid")

@@ -69,7 +69,7 @@ func timeRequest(ctx context.Context, decoder *models.Decoder, watch stopwatch.W
 			first = tokens
 		}
 		if len(tokens) != request.MaxTokens || !slices.Equal(tokens, first) {
-			return fmt.Errorf("the result is wrong: a request for %d tokens gave %v, and at first %v", request.MaxTokens, tokens, first)
+			return fmt.Errorf("%w: a request for %d tokens gave %v, and at first %v", vk.ErrWrongResults, request.MaxTokens, tokens, first)
 		}
 		return nil
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // task is a case at one size.
@@ -111,7 +112,7 @@ func compare(what string, got, want, bound float64) error {
 	if math.Abs(got-want) <= bound {
 		return nil
 	}
-	return fmt.Errorf("the result is wrong: %s is %g, and should be within %.2g of %g", what, got, bound, want)
+	return fmt.Errorf("%w: %s is %g, and should be within %.2g of %g", vk.ErrWrongResults, what, got, bound, want)
 }
 
 // sampled returns some indices below n, with the first and the last.

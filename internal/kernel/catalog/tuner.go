@@ -45,6 +45,10 @@ func (t *Tuner) Tune(ctx context.Context, work Work, families []string) (outcome
 	if err != nil {
 		return nil, err
 	}
+	// Kernels are only compared with each other, and on a device that does nothing they all agree.
+	if err := t.runtime.SelfTest(ctx); err != nil {
+		return nil, err
+	}
 	for _, c := range choices {
 		if t.tuned[c.Key()] || len(c.Able) < 2 || len(families) > 0 && !slices.Contains(families, c.Family) {
 			continue

@@ -1,0 +1,79 @@
+package tests
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/cluster"
+	"github.com/scoria-gpu/scoria/internal/benchmark"
+	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/models"
+	"github.com/scoria-gpu/scoria/ops"
+	"github.com/scoria-gpu/scoria/scoriatest"
+	"github.com/scoria-gpu/scoria/vk"
+	"github.com/scoria-gpu/scoria/workload"
+)
+
+// wrongWords are zero, a small index, the float 1, a huge float, infinity, NaN, and all ones.
+var wrongWords = []uint32{0, 1, 0x3f800000, 0x7f7f7f7f, 0x7f800000, 0x7fc00000, 0xffffffff}
+
+func onWrongDevices(t *testing.T, test func(*testing.T, context.Context, *scoria.Device)) {
+	for _, word := range wrongWords {
+		t.Run(fmt.Sprintf("%#x", word), func(t *testing.T) { test(t, t.Context(), scoriatest.Open(t, testrig.Wrong(word))) })
+	}
+}
+
+func TestASoundDevicePassesItsSelfTest(t *testing.T) {
+	assert.NoError(t, scoriatest.Open(t).Runtime().SelfTest(t.Context()))
+}
+
+func TestApplicationsNameADeviceThatComputesWrongly(t *testing.T) {
+	onWrongDevices(t, func(t *testing.T, ctx context.Context, device *scoria.Device) {
+		for _, a := range applications {
+			open, err := a.open(ctx, device, 2)
+			require.NoError(t, err, a.name)
+			_, err = open.answer(ctx)
+			assert.ErrorIs(t, err, vk.ErrWrongResults, a.name)
+			assert.NoError(t, open.Close())
+		}
+	})
+}
+
+func TestEachCallOfClusterNamesADeviceThatComputesWrongly(t *testing.T) {
+	onWrongDevices(t, func(t *testing.T, ctx context.Context, device *scoria.Device) {
+		data, centroids := normalRows(3000), make([]float64, 2*applicationColumns)
+		shard, err := cluster.NewShard(device, data, 2, cluster.ShardOptions{})
+		require.NoError(t, err)
+		_, err = shard.Pass(ctx, centroids)
+		assert.ErrorIs(t, err, vk.ErrWrongResults)
+		assert.ErrorIs(t, shard.Assign(ctx, centroids, func([]uint32) error { return nil }), vk.ErrWrongResults)
+		assert.NoError(t, shard.Close())
+		for _, metric := range []cluster.Metric{cluster.Euclidean, cluster.Manhattan, cluster.Cosine} {
+			for _, k := range []int{1, 5, 3000} {
+				_, err = cluster.Nearest(ctx, device, data, normalRows(3), k, metric)
+				assert.ErrorIs(t, err, vk.ErrWrongResults, "%v, k %d", metric, k)
+			}
+			_, err = cluster.Pairwise(ctx, device, data, normalRows(3), metric)
+			assert.ErrorIs(t, err, vk.ErrWrongResults, metric)
+		}
+	})
+}
+
+func TestADeviceThatComputesWronglyGetsNoFigure(t *testing.T) {
+	cases, err := benchmark.Select("transpose")
+	require.NoError(t, err)
+	onWrongDevices(t, func(t *testing.T, ctx context.Context, device *scoria.Device) {
+		_, err := workload.CachedCeilings(ctx, device)
+		assert.ErrorIs(t, err, vk.ErrWrongResults)
+		_, err = benchmark.Model(ctx, device, "../models/testdata/decoder/llama", models.DecoderOptions{})
+		assert.ErrorIs(t, err, vk.ErrWrongResults)
+		_, err = cases[0].Tune(ctx, device, ops.NewTuner(device), ops.Families())
+		assert.ErrorIs(t, err, vk.ErrWrongResults)
+		assert.ErrorIs(t, cases[0].SelfTest(ctx, device), vk.ErrWrongResults)
+	})
+}
