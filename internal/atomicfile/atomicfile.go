@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"sync"
 )
 
@@ -99,7 +101,12 @@ func Same(a, b string) bool {
 	b, errB := followLinks(b)
 	folderA, nameA := filepath.Split(a)
 	folderB, nameB := filepath.Split(b)
-	return errA == nil && errB == nil && (a == b || existAsOne(a, b) || nameA == nameB && existAsOne(folderA+".", folderB+"."))
+	return errA == nil && errB == nil && (a == b || existAsOne(a, b) || sameName(nameA, nameB) && existAsOne(folderA+".", folderB+"."))
+}
+
+// sameName goes by the system's usual file system.
+func sameName(a, b string) bool {
+	return a == b || (runtime.GOOS == "windows" || runtime.GOOS == "darwin") && strings.EqualFold(a, b)
 }
 
 func existAsOne(a, b string) bool {
@@ -201,7 +208,7 @@ func (f *File) replace() error {
 	if f.target == "" {
 		return nil
 	}
-	if err := f.dispose(func(name string) error { return os.Rename(name, f.target) }); err != nil {
+	if err := f.dispose(func(name string) error { return Rename(name, f.target) }); err != nil {
 		return err
 	}
 	// Make the rename durable, on systems that can sync a directory.

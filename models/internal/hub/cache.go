@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/atomicfile"
 )
 
 // hashPattern matches a commit or a blob's name, which come from outside and become paths.
@@ -27,7 +29,7 @@ func newCache(folder, repository string) cache {
 func (c cache) reference() string { return filepath.Join(c.root, "refs", "main") }
 
 func (c cache) current() (snapshot, bool) {
-	content, err := os.ReadFile(c.reference())
+	content, err := atomicfile.ReadFile(c.reference())
 	commit := strings.TrimSpace(string(content))
 	return snapshot{c, commit}, err == nil && hashPattern.MatchString(commit)
 }
@@ -73,10 +75,11 @@ func (s snapshot) link(blob, name string) error {
 		return err
 	}
 	return replaceWith(path, func(temporary string) error {
-		if os.Symlink(target, temporary) == nil {
+		// Wine says that it has made a link, and has not.
+		if os.Symlink(target, temporary) == nil && exists(temporary) {
 			return nil
 		}
-		return os.Rename(blob, temporary)
+		return atomicfile.Rename(blob, temporary)
 	})
 }
 
@@ -94,7 +97,7 @@ func replaceWith(path string, create func(temporary string) error) error {
 	if err := create(temporary); err != nil {
 		return err
 	}
-	return os.Rename(temporary, path)
+	return atomicfile.Rename(temporary, path)
 }
 
 func exists(path string) bool {

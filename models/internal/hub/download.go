@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/scoria-gpu/scoria/internal/atomicfile"
 )
 
 const lockPollInterval = 50 * time.Millisecond
@@ -57,7 +59,7 @@ func (s snapshot) store(ctx context.Context, c *client, file remoteFile, progres
 		} else if err != nil {
 			return err
 		}
-		if err := os.Rename(partial, blob); err != nil {
+		if err := atomicfile.Rename(partial, blob); err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,7 @@ func (f *Folder) Read(kind string) []byte {
 	if info, err := os.Stat(f.Path(kind)); err != nil || !info.Mode().IsRegular() || info.Size() > f.MaxFileBytes {
 		return nil
 	}
-	file, err := os.ReadFile(f.Path(kind))
+	file, err := atomicfile.ReadFile(f.Path(kind))
 	if err != nil {
 		return nil
 	}
