@@ -43,6 +43,17 @@ tree_files() {
 	(cd "$ROOT" && find . -name '.?*' -prune -o -type f -name "$1" -print) | sed 's|^\./||' | LC_ALL=C sort
 }
 
+readme_program() { awk '/^```go$/ { inside = 1; next } inside && /^```$/ { exit } inside' "$ROOT/README.md"; }
+
+# check_readme_program COMMAND... fails unless the command prints what the README's program says that it does.
+check_readme_program() {
+	local expected printed
+	expected=$(readme_program | sed -n 's|.*// Output: ||p')
+	[[ -n $expected ]] || die "the README's first Go block has no comment '// Output: ...'"
+	printed=$("$@")
+	[[ $printed == "$expected" ]] || die "the README's program printed '$printed', not '$expected'"
+}
+
 # locked NAME COMMAND... runs COMMAND in a subshell, one at a time where flock exists.
 locked() {
 	mkdir -p "$CACHE" 2>/dev/null || true

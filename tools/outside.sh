@@ -44,16 +44,12 @@ use_command() {
 }
 
 use_readme_program() {
-	local expected printed
-	awk '/^```go$/ { inside = 1; next } inside && /^```$/ { exit } inside' "$ROOT/README.md" >main.go
-	expected=$(sed -n 's|.*// Output: ||p' main.go)
-	[[ -n $expected ]] || die "the README's first Go block has no comment '// Output: ...'"
+	readme_program >main.go
 	go mod init example.com/readme
 	go mod edit -require "$module@$VERSION"
 	go mod tidy
 	go build
-	printed=$(on_driver ./readme)
-	[[ $printed == "$expected" ]] || die "the README's program printed '$printed', not '$expected'"
+	check_readme_program on_driver ./readme
 }
 
 # use_from NAME starts from an empty folder and an empty module cache.

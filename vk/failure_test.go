@@ -48,12 +48,16 @@ func useLoader(t *testing.T, loader *vulkan.Loader, err error) {
 }
 
 func TestFailedOpenLeaksNothing(t *testing.T) {
+	var messenger []string
+	if !validationIsOff() {
+		messenger = []string{"vkCreateDebugUtilsMessengerEXT"}
+	}
 	failed := sweep(func(f *fault) {
 		layer := simulate.New(simulate.NVIDIA(), failOn(t))
 		layer.FailCalls(f.decide)
 		d, _, err := openDevice(hal.Config{OnMessage: validation(t), Layer: layer})
 		if layer.FailCalls(nil); err == nil {
-			assert.Equal(t, 5, layer.Counts().LiveObjects, "an instance, its messenger, a device and two timelines")
+			assert.Equal(t, 4+len(messenger), layer.Counts().LiveObjects, "an instance, a device and two timelines")
 			require.NoError(t, d.Close())
 		} else {
 			require.NotEmpty(t, f.first, "failed by itself: %v", err)
@@ -61,10 +65,10 @@ func TestFailedOpenLeaksNothing(t *testing.T) {
 		}
 		assert.Zero(t, layer.Counts().LiveObjects, "after failing %s", f.first)
 	})
-	assert.Subset(t, failed, []string{
-		"vkEnumerateInstanceVersion", "vkCreateInstance", "vkCreateDebugUtilsMessengerEXT", "vkEnumeratePhysicalDevices",
+	assert.Subset(t, failed, append(messenger,
+		"vkEnumerateInstanceVersion", "vkCreateInstance", "vkEnumeratePhysicalDevices",
 		"vkEnumerateDeviceExtensionProperties", "vkCreateDevice", "vkCreateSemaphore", "vkCreateBuffer",
-	})
+	))
 }
 
 // incrementOnce makes one object of each sort, uses them and frees them.

@@ -111,10 +111,8 @@ func TestAChunkAboveTheBudgetShrinksAndSaysSo(t *testing.T) {
 
 func TestErrorsAreOneLine(t *testing.T) {
 	small := file(t, "small.csv", "1.5,2\n3,4\n")
-	here, err := os.Getwd()
-	require.NoError(t, err)
-	roundabout, err := filepath.Rel(here, small)
-	require.NoError(t, err)
+	folder := filepath.Dir(small)
+	roundabout := folder + "/../" + filepath.Base(folder) + "/small.csv"
 	ab, ba, doubtful := file(t, "ab.csv", "a,b\n1.5,2\n"), file(t, "ba.csv", "b,a\n2,1.5\n"), file(t, "doubtful.csv", "1.234;5\n")
 	for want, args := range map[string][]string{
 		"and a file of queries":            {"knn", small, "-k", "1"},
