@@ -8,13 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
 func warmUp(work func()) {
 	work() // compiles and uploads; an idle card then needs work to raise its clocks
-	for start := time.Now(); time.Since(start) < time.Second/2; {
+	for start := clock.Now(); clock.Since(start) < time.Second/2; {
 		work()
 	}
 }

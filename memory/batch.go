@@ -2,8 +2,8 @@ package memory
 
 import (
 	"context"
-	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
@@ -87,7 +87,7 @@ func (m *Manager) flush() error {
 	if err := b.record(r.commands); err != nil {
 		return err
 	}
-	start := time.Now()
+	start := clock.Now()
 	if r.done, err = m.driver.Submit(r.commands, b.after); err != nil {
 		return err
 	}

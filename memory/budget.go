@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/units"
 )
@@ -23,7 +24,7 @@ func (m *Manager) refreshBudget() {
 	if m.policy.inPlace {
 		allowed = max(allowed, m.driver.Allowance(hal.HostCached, m.device.reserved))
 	}
-	if m.refreshed = time.Now(); m.refreshed.Sub(m.refused) > ceilingLife {
+	if m.refreshed = clock.Now(); m.refreshed.Sub(m.refused) > ceilingLife {
 		m.ceiling = 0
 	}
 	m.device.name, m.device.limit = "the driver's budget", allowed
@@ -36,7 +37,7 @@ func (m *Manager) refreshBudget() {
 }
 
 func (m *Manager) followBudget() {
-	if (m.policy.follows || m.ceiling > 0) && time.Since(m.refreshed) > budgetInterval {
+	if (m.policy.follows || m.ceiling > 0) && clock.Since(m.refreshed) > budgetInterval {
 		m.refreshBudget()
 	}
 }
@@ -45,7 +46,7 @@ func (m *Manager) followBudget() {
 // with nothing left to spill. Programs are then planned for less.
 func (m *Manager) learnFrom(err error) {
 	if full, ok := errors.AsType[*OutOfMemoryError](err); ok && errors.Is(full.Cause, hal.ErrOutOfMemory) && full.account == &m.device {
-		m.ceiling, m.refused = max(m.device.reserved, (m.device.reserved+full.Requested)/2), time.Now()
+		m.ceiling, m.refused = max(m.device.reserved, (m.device.reserved+full.Requested)/2), clock.Now()
 		m.refreshBudget()
 	}
 }

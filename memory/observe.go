@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 )
@@ -51,10 +52,10 @@ func (m *Manager) watch(queue hal.Queue, a paging.Activity, submitted time.Time,
 		}
 		if !ready {
 			_ = m.driver.Wait(context.Background(), after)
-			start = time.Now()
+			start = clock.Now()
 		}
 		_ = m.driver.Wait(context.Background(), done)
-		this.end = time.Now()
+		this.end = clock.Now()
 		report(observers, a, start, this.end)
 		close(this.reported)
 	})

@@ -2,8 +2,8 @@ package memory
 
 import (
 	"context"
-	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 )
@@ -46,7 +46,7 @@ func (p pager) Submit(ctx context.Context, uses []use, s paging.Submitter) (hal.
 	if err != nil {
 		return hal.Stamp{}, err
 	}
-	start := time.Now()
+	start := clock.Now()
 	done, err := s.Submit(ctx, after)
 	if err != nil {
 		return hal.Stamp{}, err

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
@@ -24,7 +25,7 @@ const (
 // fill reads len(dst) bytes from src.
 func (m *Manager) fill(dst []byte, src io.ReaderAt, offset int64) error {
 	if observers := m.observation.observers; len(observers) > 0 {
-		defer func(start time.Time) { report(observers, paging.Reading, start, time.Now()) }(time.Now())
+		defer func(start time.Time) { report(observers, paging.Reading, start, clock.Now()) }(clock.Now())
 	}
 	fillers := min(len(dst)/bytesToAFiller, runtime.GOMAXPROCS(0), maxFillers)
 	if fillers <= 1 {

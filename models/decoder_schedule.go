@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -37,7 +37,7 @@ func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Genera
 	}()
 	var active []*sequence
 	for len(waiting)+len(active) > 0 {
-		start, phase, err := time.Now(), &g.Decoding, error(nil)
+		start, phase, err := clock.Now(), &g.Decoding, error(nil)
 		if joining := waiting[:min(len(waiting), d.options.Sequences-len(active))]; len(joining) > 0 {
 			for _, s := range joining {
 				for slices.ContainsFunc(active, func(other *sequence) bool { return other.row == s.row }) {
@@ -50,7 +50,7 @@ func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Genera
 		} else {
 			err = d.decode(ctx, active, phase)
 		}
-		if phase.Time += time.Since(start); err != nil {
+		if phase.Time += clock.Since(start); err != nil {
 			return err
 		}
 		active = slices.DeleteFunc(active, (*sequence).hasEnded)

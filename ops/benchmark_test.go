@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -36,7 +37,7 @@ func benchmarkMatMul(b *testing.B, d *scoria.Device, dtype DType, side int, tran
 
 	// A driver may compile in the first run, and meanwhile a GPU lowers its clocks.
 	run()
-	for start := time.Now(); time.Since(start) < time.Second/2; {
+	for start := clock.Now(); clock.Since(start) < time.Second/2; {
 		run()
 	}
 	for b.Loop() {

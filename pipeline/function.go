@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -85,7 +86,7 @@ type Function struct {
 //
 // Under Startup, nothing else may use the buffers that body writes until Prepare returns.
 func (rt *Runtime) Prepare(ctx context.Context, body func(*Recorder, Shape), o FunctionOptions) (*Function, error) {
-	start := time.Now()
+	start := clock.Now()
 	mode, err := o.Preparation.Resolve(rt.SupportsOnDemand())
 	matrix, matrixErr := newShapeMatrix(o.Shapes, o.Buckets)
 	if err := cmp.Or(rt.Err(), err, matrixErr, o.check(body)); err != nil {
@@ -101,7 +102,7 @@ func (rt *Runtime) Prepare(ctx context.Context, body func(*Recorder, Shape), o F
 			return nil, errors.Join(err, f.Close())
 		}
 	}
-	f.report.Time, f.report.Bytes = time.Since(start), f.kept.bytes(footprint{})
+	f.report.Time, f.report.Bytes = clock.Since(start), f.kept.bytes(footprint{})
 	return f, nil
 }
 

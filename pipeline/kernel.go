@@ -11,8 +11,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/pipeline/internal/spirv"
 	"github.com/scoria-gpu/scoria/vk"
@@ -154,7 +154,7 @@ func (k *Kernel) compile() (err error) {
 	if k.compiled != nil {
 		return nil
 	}
-	defer rt.trace("compile "+k.name, time.Now())
+	defer rt.trace("compile "+k.name, clock.Now())
 	spec := hal.PipelineSpec{
 		Name: k.name, Code: k.module.Words, Entry: k.module.Entry, PushBytes: k.module.PushBytes, Constants: k.constants,
 		SubgroupSize: k.subgroupSize,

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/memory"
 )
@@ -37,11 +38,11 @@ func (r *passRun) timed(ctx context.Context) (times Times, err error) {
 		return times, r.all(ctx)
 	}
 	var busy [paging.Activities]atomic.Int64
-	start := time.Now()
+	start := clock.Now()
 	stop := r.stream.runtime.pager.Observe(func(a paging.Activity, start, end time.Time) { busy[a].Add(int64(end.Sub(start))) })
 	defer func() {
 		stop()
-		total, of := time.Since(start), func(a paging.Activity) time.Duration { return time.Duration(busy[a].Load()) }
+		total, of := clock.Since(start), func(a paging.Activity) time.Duration { return time.Duration(busy[a].Load()) }
 		times = Times{
 			Total: total, Reading: of(paging.Reading), Uploading: of(paging.Uploading), Computing: of(paging.Computing),
 			Downloading: of(paging.Downloading), Stalled: max(total-of(paging.Computing), 0),

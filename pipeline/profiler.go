@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 )
@@ -57,7 +58,7 @@ func (rt *Runtime) StartProfiler() (*Profiler, error) {
 	case rt.profiler.Load() != nil:
 		return nil, errors.New("pipeline: the device is being profiled already")
 	}
-	p := &Profiler{runtime: rt, start: time.Now(), totals: map[string]*KernelTime{}}
+	p := &Profiler{runtime: rt, start: clock.Now(), totals: map[string]*KernelTime{}}
 	p.stopWatching = rt.pager.Observe(p.observe)
 	rt.profiler.Store(p)
 	return p, nil
@@ -114,7 +115,7 @@ func (rt *Runtime) trace(name string, start time.Time) {
 	if p := rt.profiler.Load(); p != nil && !start.Before(p.start) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.profile.add(Span{Lane: HostLane, Name: name, Start: start.Sub(p.start), Duration: time.Since(start)})
+		p.profile.add(Span{Lane: HostLane, Name: name, Start: start.Sub(p.start), Duration: clock.Since(start)})
 	}
 }
 
@@ -124,7 +125,7 @@ func (p *Profiler) submit(ctx context.Context, s *segment, after hal.Stamp) (don
 	if t.timer, err = rt.driver.NewTimer(len(s.turns) + 1); err == nil {
 		err = s.encode(ctx, t.encoding)
 	}
-	if t.submitted = time.Now(); err == nil {
+	if t.submitted = clock.Now(); err == nil {
 		done, err = s.submitEncoded(t.encoding, after)
 	}
 	if err != nil {

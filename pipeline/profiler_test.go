@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -18,7 +18,7 @@ import (
 func TestAProfileHasEveryStepAndEveryLane(t *testing.T) {
 	testrig.Each(t, []memory.Strategy{memory.Adaptive, memory.Conservative}, 0, func(t *testing.T, r *testrig.Rig) {
 		const runs = 40
-		start := time.Now()
+		start := clock.Now()
 		profiler, err := r.Runtime().StartProfiler()
 		require.NoError(t, err)
 		_, err = r.Runtime().StartProfiler()
@@ -36,7 +36,7 @@ func TestAProfileHasEveryStepAndEveryLane(t *testing.T) {
 		}
 		profile, err := profiler.Stop(t.Context())
 		require.NoError(t, err)
-		elapsed := time.Since(start)
+		elapsed := clock.Since(start)
 		require.NoError(t, p.Run(t.Context()))
 		r.Holds(total, []uint32{2 * (runs + 1)})
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -99,7 +99,7 @@ func (rt *Runtime) record(body func(*Recorder)) (*Program, error) {
 	if body == nil {
 		return nil, errors.New("pipeline: the recording has no body")
 	}
-	defer rt.trace("record", time.Now())
+	defer rt.trace("record", clock.Now())
 	r := &Recorder{runtime: rt, limit: rt.deviceLimit()}
 	body(r)
 	if r.returnOutputs(); r.Fail(checkTemporaries(r.steps)) {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 )
 
@@ -50,7 +50,7 @@ func (p *Program) begin(ctx context.Context, args []Arg) (Pending, error) {
 		return Pending{}, err
 	}
 	defer rt.mu.Unlock()
-	defer rt.trace("start", time.Now())
+	defer rt.trace("start", clock.Now())
 	if err := cmp.Or(p.checkOpen(), ctx.Err(), firstMistake(args), p.checkOutputs(args)); err != nil {
 		return Pending{}, err
 	}
@@ -103,7 +103,7 @@ func (run Pending) Wait(ctx context.Context) error {
 		return nil
 	}
 	rt := run.program.runtime
-	defer rt.trace("wait", time.Now())
+	defer rt.trace("wait", clock.Now())
 	return insist(ctx, func() error {
 		if err := rt.pager.Wait(ctx, run.done); err != nil || run.mailbox == nil {
 			return err
@@ -122,12 +122,12 @@ func (run Pending) Discard() {
 
 // finish is the only wait of a run that has just started, and so can time it.
 func (run Pending) finish(ctx context.Context) error {
-	start := time.Now()
+	start := clock.Now()
 	err := run.Wait(ctx)
 	if err != nil {
 		run.Discard()
 	}
-	if elapsed := time.Since(start); err == nil && run.alone && elapsed > longSubmission {
+	if elapsed := clock.Since(start); err == nil && run.alone && elapsed > longSubmission {
 		run.program.learnFrom(elapsed)
 	}
 	return err

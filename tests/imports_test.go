@@ -37,7 +37,7 @@ var importLayers = [][]string{
 }
 
 // sharedWithApplications lists the internal packages that an application may use: the kernels, and those that know nothing of devices.
-var sharedWithApplications = []string{"internal/units", "internal/hostmem", "internal/safetensors", "internal/shaders", "internal/kernel"}
+var sharedWithApplications = []string{"internal/units", "internal/atomicfile", "internal/clock", "internal/hostmem", "internal/safetensors", "internal/shaders", "internal/kernel"}
 
 func isWithin(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/settings"
 	"github.com/scoria-gpu/scoria/internal/testkernels"
@@ -130,7 +131,7 @@ func TestTenMatrixPipelines(t *testing.T) {
 	}
 	device, err := scoria.Open()
 	require.NoError(t, err)
-	start := time.Now()
+	start := clock.Now()
 	profiler, err := device.Runtime().StartProfiler()
 	require.NoError(t, err)
 	factor := func(dtype ops.DType, bytes int64, transposed bool) ops.Tensor {
@@ -147,7 +148,7 @@ func TestTenMatrixPipelines(t *testing.T) {
 			ops.MatMul(r, factor(dtype, bytes, i&1 != 0), factor(dtype, bytes, i&2 != 0))
 		}
 	})
-	ready := time.Since(start)
+	ready := clock.Since(start)
 	require.NoError(t, err)
 	profile, err := profiler.Stop(t.Context())
 	require.NoError(t, err)

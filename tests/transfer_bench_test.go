@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/settings"
 	"github.com/scoria-gpu/scoria/internal/testkernels"
@@ -49,13 +50,13 @@ func medianSeconds(b *testing.B, jobs ...func() error) []float64 {
 	samples := make([][]float64, len(jobs))
 	round := func() {
 		for i, job := range jobs {
-			start := time.Now()
+			start := clock.Now()
 			require.NoError(b, job())
-			samples[i] = append(samples[i], time.Since(start).Seconds())
+			samples[i] = append(samples[i], clock.Since(start).Seconds())
 		}
 	}
 	round() // compiles; an idle card then needs work to raise its clocks
-	for start := time.Now(); time.Since(start) < time.Second/2; {
+	for start := clock.Now(); clock.Since(start) < time.Second/2; {
 		round()
 	}
 	clear(samples)

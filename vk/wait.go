@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/hal"
 	"github.com/scoria-gpu/scoria/internal/vulkan"
 )
@@ -81,7 +82,7 @@ func (d *device) poll(q *queue, value uint64) bool {
 }
 
 func (d *device) Wait(ctx context.Context, s hal.Stamp) error {
-	for start := time.Now(); d.Err() == nil && !d.Passed(s) && time.Since(start) < pollTime; {
+	for start := clock.Now(); d.Err() == nil && !d.Passed(s) && clock.Since(start) < pollTime; {
 	}
 	for i := range d.queues {
 		if err := d.block(ctx, &d.queues[i], s[i]); err != nil {

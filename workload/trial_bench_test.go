@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/stopwatch"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -116,7 +117,7 @@ func newTrial(b *testing.B, dry *scoria.Device, w realWorkload, ceilings workloa
 // race interleaves the strategies in a changing order, so that a drift in the machine's speed meets them all.
 func (t *trial) race(b *testing.B) {
 	order := slices.Collect(maps.Values(t.entrants))
-	for round, start := 0, time.Now(); round < fewestRounds || round < mostRounds && time.Since(start) < timeForWorkload; round++ {
+	for round, start := 0, clock.Now(); round < fewestRounds || round < mostRounds && clock.Since(start) < timeForWorkload; round++ {
 		if round == fewestRounds {
 			limit := hopeless * t.entrants[t.best()].seconds.Median()
 			order = slices.DeleteFunc(order, func(e *entrant) bool { return e.seconds.Median() > limit })

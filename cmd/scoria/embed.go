@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models"
@@ -128,7 +128,7 @@ func groupLines(device *scoria.Device) int {
 
 // embed gives the vectors to write in the order of the lines.
 func (j *embedJob) embed(ctx context.Context, device *scoria.Device, encoder *models.Encoder, write func([]float32) error) (*embedReport, error) {
-	start, label := time.Now(), fmt.Sprintf("%v: embedding", device.Memory().Strategy())
+	start, label := clock.Now(), fmt.Sprintf("%v: embedding", device.Memory().Strategy())
 	r := &embedReport{Model: j.model.name, Columns: encoder.Info().Dimensions, MaxTokens: encoder.Info().MaxTokens}
 	for texts, err := range j.lines.groups(groupLines(device)) {
 		if err != nil {

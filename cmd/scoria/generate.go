@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models"
@@ -121,7 +121,7 @@ func (j *generateJob) generate(ctx context.Context, device *scoria.Device, reque
 			}
 			request.MaxTokens = max(min(request.MaxTokens, decoder.Info().Context-len(prompt)), 1)
 		}
-		start := time.Now()
+		start := clock.Now()
 		g, err := decoder.Generate(ctx, request)
 		if err == nil {
 			r = newGenerateReport(newRunReport(device, start), j.model.name, g, j.options.Precision)

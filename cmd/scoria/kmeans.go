@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/cluster"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/matrixfile"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -140,7 +140,7 @@ func (j *kmeansJob) cluster(ctx context.Context, device *scoria.Device) (report,
 		options.Labels = labels.Append
 	}
 	options.Progress = func(p cluster.Progress) { j.progress.show(stageLabel(strategy, p, j.k), p.Rows, data.Rows) }
-	start := time.Now()
+	start := clock.Now()
 	result, err := cluster.KMeans(ctx, device, data, j.k, options)
 	if err != nil {
 		return nil, about(err, j.path, j.labelsPath)

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/cluster"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/units"
 )
 
@@ -102,7 +102,7 @@ func (j *knnJob) search(ctx context.Context, device *scoria.Device) (_ report, e
 		return nil, j.outputs.err
 	}
 
-	start, label := time.Now(), fmt.Sprintf("%v: searching", device.Memory().Strategy())
+	start, label := clock.Now(), fmt.Sprintf("%v: searching", device.Memory().Strategy())
 	const steps = 1000
 	index, err := cluster.NewIndex(device, j.data, cluster.IndexOptions{
 		Metric: j.metric, Origin: j.origin, Progress: func(done float64) { j.progress.show(label, int64(done*steps), steps) },

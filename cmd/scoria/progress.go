@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/scoria-gpu/scoria/internal/clock"
 )
 
 // progress draws a bar on standard error if that is a terminal. A bar that cannot be drawn is no error.
@@ -18,7 +20,7 @@ type progress struct {
 const redrawInterval = 100 * time.Millisecond
 
 func newProgress(stderr io.Writer) *progress {
-	p := &progress{drawn: time.Now()}
+	p := &progress{drawn: clock.Now()}
 	if isTerminal(stderr) {
 		p.terminal = stderr
 	}
@@ -27,7 +29,7 @@ func newProgress(stderr io.Writer) *progress {
 
 // show starts a new bar for each label.
 func (p *progress) show(label string, done, total int64) {
-	if p.terminal == nil || total <= 0 || time.Since(p.drawn) < redrawInterval {
+	if p.terminal == nil || total <= 0 || clock.Since(p.drawn) < redrawInterval {
 		return
 	}
 	if p.bar == nil || label != p.label {
@@ -37,7 +39,7 @@ func (p *progress) show(label string, done, total int64) {
 			progressbar.OptionSetWidth(30), progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
 	}
 	_ = p.bar.Set64(min(done, total-1)) // a full bar could no longer be cleared
-	p.drawn = time.Now()
+	p.drawn = clock.Now()
 }
 
 func (p *progress) clear() {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/vk"
@@ -49,7 +50,7 @@ type runReport struct {
 func newRunReport(device *scoria.Device, start time.Time) runReport {
 	s := device.Memory().Stats()
 	return runReport{
-		Seconds: time.Since(start).Seconds(), deviceName: nameOf(device.Info()), Strategy: device.Memory().Strategy(),
+		Seconds: clock.Since(start).Seconds(), deviceName: nameOf(device.Info()), Strategy: device.Memory().Strategy(),
 		Memory: memoryReport{s.PeakDeviceBytes, s.UploadedBytes, s.DownloadedBytes, s.StagedBytes, s.DriverAllocations},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/clock"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -55,13 +56,13 @@ func (w Watch) Time(ctx context.Context, work func() error) (Samples, error) {
 	if err != nil || w.Samples == 0 {
 		return Samples{first.Seconds()}, err
 	}
-	for start := time.Now(); time.Since(start) < w.WarmUp; {
+	for start := clock.Now(); clock.Since(start) < w.WarmUp; {
 		if _, err := once(ctx, work); err != nil {
 			return nil, err
 		}
 	}
 	var samples Samples
-	for start := time.Now(); len(samples) < w.Samples && (len(samples) < fewSamples || time.Since(start) < w.Patience); {
+	for start := clock.Now(); len(samples) < w.Samples && (len(samples) < fewSamples || clock.Since(start) < w.Patience); {
 		took, err := once(ctx, work)
 		if err != nil {
 			return nil, err
@@ -76,9 +77,9 @@ func once(ctx context.Context, work func() error) (time.Duration, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	start := time.Now()
+	start := clock.Now()
 	err := work()
-	return max(time.Since(start), 1), err
+	return max(clock.Since(start), 1), err
 }
 
 // Program measures one unit of work. Body records n units, and n grows, up to most, until a run is long enough.
