@@ -48,6 +48,9 @@ type testCase struct {
 	peer problem
 }
 
+// hasMainLoop is false of the small operations, whose loops multiply only in passing.
+func (t testCase) hasMainLoop() bool { return t.class != other || t.perform != nil }
+
 // problem is one for bench/peers/ggml.c.
 type problem struct {
 	operation, first, main string

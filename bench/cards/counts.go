@@ -1,7 +1,6 @@
 package main
 
 import (
-	"math"
 	"strings"
 
 	"github.com/scoria-gpu/scoria/bench/cards/isa"
@@ -26,34 +25,14 @@ func count(c card, k kernel) counts {
 	whole := program.Whole()
 	n := counts{
 		kernel: k, registers: k.Figures[c.compiler.registers], localBytes: k.Figures[c.compiler.local], localAccesses: whole.Counts[isa.Local],
-		occupancy: c.compiler.occupancy(c, k), usesMatrixUnits: whole.InMatrices > 0,
+		occupancy: c.compiler.occupancy(c, k), usesMatrixUnits: whole.Counts[isa.Matrix] > 0,
 	}
 	for _, name := range c.compiler.spills {
 		n.spills += k.Figures[name]
 	}
 	n.loop, _ = program.MainLoop()
-	switch width := float64(k.Subgroup); {
-	case n.loop.InMatrices > 0:
-		n.useful = n.loop.InMatrices
-	case n.loop.InDots > 0:
-		n.useful = width * tileSize(n.loop.InDots/width)
-	default:
-		n.useful = width * tileSize(n.loop.InFloats/width)
-	}
+	n.useful = n.loop.Useful
 	return n
-}
-
-// tileSize drops the multiplications that only apply scales. An invocation's tile has a power
-// of two of multiply-adds, or three times one, and the largest such number that fits is taken.
-func tileSize(multiplications float64) float64 {
-	if multiplications < 1 {
-		return 0
-	}
-	power := math.Exp2(math.Floor(math.Log2(multiplications)))
-	if power > 1 && multiplications >= 1.5*power {
-		return 1.5 * power
-	}
-	return power
 }
 
 // instructions is for each multiply-add. A loop of nothing but f32 multiply-adds has 1.
@@ -74,26 +53,31 @@ func readSide(c card, t testCase, kernels []kernel, isGGML bool) (s side) {
 			s[0], s[len(s)-1] = s[len(s)-1], s[0]
 		}
 	}
-	if len(s) > 0 {
-		s[0].useful *= s[0].usefulShare(t, isGGML)
+	if len(s) > 0 && s[0].useful > 0 {
+		s[0].useful = s[0].asked(t, isGGML)
 	}
 	return s
 }
 
-// usefulShare allows for multiplications that look like a tile's, and are not the problem's.
-func (n counts) usefulShare(t testCase, isGGML bool) float64 {
-	const ggmlTileRows, fragmentRows = 1, 16 // the id of a constant, and the most that any card has
-	switch shape := t.peer.shape; {
-	case isGGML && strings.HasPrefix(n.Name, "mul_mat_vec_q4_k_f"): // it multiplies each value by the block's minimum too
-		return 0.5
-	case t.class == attention && shape["queries"] == 1: // a tile has only the heads that share their keys
-		rows := 1
-		if isGGML {
-			rows = int(n.Constants[ggmlTileRows])
-		} else if n.usesMatrixUnits {
-			rows = fragmentRows
-		}
-		return min(float64(shape["heads"]/shape["kv_heads"])/float64(rows), 1)
+// asked is the multiply-adds of a turn that the problem needs, where the code has others that look the same.
+func (n counts) asked(t testCase, isGGML bool) float64 {
+	if isGGML && strings.HasPrefix(n.Name, "mul_mat_vec_q4_k_f") {
+		return n.useful / 2 // it multiplies each value by the block's minimum too
 	}
-	return 1
+	if t.class != attention {
+		return n.useful
+	}
+	const fragmentRows = 16 // the most that any card has
+	useful, rows, shape := n.useful, 1, t.peer.shape
+	if isGGML { // its constants give its tile, while it may rescale for every key
+		const tileRows, tileKeys = 1, 2
+		rows = int(n.Constants[tileRows])
+		useful = float64(rows*int(n.Constants[tileKeys])*2*shape["dim"]*n.Subgroup) / float64(n.Invocations)
+	} else if n.usesMatrixUnits {
+		rows = fragmentRows
+	}
+	if shape["queries"] == 1 { // a tile has only the heads that share their keys
+		useful *= min(float64(shape["heads"]/shape["kv_heads"])/float64(rows), 1)
+	}
+	return useful
 }

@@ -71,8 +71,12 @@ func (o *options) run(ctx context.Context) error {
 	}
 	results, err := o.measureAll(ctx, chosen, cases, misses)
 	fmt.Print("\n", summary(chosen, results))
+	isWhole := len(o.cards) == 0 && o.cases == ""
+	if isWhole && err == nil {
+		err = checkFamiliesReached(results)
+	}
 	if o.record && err == nil {
-		if len(o.cards) == 0 && o.cases == "" {
+		if isWhole {
 			clear(misses) // of cases that are gone, too
 		}
 		misses.update(results)
@@ -91,6 +95,11 @@ func (o *options) selection() (chosen []card, cases []testCase, err error) {
 	for _, name := range o.cards {
 		if !slices.Contains(names, name) {
 			return nil, nil, fmt.Errorf("no card is named %q: choose from %s", name, strings.Join(names, ", "))
+		}
+	}
+	for _, choice := range o.choices {
+		if err := checkChoice(choice); err != nil {
+			return nil, nil, err
 		}
 	}
 	pattern, err := regexp.Compile(o.cases)

@@ -32,7 +32,7 @@ func (r result) describe(k known) string {
 	var text strings.Builder
 	text.WriteString(r.testCase.name + "\n")
 	for i, n := range r.ours {
-		text.WriteString(n.row("ours", i == 0))
+		text.WriteString(n.row("ours", i == 0 && r.testCase.hasMainLoop()))
 	}
 	if len(r.theirs) > 0 {
 		text.WriteString(r.theirs[0].row("ggml", true))

@@ -8,8 +8,10 @@ var (
 	// layer is a matrix of a small language model, and batch has several sequences pass through a large one.
 	layer = sizes{{1, 1536, 576}, {1, 192, 576}, {1, 40, 64}}
 	batch = sizes{{8, 14336, 4096}, {8, 512, 1024}, {8, 40, 64}}
-	wide  = sizes{{16384, 4096}, {256, 4096}, {9, 200}}
-	short = sizes{{131072, 384}, {1024, 384}, {9, 24}}
+	// prompt takes many tokens through a large one.
+	prompt = sizes{{512, 14336, 4096}, {128, 512, 512}, {40, 48, 256}}
+	wide   = sizes{{16384, 4096}, {256, 4096}, {9, 200}}
+	short  = sizes{{131072, 384}, {1024, 384}, {9, 24}}
 	// logits are a few rows as long as a vocabulary.
 	logits = sizes{{32, 128256}, {4, 49152}, {2, 1500}}
 	table  = sizes{{65536, 1024, 32768}, {1024, 256, 1024}, {20, 24, 30}}
@@ -24,6 +26,9 @@ var cases = []Case{
 	{"gemm-odd-f32", "gemm", matMul, ops.F32, exact, sizes{{1000, 1000, 1000}, {250, 250, 250}, {35, 35, 35}}},
 	{"gemm-thin", "gemm", matMul, ops.F16, exact, sizes{{64, 4096, 4096}, {64, 512, 512}, {40, 136, 64}}},
 	{"gemm-q4_0", "gemm", matMul, ops.Q4_0, toF16, sizes{{512, 14336, 4096}, {128, 512, 512}, {40, 48, 64}}},
+	{"gemm-q8_0-int8", "gemm", matMul, ops.Q8_0, toInt8, prompt},
+	{"gemm-q4_0-int8", "gemm", matMul, ops.Q4_0, toInt8, prompt},
+	{"gemm-q4_k-int8", "gemm", matMul, ops.Q4_K, toInt8, prompt},
 
 	{"matvec-f32", "matvec", matVec, ops.F32, exact, tall},
 	{"matvec-f16", "matvec", matVec, ops.F16, exact, tall},

@@ -19,7 +19,7 @@ var (
 			first = ops.F32
 		}
 		t := product(c, first, n[0], n[1], n[2])
-		t.inF16 = first == ops.F16 || c.rounding == toF16
+		t.inF16 = first == ops.F16 || c.rounding != exact
 		return t
 	}}
 	matVec = operation{"matmul", "m n k", []string{"matvec"}, func(c Case, n []int) task { return product(c, ops.F32, n[0], n[1], n[2]) }}
@@ -35,7 +35,7 @@ func product(c Case, first ops.DType, m, n, k int) task {
 	case toF16:
 		options, noise = append(options, ops.AllowF16()), 0x1p-8
 	case toInt8:
-		options, noise = append(options, ops.AllowInt8()), 0x1p-5
+		options, noise = append(options, ops.AllowF16(), ops.AllowInt8()), 0x1p-5
 	}
 	return task{
 		inputs: []array{a, b}, output: shaped(ops.F32, m, n), flops: 2 * float64(m) * float64(n) * float64(k),

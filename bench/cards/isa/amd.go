@@ -49,12 +49,18 @@ func AMD(listing string, w Widths) *Program {
 type maskedElse struct{ start, skip int }
 
 // separateArms turns an if and an else that follow each other under masks into two arms, of which one is taken.
+// The first arm either falls into the inverting block, or jumps there over a few copies.
 func (p *Program) separateArms(elses []maskedElse) {
 	for _, e := range elses {
+		skip := &p.instructions[e.skip]
 		for i := range p.instructions[:e.start] {
-			if in := &p.instructions[i]; in.flow == branch && p.labels[in.label] == e.start {
-				in.label, p.instructions[e.skip].flow = fmt.Sprint("else ", e.skip), jump
+			switch in := &p.instructions[i]; {
+			case in.flow == onward || p.labels[in.label] != e.start || skip.flow != branch:
+			case in.flow == branch:
+				in.label, skip.flow = fmt.Sprint("else ", e.skip), jump
 				p.labels[in.label] = e.skip + 1
+			case in.flow == jump:
+				in.label, skip.label, skip.flow = skip.label, "", onward
 			}
 		}
 	}
@@ -75,13 +81,13 @@ func (p *Program) emitAMD(op string, operands []string) {
 		p.emitFlow(branch, operands[0])
 	case hasPrefix(op, "v_wmma"):
 		shape := amdShape.FindStringSubmatch(op)
-		p.emit(Matrix, width).InMatrices = float64(number(shape[1]) * number(shape[2]) * number(shape[3]))
+		p.emitMatrix(number(shape[1]) * number(shape[2]) * number(shape[3]))
 	case hasPrefix(op, "v_dot4"):
-		p.emitDots(width, 4, some(operands, 1, 2))
+		p.emitMultiply(inDots, op, width, 4, some(operands, 1, 2))
 	case hasPrefix(op, "v_dot2") || hasPrefix(op, "v_pk_") && amdFloats.MatchString(op):
-		p.emitFloats(op, width, 2, some(operands, 1, 2))
+		p.emitMultiply(inFloats, op, width, 2, some(operands, 1, 2))
 	case amdFloats.MatchString(op):
-		p.emitFloats(op, width, 1, some(operands, 1, 2))
+		p.emitMultiply(inFloats, op, width, 1, some(operands, 1, 2))
 	case hasPrefix(op, "ds_swizzle", "ds_bpermute", "ds_permute"):
 		p.emit(Vector, width)
 	case hasPrefix(op, "ds_"):

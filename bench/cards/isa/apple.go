@@ -64,7 +64,7 @@ func (p *Program) emitApple(op string, operands []string) {
 	case "pop_exec", "while", "break", "jmp_none":
 		p.emit(Scalar, 0)
 	case "ffma", "fmul", "hfma", "hmul":
-		p.emitFloats(op, width, 1, some(operands, 1, 2))
+		p.emitMultiply(inFloats, op, width, 1, some(operands, 1, 2))
 	case "lload", "lstore":
 		p.emit(Shared, width)
 	case "stack_load", "stack_store":

@@ -65,13 +65,13 @@ func (p *Program) emitIntel(isPredicated bool, op, modifiers string, width int, 
 		if strings.HasSuffix(types[len(types)-1], "B") {
 			inWord = 4
 		}
-		p.emit(Matrix, width).InMatrices = float64(number(shape[1]) * number(shape[2]) * inWord * width)
+		p.emitMatrix(number(shape[1]) * number(shape[2]) * inWord * width)
 	case op == "dp4a":
-		p.emitDots(width, 4, some(values, 2, 2))
+		p.emitMultiply(inDots, op, width, 4, some(values, 2, 2))
 	case op == "mad" && isFloat:
-		p.emitFloats(op, width, 1, some(values, 2, 2))
+		p.emitMultiply(inFloats, op, width, 1, some(values, 2, 2))
 	case op == "mul" && isFloat:
-		p.emitFloats(op, width, 1, some(values, 1, 2))
+		p.emitMultiply(inFloats, op, width, 1, some(values, 1, 2))
 	default:
 		kind := Vector
 		if width == 1 {

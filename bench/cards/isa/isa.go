@@ -3,6 +3,7 @@
 package isa
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -31,39 +32,53 @@ func (k Kind) String() string {
 // Widths are in invocations: of the kernel's subgroups, and of the narrowest that the card has.
 type Widths struct{ Subgroup, Narrowest int }
 
+// unit is a way to multiply, from the weakest on.
+type unit uint8
+
+const (
+	inFloats unit = iota
+	inDots        // of integers
+	inMatrices
+	units
+)
+
 // Mix is what one subgroup executes.
 type Mix struct {
 	Counts [Kinds]float64
 	// Issued weighs each instruction by the invocations that it occupies, and by no fewer than the narrowest subgroup.
 	Issued float64
-	// These count multiplications: by matrix units, in integer dot products, and of floats.
-	InMatrices, InDots, InFloats float64
 	// Loaded is the bytes read from global memory.
 	Loaded float64
-	// bareMultiplies counts the Multiply instructions that add nothing.
-	bareMultiplies float64
-	// openEnded counts the multiplications in inner loops whose trip counts do not show.
-	openEnded float64
+	// Of the multiplications, openEnded are in inner loops whose trip counts do not show, and bare add to no sum.
+	multiplications, openEnded [units]float64
+	bare                       float64
 }
 
 func (m *Mix) add(other Mix, times float64) {
 	for k, n := range other.Counts {
 		m.Counts[k] += times * n
 	}
+	for u := range units {
+		m.multiplications[u] += times * other.multiplications[u]
+		m.openEnded[u] += times * other.openEnded[u]
+	}
 	m.Issued += times * other.Issued
-	m.InMatrices += times * other.InMatrices
-	m.InDots += times * other.InDots
-	m.InFloats += times * other.InFloats
 	m.Loaded += times * other.Loaded
-	m.bareMultiplies += times * other.bareMultiplies
-	m.openEnded += times * other.openEnded
+	m.bare += times * other.bare
 }
 
-// accumulations counts the instructions that multiply and add.
-func (m Mix) accumulations() float64 { return m.Counts[Matrix] + m.Counts[Multiply] - m.bareMultiplies }
+// strongest is the unit that does the real work. Beside it, the weaker ones only apply scales.
+func (m Mix) strongest() unit {
+	u := inMatrices
+	for u > inFloats && m.multiplications[u] == 0 {
+		u--
+	}
+	return u
+}
 
-// Multiplications counts those of every unit.
-func (m Mix) Multiplications() float64 { return m.InMatrices + m.InDots + m.InFloats }
+func (m Mix) multiplyAdds() float64 {
+	return m.multiplications[inFloats] - m.bare + m.multiplications[inDots] + m.multiplications[inMatrices]
+}
 
 type flow uint8
 
@@ -110,27 +125,20 @@ func (p *Program) emit(kind Kind, width int) *instruction {
 	return &p.instructions[len(p.instructions)-1]
 }
 
-// emitMultiply adds an instruction with some multiplications in each invocation, and returns it and their number.
-// One by a constant is no part of a product.
-func (p *Program) emitMultiply(width, each int, factors []string) (*instruction, float64) {
-	for _, f := range factors {
-		if isNumber(f) {
-			return p.emit(Vector, width), 0
-		}
+// emitMultiply adds an instruction with some multiplications in each invocation. One by a constant is no part of a product.
+func (p *Program) emitMultiply(u unit, op string, width, each int, factors []string) {
+	if slices.ContainsFunc(factors, isNumber) {
+		p.emit(Vector, width)
+		return
 	}
-	return p.emit(Multiply, width), float64(width * each)
-}
-
-func (p *Program) emitFloats(op string, width, each int, factors []string) {
-	in, n := p.emitMultiply(width, each, factors)
-	if in.InFloats = n; n > 0 && strings.Contains(op, "mul") {
-		in.bareMultiplies = 1
+	in := p.emit(Multiply, width)
+	if in.multiplications[u] = float64(width * each); strings.Contains(op, "mul") {
+		in.bare = in.multiplications[u]
 	}
 }
 
-func (p *Program) emitDots(width, each int, factors []string) {
-	in, n := p.emitMultiply(width, each, factors)
-	in.InDots = n
+func (p *Program) emitMatrix(multiplications int) {
+	p.emit(Matrix, 0).multiplications[inMatrices] = float64(multiplications)
 }
 
 func (p *Program) emitFlow(f flow, label string) {

@@ -1,45 +1,67 @@
 package isa
 
-import "slices"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // Loop is one turn of a kernel's main loop.
 type Loop struct {
 	Mix
+	// Useful is the multiply-adds of the subgroup's tile, without those that only apply scales.
+	Useful float64
 	// Inner has the trip counts of the loops inside it, with zero for one that the code does not show, and that counted once.
 	Inner []int
 	// IsNested says that a loop around it was left out, because its own trip count does not show.
 	IsNested bool
 }
 
-// MainLoop is the loop that multiplies most in a turn, and of equals the shortest.
-// One with a constant trip count is a part of the loop around it. One without, if it has a third
-// of the multiplications of the loop around it, takes that loop's place. It reports false if no loop multiplies.
+// MainLoop is the loop with the most multiply-adds in a turn, and of equals the shortest. It reports false if none has any.
+//
+// A loop with a constant trip count is a part of the loop around it. One without takes
+// that loop's place, if it has a third of its multiplications.
 func (p *Program) MainLoop() (Loop, bool) {
 	loops := loopsOf(p.blocks())
+	var candidates []*loop
 	for _, l := range loops {
-		l.turn = l.walk()
-	}
-	var best *loop
-	for _, l := range loops {
-		isPart := l.trips > 0 && l.parent != nil
-		if isPart || 3*l.turn.openEnded >= l.turn.Multiplications() {
-			continue
-		}
-		if best == nil || l.turn.Multiplications() > best.turn.Multiplications() ||
-			l.turn.Multiplications() == best.turn.Multiplications() && l.turn.Issued < best.turn.Issued {
-			best = l
+		l.turn = l.walk(p.widths.Subgroup)
+		if u := l.turn.strongest(); (l.trips == 0 || l.parent == nil) && 3*l.turn.openEnded[u] < l.turn.multiplications[u] {
+			candidates = append(candidates, l)
 		}
 	}
-	if best == nil {
+	if len(candidates) == 0 {
 		return Loop{}, false
 	}
-	main := Loop{Mix: best.turn, IsNested: best.parent != nil}
+	best := slices.MaxFunc(candidates, func(a, b *loop) int {
+		return cmp.Or(cmp.Compare(a.turn.strongest(), b.turn.strongest()), cmp.Compare(p.useful(a.turn), p.useful(b.turn)), cmp.Compare(b.turn.Issued, a.turn.Issued))
+	})
+	main := Loop{Mix: best.turn, Useful: p.useful(best.turn), IsNested: best.parent != nil}
 	for _, l := range slices.Backward(loops) {
 		if l != best && best.blocks[l.head] {
 			main.Inner = append(main.Inner, l.trips)
 		}
 	}
 	return main, true
+}
+
+// useful drops the multiplications that only apply scales. An invocation's tile has a power
+// of two of multiply-adds, or three times one, so it takes the largest such number that fits.
+func (p *Program) useful(turn Mix) float64 {
+	u, width := turn.strongest(), float64(p.widths.Subgroup)
+	count := turn.multiplications[u] - turn.openEnded[u]
+	if u == inMatrices {
+		return count
+	}
+	if u == inFloats { // a bare multiplication counts only as the first of four in a dot product
+		count = min(count, max(turn.multiplyAdds()*4/3, width))
+	}
+	each := count/width + 1e-6
+	power := math.Exp2(math.Floor(math.Log2(each)))
+	if power > 1 && each >= 1.5*power {
+		power *= 1.5
+	}
+	return width * power
 }
 
 // stretch runs from a block to the next that every path through the loop meets, or with none, to the end of the turn.
@@ -49,7 +71,7 @@ type stretch struct {
 }
 
 // walk counts a turn, given those of the inner loops. It goes backwards, so that each branch finds its arms counted.
-func (l *loop) walk() Mix {
+func (l *loop) walk(width int) Mix {
 	stretches := map[*block]stretch{}
 	along := func(from, until *block) (m Mix) {
 		for ; from != until; from = stretches[from].until {
@@ -70,7 +92,7 @@ func (l *loop) walk() Mix {
 			}
 			taken := along(arms[0], s.until)
 			for _, arm := range arms[1:] {
-				if other := along(arm, s.until); isLikelier(other, taken) {
+				if other := along(arm, s.until); isLikelier(other, taken, width) {
 					taken = other
 				}
 			}
@@ -98,7 +120,7 @@ func (l *loop) step(b *block) (own Mix, arms []*block, isStep bool) {
 	case inner.head == b && inner.parent == l:
 		own.add(inner.turn, float64(max(inner.trips, 1)))
 		if members = inner.inOrder(); inner.trips == 0 {
-			own.openEnded = own.Multiplications()
+			own.openEnded = own.multiplications
 		}
 	default:
 		return own, nil, false
@@ -130,14 +152,17 @@ func meeting(stretches map[*block]stretch, a, b *block) *block {
 }
 
 // isLikelier tells whether a branch takes arm a rather than b. It takes one with clearly more
-// multiply-adds, then one that moves data, then the shorter. So edges, masks and rescaling count as rare.
-func isLikelier(a, b Mix) bool {
-	const few = 4
-	x, y := a.accumulations(), b.accumulations()
-	if (max(x, y) >= few || a.InMatrices != b.InMatrices) && max(x, y) > 1.5*min(x, y) {
+// multiply-adds, then one that loads more, then one that uses shared memory, then the shorter. So edges, masks and rescaling count as rare.
+func isLikelier(a, b Mix, width int) bool {
+	const fewEach = 4
+	x, y := a.multiplyAdds(), b.multiplyAdds()
+	if max(x, y) >= float64(fewEach*width) && max(x, y) > 1.5*min(x, y) {
 		return x > y
 	}
-	for _, kind := range []Kind{Global, Barrier, Shared} {
+	if a.Loaded != b.Loaded {
+		return a.Loaded > b.Loaded
+	}
+	for _, kind := range []Kind{Barrier, Shared} {
 		if (a.Counts[kind] > 0) != (b.Counts[kind] > 0) {
 			return a.Counts[kind] > 0
 		}

@@ -52,13 +52,13 @@ func (p *Program) emitNVIDIA(isPredicated bool, result, op string, operands []st
 		p.emitFlow(stop, "")
 	case name == "hmma" || name == "imma":
 		shape := nvidiaShape.FindStringSubmatch(op)
-		p.emit(Matrix, width).InMatrices = float64(number(shape[1]) * number(shape[2]) * number(shape[3]))
+		p.emitMatrix(number(shape[1]) * number(shape[2]) * number(shape[3]))
 	case name == "idp4":
-		p.emitDots(width, 4, some(operands, 0, 2))
+		p.emitMultiply(inDots, op, width, 4, some(operands, 0, 2))
 	case name == "hfma2" || name == "hmul2":
-		p.emitFloats(op, width, 2, some(operands, 0, 2))
+		p.emitMultiply(inFloats, op, width, 2, some(operands, 0, 2))
 	case name == "ffma" || name == "fmul":
-		p.emitFloats(op, width, 1, some(operands, 0, 2))
+		p.emitMultiply(inFloats, op, width, 1, some(operands, 0, 2))
 	case name == "ldsm" || hasPrefix(modifiers, "shared"):
 		p.emit(Shared, width)
 	case hasPrefix(modifiers, "local"):

@@ -61,9 +61,9 @@ func (p *Program) emitQualcomm(op string, operands []string, line string) {
 	case len(operands) > 0 && hasPrefix(operands[len(operands)-1], "#"):
 		p.emitFlow(branch, operands[len(operands)-1])
 	case name == "dp4acc":
-		p.emitDots(width, 4, some(operands, 1, 2))
+		p.emitMultiply(inDots, op, width, 4, some(operands, 1, 2))
 	case hasPrefix(op, "mad.f", "mul.f"):
-		p.emitFloats(op, width, 1, some(operands, 1, 2))
+		p.emitMultiply(inFloats, op, width, 1, some(operands, 1, 2))
 	case name == "ldl" || name == "stl":
 		p.emit(Shared, width)
 	case name == "ldp" || name == "stp":
