@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-var appleInstruction = regexp.MustCompile(`^ *([0-9a-f]+): [0-9a-f]+ +(.*)`)
+var appleInstruction = regexp.MustCompile(`^\s*([0-9a-f]+): [0-9a-f]+ +(.*)`)
 
 // Apple reads the first disassembly in what Honeykrisp prints. A second one is the kernel's preamble.
 // Its ifs only set masks, so their arms are found by their nesting.
