@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/attention"
-	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -15,7 +14,7 @@ import (
 type attentionJob struct {
 	q, k, v, result Tensor
 	options         AttentionOptions
-	variant         catalog.Variant[attention.Tile]
+	variant         attention.Variant
 	// position is that of the first query, before Positions is added.
 	position int
 	// k and v start at firstKey and firstSequence of the whole, which ends at lastSequence.
@@ -94,11 +93,11 @@ func (a attentionJob) joinOptions(r *pipeline.Recorder, p *attentionParams, q me
 
 func (a attentionJob) joinsOptions() bool {
 	options := a.options.tensors()
-	return hasFourBindings(a.variant) && slices.ContainsFunc(options[:], Tensor.isGiven)
+	return attention.HasFourBindings(a.variant) && slices.ContainsFunc(options[:], Tensor.isGiven)
 }
 
 // dispatch writes the result, or if slots are given, a slot of sums for each split.
-func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits int, slots Tensor) {
+func (a attentionJob) dispatch(r *pipeline.Recorder, k attention.Kernel, splits int, slots Tensor) {
 	p := attentionParams{
 		Scale:   float32(float64(a.options.Scale) * math.Log2E),
 		KVHeads: uint32(a.k.shape[1]), Group: uint32(a.group()), Units: uint32(a.units()), RowCount: uint32(a.rows()),
@@ -113,7 +112,7 @@ func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits i
 	if slots.isGiven() {
 		target, p.IsPartial = slots, 1
 	}
-	views := make([]memory.View, attentionBindings)
+	views := make([]memory.View, attention.Bindings)
 	views[0], p.Q = bindHeads(r, a.q)
 	views[1], p.K = bindHeads(r, a.k)
 	views[2], p.V = bindHeads(r, a.v)
@@ -124,19 +123,17 @@ func (a attentionJob) dispatch(r *pipeline.Recorder, k attentionKernel, splits i
 	if a.joinsOptions() {
 		views[0] = a.joinOptions(r, &p, views[0].Range(), views[4:])
 	}
-	if a.rows() <= a.variant.Tile.PartRows {
+	if a.rows() <= k.PartRows {
 		views[1], views[2] = pipeline.ReadOnce(views[1]), pipeline.ReadOnce(views[2])
 	}
-	aligned := a.dim()%attentionPack == 0 &&
-		p.Q.isAlignedTo(a.q.dtype.valuesInPack()) && p.K.isAlignedTo(a.k.dtype.valuesInPack()) && p.V.isAlignedTo(a.v.dtype.valuesInPack())
-	constants := []int{k.invocations, a.dim(), int(a.q.dtype), int(a.k.dtype), int(a.v.dtype), oneIf(aligned), k.tileRows, k.stepKeys}
-	grid := pipeline.Groups(int(a.workgroups(k))*splits, 1, 1).WithWork(int64(min(a.work(), 1<<62)))
-	r.Dispatch(a.variant.Load(r, append(constants, k.constants...)...), grid, p, views...)
+	problem := a.problem()
+	grid := pipeline.Groups(int(k.Workgroups(problem))*splits, 1, 1).WithWork(int64(min(a.work(), 1<<62)))
+	r.Dispatch(r.Load(k.Shader(problem)), grid, p, views...)
 }
 
 // recordPieces attends to keys that come in pieces, each of them split among workgroups. After each piece its
 // sums are merged with those so far. These alternate between the first and the last slot, so none is read and written at once.
-func (a attentionJob) recordPieces(r *pipeline.Recorder, pieces []attentionJob, k attentionKernel, splits int) {
+func (a attentionJob) recordPieces(r *pipeline.Recorder, pieces []attentionJob, k attention.Kernel, splits int) {
 	if len(pieces) == 1 && splits == 1 {
 		pieces[0].dispatch(r, k, 1, Tensor{})
 		return
@@ -158,13 +155,7 @@ func (a attentionJob) recordPieces(r *pipeline.Recorder, pieces []attentionJob, 
 }
 
 func (a attentionJob) merge(r *pipeline.Recorder, slots Tensor, p attentionMergeParams) {
-	isMany := p.Count >= 8
-	v, ok := attention.Merge.Choose(r, catalog.Job[attention.MergeTile]{
-		Class: []string{"few", "many"}[oneIf(isMany)],
-		Cost: func(v catalog.Variant[attention.MergeTile]) (int64, bool) {
-			return int64(oneIf(v.Tile.Shares > 1 != isMany)), true
-		},
-	})
+	v, ok := attention.Merge.Choose(r, attention.MergeJob(int(p.Count)))
 	if !ok {
 		return
 	}

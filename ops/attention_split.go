@@ -88,7 +88,7 @@ func (a attentionJob) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 		return
 	}
 	parts := a.parts(e, byBatch, byKey)
-	k, _ := parts[0].fit(a.variant, r.Info()) // for the ragged parts too, which saves pipelines
+	k := parts[0].kernel(r.Info()) // for the ragged parts too, which saves pipelines
 	for _, part := range parts {
 		if part.options.Causal && part.options.Positions.isAbsent() {
 			part = part.slice(byKey, 0, max(part.position+part.q.shape[2], 1))
@@ -161,8 +161,7 @@ func (a attentionJob) extentWithin(device vk.Info, limit pipeline.Limit) attenti
 func (a attentionJob) excess(whole attentionJob, device vk.Info, limit pipeline.Limit) (excess float64) {
 	over := func(amount float64, most int64) { excess += max(amount/float64(max(most, 1))-1, 0) }
 	size := func(t Tensor) int64 { return t.Range().Size + paging.Granule }
-	k, _ := a.fit(a.variant, device)
-	slots := a.splits(k, device, limit)
+	slots := a.splits(a.kernel(device), device, limit)
 	if a.keys() < whole.keys() || a.extent()[bySequence] < whole.extent()[bySequence] {
 		slots += 2
 	} else if slots == 1 {

@@ -216,15 +216,17 @@ func checkAttentionCases(g rig, f attentionForm, lists ...[]attentionTestCase) {
 }
 
 func TestAttentionVariants(t *testing.T) {
-	eachVariant(newRig(t), attention.Family, func(g rig, v catalog.Variant[attention.Tile]) {
+	eachVariant(newRig(t), attention.Family, func(g rig, v attention.Variant) {
 		f, lists := attentionHalves, [][]attentionTestCase{attentionPrompts, attentionDecodes}
-		if v.Only != catalog.CPU && v.Tile.PartColumns > 0 {
-			f.dim += v.Tile.PartColumns // so that lanes share a line
-		} else if v.Tile.Rows == 4 && v.Tile.Keys == 2 {
-			f.dim = 24 // so that a line has several fragments, and leaves in two rounds
+		if v.Uses(catalog.CooperativeMatrix) && g.isThorough() {
+			f.dim = 80 // so that a line has several fragments, which slices share unevenly, and leaves in rounds
+		} else if v.Tile.RowFragments == 2 {
+			f.dim = 24 // the same, in the one kernel that a software driver compiles quickly
+		} else if v.Tile.LaneColumns > 0 && v.Only != catalog.CPU {
+			f.dim = 3 * v.Tile.LaneColumns // so that lanes share a line, and one has no part of it
 		}
 		if v.Only != catalog.CPU && !g.isThorough() {
-			lists = lists[oneIf(v.Tile.PartColumns == attentionPack):][:1] // only what it is the default for
+			lists = lists[oneIf(v.Tile.RowFragments == 1 || v.Tile.LaneKeys == 4):][:1] // decoding is where those matter most
 		}
 		checkAttentionCases(g, f, lists...)
 	})
@@ -241,7 +243,7 @@ func TestAttentionForms(t *testing.T) {
 		return
 	}
 	forms := []attentionForm{attentionRagged, {dim: 80, q: F32, k: F16, v: F16, allowF16: true}, {dim: 256, q: F32, k: BF16, v: F32, allowF16: true}}
-	eachVariant(g, attention.Family, func(g rig, _ catalog.Variant[attention.Tile]) {
+	eachVariant(g, attention.Family, func(g rig, _ attention.Variant) {
 		for _, f := range forms {
 			checkAttentionCases(g, f, attentionPrompts[2:3], attentionDecodes[3:])
 		}

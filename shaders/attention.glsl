@@ -39,26 +39,34 @@ layout(binding = 6) readonly buffer Rows { uint rows[]; };
 #endif
 
 const uint ABSENT = 0xffffffffu, MOST_KEYS = 1u << 29;
-#define MINUS_INFINITY uintBitsToFloat(0xff800000u)
 
 // An option's place holds its offset in the low half and its stride in the high half.
 #define OPTION(name, otherwise) (p.name == ABSENT ? otherwise : OPTION_WORDS(name)[(p.name & 0xffffu) + (p.name >> 16) * tile.batch])
+
+#define EACH(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
 
 // A pack is eight elements of a line, with zeros past its end.
 #define Pack mat2x4
 const uint PACKS = (DIM + 7) / 8;
 
+// Places count what one load takes: sixteen bytes if the lines are aligned, and otherwise an element.
+#define PER_LOAD(type) (!ALIGNED ? 1 : isNarrow(type) ? 8 : 4)
+#define PLACE(type, line, pack) ((line) / PER_LOAD(type) + (pack) * (8 / PER_LOAD(type)))
+
+// A pack as it was loaded. Aligned ones of a narrow type take only `low`, and are widened when they are needed.
+struct Loaded { uvec4 low, high; };
+
+Pack widened(uint type, Loaded x) {
+	if (ALIGNED && isNarrow(type)) return Pack(narrowQuad(type, x.low.xy), narrowQuad(type, x.low.zw));
+	return Pack(uintBitsToFloat(x.low), uintBitsToFloat(x.high));
+}
+
 #define PACK_LOADS(name, type) \
-	Pack name##Pack(uint line, uint pack) { \
-		uint at = line + 8 * pack; \
-		if (ALIGNED && isNarrow(type)) { \
-			uvec4 raw = name##Packs[at / 8]; \
-			return Pack(narrowQuad(type, raw.xy), narrowQuad(type, raw.zw)); \
-		} \
-		if (ALIGNED) return Pack(uintBitsToFloat(name##Packs[at / 4]), uintBitsToFloat(name##Packs[at / 4 + 1])); \
-		uvec4 low = 8 * pack + uvec4(0, 1, 2, 3), high = low + 4; \
-		return Pack(mix(vec4(0), name##Each(line + min(low, DIM - 1)), lessThan(low, uvec4(DIM))), \
-			mix(vec4(0), name##Each(line + min(high, DIM - 1)), lessThan(high, uvec4(DIM)))); \
+	Loaded name##Load(uint place, uint pack) { \
+		if (ALIGNED) return Loaded(name##Packs[place], isNarrow(type) ? uvec4(0) : name##Packs[place + 1]); \
+		uvec4 low = uvec4(0, 1, 2, 3), high = low + 4, last = uvec4(DIM - 1 - 8 * pack); \
+		return Loaded(mix(uvec4(0), floatBitsToUint(name##Each(place + min(low, last))), lessThanEqual(low, last)), \
+			mix(uvec4(0), floatBitsToUint(name##Each(place + min(high, last))), lessThanEqual(high, last))); \
 	}
 PACK_LOADS(q, Q_TYPE)
 PACK_LOADS(k, K_TYPE)
@@ -68,6 +76,7 @@ struct Tile {
 	uint batch, kvHead, split, firstRow;
 	uint k, v;       // where the head's keys and values start
 	uint begin, end; // the keys of this workgroup
+	uint edge;       // where the steps start that some row does not see whole
 	int keys, diagonal; // as in Params, with the options applied
 } tile;
 
@@ -94,6 +103,8 @@ bool findTile() {
 	uint share = ((seen + STEP_KEYS - 1) / STEP_KEYS + p.splits - 1) / p.splits * STEP_KEYS;
 	tile.begin = min(tile.split * share, seen);
 	tile.end = min(tile.begin + share, seen);
+	tile.edge = clamp(keysSeen(tile.firstRow), tile.begin, tile.end);
+	tile.edge -= (tile.edge - tile.begin) % STEP_KEYS;
 	return true;
 }
 
@@ -101,9 +112,12 @@ uint rowAt(uvec4 operand, uint row) {
 	return operand.x + tile.batch * operand.y + (tile.kvHead * p.group + row % p.group) * operand.z + row / p.group * operand.w;
 }
 
-uint queryLine(uint row) { return rowAt(p.q, min(row, p.rowCount - 1)); }
-uint keyLine(uint key) { return tile.k + key * p.k.w; }
-uint valueLine(uint key) { return tile.v + key * p.v.w; }
+uint queryPlace(uint row, uint pack) { return PLACE(Q_TYPE, rowAt(p.q, min(row, p.rowCount - 1)), pack); }
+
+uint keyStride() { return p.k.w / PER_LOAD(K_TYPE); }
+uint valueStride() { return p.v.w / PER_LOAD(V_TYPE); }
+uint keyPlace(uint key, uint pack) { return PLACE(K_TYPE, tile.k, pack) + key * keyStride(); }
+uint valuePlace(uint key, uint pack) { return PLACE(V_TYPE, tile.v, pack) + key * valueStride(); }
 
 // Writes four elements of a row: finished, or as sums for the merge.
 void emit(uint row, uint quad, Sums sums) {

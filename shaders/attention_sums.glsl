@@ -13,8 +13,11 @@ struct Sums {
 	float reference, weight;
 };
 
-// This keeps a NaN, which exp2 need not.
-#define WEIGHT(exponent) mix(exp2(exponent), exponent, isnan(exponent))
+// The exponent of a masked key, which gives a weight of zero.
+const float UNSEEN = -200;
+
+// exp2 need not keep a NaN, so the kernels also add up the exponents, and look at that sum once.
+vec4 keepingNaN(vec4 weight, vec4 exponents) { return mix(weight, exponents, isNaN(exponents)); }
 
 Sums merged(Sums a, Sums b) {
 	float reference = max(a.reference, b.reference);

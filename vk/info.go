@@ -93,6 +93,7 @@ type Features struct {
 	SubgroupVote       bool `json:"subgroup_vote"`
 	SubgroupBallot     bool `json:"subgroup_ballot"`
 	SubgroupShuffle    bool `json:"subgroup_shuffle"`
+	SubgroupQuad       bool `json:"subgroup_quad"`
 	IntegerDot         bool `json:"integer_dot"`
 	FastIntegerDot     bool `json:"fast_integer_dot"` // of four packed signed bytes
 	Timestamps         bool `json:"timestamps"`

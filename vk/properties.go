@@ -59,6 +59,7 @@ func (in *instance) readProperties(a *adapter, offered map[string]bool) {
 	subgroups := func(bit vulkan.SubgroupFeatureFlags) bool { return a.subgroupOperations&bit != 0 }
 	f.SubgroupArithmetic, f.SubgroupVote = subgroups(vulkan.SubgroupFeatureArithmeticBit), subgroups(vulkan.SubgroupFeatureVoteBit)
 	f.SubgroupBallot, f.SubgroupShuffle = subgroups(vulkan.SubgroupFeatureBallotBit), subgroups(vulkan.SubgroupFeatureShuffleBit)
+	f.SubgroupQuad = subgroups(vulkan.SubgroupFeatureQuadBit)
 	a.readSubgroupSizes(sizes)
 	knowsSubgroups := a.pinsSubgroups || has["computeFullSubgroups"] && sizes.MinSubgroupSize == sizes.MaxSubgroupSize
 	if has["cooperativeMatrix"] && knowsSubgroups && f.Float16 && f.Storage16 && f.MemoryModel {

@@ -24,7 +24,7 @@ func (d *device) Shaders() hal.Shaders {
 		"GroupNonUniformBallot": f.SubgroupBallot, "GroupNonUniformShuffle": f.SubgroupShuffle,
 		"GroupNonUniformShuffleRelative": f.SubgroupShuffle && subgroups(vulkan.SubgroupFeatureShuffleRelativeBit),
 		"GroupNonUniformClustered":       f.SubgroupArithmetic && subgroups(vulkan.SubgroupFeatureClusteredBit),
-		"GroupNonUniformQuad":            subgroups(vulkan.SubgroupFeatureQuadBit),
+		"GroupNonUniformQuad":            f.SubgroupQuad,
 
 		"StorageBuffer8BitAccess": f.Storage8, "UniformAndStorageBuffer8BitAccess": has["uniformAndStorageBuffer8BitAccess"],
 		"StorageBuffer16BitAccess": f.Storage16, "UniformAndStorageBuffer16BitAccess": has["uniformAndStorageBuffer16BitAccess"],

@@ -44,10 +44,12 @@ const (
 	IntegerDot
 	CooperativeMatrix
 	Float16
+	SubgroupVote
+	SubgroupQuad
 )
 
 func abilitiesOf(f vk.Features) (all Ability) {
-	for bit, has := range [...]bool{f.SubgroupArithmetic, f.SubgroupShuffle, f.IntegerDot, len(f.MatrixShapes) > 0, f.Float16} {
+	for bit, has := range [...]bool{f.SubgroupArithmetic, f.SubgroupShuffle, f.IntegerDot, len(f.MatrixShapes) > 0, f.Float16, f.SubgroupVote, f.SubgroupQuad} {
 		if has {
 			all |= 1 << bit
 		}
