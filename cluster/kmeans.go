@@ -1,5 +1,5 @@
 // Package cluster is k-means, pairwise distances and exact nearest neighbours on the device, over
-// data that may be far larger than its budget and than RAM. It is written on the module's public API.
+// data that may be far larger than its budget and than RAM.
 package cluster
 
 import (
@@ -96,7 +96,7 @@ func (r *run) enter(stage Stage, step int) {
 }
 
 func (r *run) cluster(ctx context.Context) (result *Clustering, err error) {
-	result = &Clustering{Centroids: slices.Clone(r.options.Init), Precision: r.tiling.precision}
+	result = &Clustering{Centroids: slices.Clone(r.options.Init), Precision: r.tiling.precision()}
 	if result.Centroids == nil {
 		if result.Centroids, err = r.seed(ctx); err != nil {
 			return nil, err

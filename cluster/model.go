@@ -12,34 +12,34 @@ import (
 //
 //   - centred on the frame's origin and times -2, with their norms, for the fast
 //     search, in which every term of |c|² - 2x·c should be small;
-//   - as a high and a low float32, for exact differences from the raw rows.
+//   - as a high and a low float32, for exact differences from the raw rows. The low one is scaled.
 type model struct {
 	words                                     []float32
 	header, origin, norms, high, low, centred []float32
 }
 
 func newModel(t tiling) model {
-	table := t.paddedK * t.paddedColumns
+	table := t.search.PaddedK * t.search.PaddedColumns
 	centred := table
-	if t.precision == F16 {
+	if t.search.InF16 {
 		centred /= 2
 	}
-	m := model{words: make([]float32, 4+t.paddedColumns+t.paddedK+2*table+centred)}
+	m := model{words: make([]float32, 4+t.search.PaddedColumns+t.search.PaddedK+2*table+centred)}
 	rest := m.words
 	take := func(n int) []float32 {
 		part := rest[:n]
 		rest = rest[n:]
 		return part
 	}
-	m.header, m.origin, m.norms = take(4), take(t.paddedColumns), take(t.paddedK)
+	m.header, m.origin, m.norms = take(4), take(t.search.PaddedColumns), take(t.search.PaddedK)
 	m.high, m.low, m.centred = take(table), take(table), take(centred)
 	return m
 }
 
-// set takes up to k centroids. The rest get an infinite norm, and so are never nearest.
+// set takes up to k centroids. The rest get the largest norm, and so are never nearest.
 func (m model) set(t tiling, f frame, centroids []float64) {
 	scale := f.scale
-	if t.precision == F16 {
+	if t.search.InF16 {
 		scale = halfScale(f, centroids)
 	}
 	clear(m.words)
@@ -50,22 +50,22 @@ func (m model) set(t tiling, f frame, centroids []float64) {
 	for c := range count {
 		var norm float64
 		for j, v := range centroids[c*t.columns:][:t.columns] {
-			at := c*t.paddedColumns + j
+			at := c*t.search.PaddedColumns + j
 			m.high[at] = float32(v)
-			m.low[at] = float32(v - float64(m.high[at]))
+			m.low[at] = float32((v - float64(m.high[at])) * f.scale)
 			centred := float32((v - float64(f.origin[j])) * scale)
-			if t.precision == F16 {
+			if t.search.InF16 {
 				halves[at] = float16.Fromfloat32(-2 * centred)
 				centred = halves[at].Float32() / -2
 			} else {
-				m.centred[j*t.paddedK+c] = -2 * centred
+				m.centred[j*t.search.PaddedK+c] = -2 * centred
 			}
 			norm += float64(centred) * float64(centred)
 		}
 		m.norms[c] = float32(norm)
 	}
-	for c := count; c < t.paddedK; c++ {
-		m.norms[c] = float32(math.Inf(1))
+	for c := count; c < t.search.PaddedK; c++ {
+		m.norms[c] = math.MaxFloat32
 	}
 }
 

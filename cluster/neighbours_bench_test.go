@@ -20,17 +20,19 @@ func BenchmarkSearch(b *testing.B) {
 	if device.Info().Type == vk.Software {
 		rows, many = 1<<15, 128
 	}
-	all := newProblem(rows, many, columns, Euclidean, plain)
+	all := newProblem(rows, 20_000, columns, Euclidean, plain)
 	for _, c := range []struct {
-		metric     Metric
-		queries, k int
+		metric           Metric
+		rows, queries, k int
 	}{
-		{Euclidean, 1, 10}, {Euclidean, 1, 2048}, {Euclidean, 16, 10},
-		{Euclidean, many, 1}, {Euclidean, many, 100}, {Euclidean, many, 2048},
-		{Cosine, many, 10}, {Manhattan, many, 10}, {Minkowski(1.5), 16, 10},
+		{Euclidean, rows, 1, 10}, {Euclidean, rows, 1, 2048}, {Euclidean, rows, 16, 10},
+		{Euclidean, rows, many, 1}, {Euclidean, rows, many, 100}, {Euclidean, rows, many, 2048},
+		{Cosine, rows, many, 10}, {Manhattan, rows, many, 10}, {Minkowski(1.5), rows, 16, 10},
+		{Euclidean, 20_000, 50, 10}, {Euclidean, 50, 20_000, 10},
 	} {
-		b.Run(fmt.Sprintf("%dx%d/%v/queries=%d/k=%d", rows, columns, c.metric, c.queries, c.k), func(b *testing.B) {
-			index, err := NewIndex(device, DataOf(all.data, columns), IndexOptions{Metric: c.metric})
+		b.Run(fmt.Sprintf("%dx%d/%v/queries=%d/k=%d", c.rows, columns, c.metric, c.queries, c.k), func(b *testing.B) {
+			data := all.data[:c.rows*columns]
+			index, err := NewIndex(device, DataOf(data, columns), IndexOptions{Metric: c.metric})
 			require.NoError(b, err)
 			defer func() { require.NoError(b, index.Close()) }()
 			var last Neighbours
@@ -44,8 +46,8 @@ func BenchmarkSearch(b *testing.B) {
 			for b.Loop() {
 				search()
 			}
-			problem{all.data, all.queries[last.FirstQuery*columns:][:columns], columns, c.metric}.check(b, &last)
-			pairsPerSecond := float64(rows) * float64(c.queries) * float64(b.N) / b.Elapsed().Seconds()
+			problem{data, all.queries[last.FirstQuery*columns:][:columns], columns, c.metric}.check(b, &last)
+			pairsPerSecond := float64(c.rows) * float64(c.queries) * float64(b.N) / b.Elapsed().Seconds()
 			b.ReportMetric(pairsPerSecond/1e6, "Mpairs/s")
 			b.ReportMetric(pairsPerSecond*columns/1e9, "Gterms/s")
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -24,7 +25,7 @@ func TestPlansStayWithinTheGuaranteedLimits(t *testing.T) {
 				if p.lanes == 0 {
 					tileRows = p.chunkRows
 				}
-				assert.LessOrEqual(t, max(int64(p.batch), int64(p.lanes), units.DivideUp(tileRows, measureTileRows)), int64(65535), p)
+				assert.LessOrEqual(t, max(int64(p.batch), int64(p.lanes), units.DivideUp(tileRows, neighbours.MostTileRows)), int64(65535), p)
 				assert.LessOrEqual(t, int64(p.batch)*max(4*tileRows, int64(entryBytes*p.lanes*k)), int64(128*units.MiB), p)
 				assert.True(t, p.lanes == 0 || rows < 1<<32, "a list holds 32 bits of a row")
 			}

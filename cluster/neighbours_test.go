@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/share"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
@@ -142,7 +143,7 @@ func checkLargeGrid(t *testing.T, device *scoria.Device) {
 	if share.SwiftShader.InUse() {
 		t.Skip("SwiftShader is ten times slower at starting workgroups, and the cut does not depend on the driver")
 	}
-	values := make([]float32, 65535*measureTileRows+1)
+	values := make([]float32, 65535*neighbours.MostTileRows+1)
 	values[len(values)-1] = 3
 	got, err := Pairwise(t.Context(), device, DataOf(values, 1), DataOf([]float32{2}, 1), Euclidean)
 	require.NoError(t, err)

@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"fmt"
+
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/shaders"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -8,19 +11,16 @@ import (
 )
 
 // load specializes a built-in shader with constants from id 0 on.
-func load(r *pipeline.Recorder, name string, values ...uint32) *pipeline.Kernel {
+func load(r *pipeline.Recorder, name string, values ...int) *pipeline.Kernel {
 	constants := map[uint32]uint32{}
 	for id, value := range values {
-		constants[uint32(id)] = value
+		constants[uint32(id)] = uint32(value)
 	}
 	return r.Load(pipeline.Shader{Name: name, SPIRV: shaders.SPIRV(name), Constants: constants})
 }
 
-func truth(b bool) uint32 {
-	if b {
-		return 1
-	}
-	return 0
+func errNoKernel(d catalog.Device) error {
+	return fmt.Errorf("cluster: no kernel fits the limits of %s", d.Info().Name)
 }
 
 func words(n int, usage memory.Usage, label string) *memory.Buffer {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -45,7 +46,7 @@ func NewShard(device *scoria.Device, data Data, k int, o ShardOptions) (*Shard, 
 	if k < 1 {
 		return nil, fmt.Errorf("cluster: k is %d, and must be at least 1", k)
 	}
-	t, err := newTiling(device.Info(), k, data.Columns, o.Precision)
+	t, err := newTiling(catalog.On(device), k, data.Columns, o.Precision)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func newShard(device *scoria.Device, data Data, t tiling) (_ *Shard, err error) 
 	if s.onDevice, err = scoria.New[float32](device, len(s.model.words), scoria.WithLabel("centroids")); err != nil {
 		return nil, errors.Join(err, s.stream.Close())
 	}
-	if s.totals, err = scoria.New[float32](device, 2*t.totalsSize(), scoria.WithUsage(memory.Persistent), scoria.WithLabel("sums")); err != nil {
+	if s.totals, err = scoria.New[float32](device, 2*t.totalsSize()+1, scoria.WithUsage(memory.Persistent), scoria.WithLabel("sums")); err != nil {
 		return nil, errors.Join(err, s.stream.Close(), s.onDevice.Close())
 	}
 	return s, nil
@@ -149,12 +150,10 @@ func (s *Shard) decode(pairs []float32, centroids []float64) *Partial {
 	for i := range p.Counts {
 		p.Counts[i] = int64(next())
 	}
-	for range t.sumRanges() * t.columns {
+	for range t.k * t.summing.Strips {
 		p.Inertia += next() / (scale * scale)
 	}
-	for i := range checksumBytes {
-		p.checksum += uint32(uint64(next())) << (8 * i)
-	}
+	p.checksum = units.Cast[uint32](pairs)[0]
 	return p
 }
 

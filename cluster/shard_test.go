@@ -48,13 +48,12 @@ func nearRows(values []float32, k, columns int) []float64 {
 	return centroids
 }
 
-func openShard(t *testing.T, device *scoria.Device, values []float32, s search, k, columns int) *Shard {
+func openShard(t *testing.T, device *scoria.Device, values []float32, precision Precision, k, columns int) *Shard {
 	t.Helper()
-	tiles, err := tilingFor(device.Info(), s, k, columns)
-	require.NoError(t, err)
-	shard, err := newShard(device, DataOf(values, columns), tiles)
+	shard, err := NewShard(device, DataOf(values, columns), k, ShardOptions{Precision: precision})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, shard.Close()) })
+	require.Equal(t, precision, shard.tiling.precision())
 	return shard
 }
 
@@ -68,7 +67,7 @@ func checkPass(t *testing.T, shard *Shard, values []float32, centroids []float64
 		return nil
 	}))
 	require.Len(t, labels, len(values)/columns)
-	slack := 1 + 1e-5 + float64(shard.tiling.harmless)
+	slack := 1 + 1e-5 + map[Precision]float64{F16: 0.02}[shard.tiling.precision()]
 	want := &Partial{Centroids: centroids, Counts: make([]int64, k), Offsets: make([]float64, k*columns)}
 	distances := make([]float64, k)
 	for i, label := range labels {
@@ -91,28 +90,25 @@ func checkPass(t *testing.T, shard *Shard, values []float32, centroids []float64
 	}
 }
 
-func searches(t *testing.T, device vk.Info, k, columns int) []search {
+func precisions(t *testing.T, device *scoria.Device) []Precision {
 	t.Helper()
-	matrix, ok := matrixSearch(device)
-	if share.LavapipeConda.InUse() {
-		require.True(t, ok, "this driver has matrix units")
+	if len(device.Info().Features.MatrixShapes) > 0 {
+		return []Precision{F32, F16}
 	}
-	if !ok {
-		return []search{scalarSearch(k, columns)}
-	}
-	return []search{scalarSearch(k, columns), matrix}
+	require.False(t, share.LavapipeConda.InUse(), "this driver has matrix units")
+	return []Precision{F32}
 }
 
-func TestPassMatchesFloat64InEveryTile(t *testing.T) {
+func TestPassMatchesFloat64(t *testing.T) {
 	device := scoriatest.Open(t, scoria.WithStrategy(memory.Streaming(40_000)))
-	for i, shape := range []struct{ rows, columns, k int }{{1025, 7, 17}, {700, 64, 300}, {3, 1, 1}, {257, 33, 64}} {
+	for i, shape := range []struct{ rows, columns, k int }{{1025, 7, 17}, {700, 64, 300}, {3, 1, 1}, {257, 33, 64}, {300, 12, 5}} {
 		values := points(shape.rows, shape.columns, plain)
-		for _, s := range searches(t, device.Info(), shape.k, shape.columns) {
-			t.Run(fmt.Sprint(shape, s.precision), func(t *testing.T) {
-				if s.precision == F16 && i >= 2 { // there is one such tile, and lavapipe takes 20 s to compile it for each shape
+		for _, precision := range precisions(t, device) {
+			t.Run(fmt.Sprint(shape, precision), func(t *testing.T) {
+				if precision == F16 && i >= 2 { // each shape is another compilation
 					soak.Only(t)
 				}
-				checkPass(t, openShard(t, device, values, s, shape.k, shape.columns), values, nearRows(values, shape.k, shape.columns))
+				checkPass(t, openShard(t, device, values, precision, shape.k, shape.columns), values, nearRows(values, shape.k, shape.columns))
 			})
 		}
 	}
@@ -130,9 +126,9 @@ func TestPassKeepsItsDigits(t *testing.T) {
 		"outliers":            func(row int, v float64) float64 { return v * []float64{1, 1e6}[row/590] },
 	} {
 		values := points(rows, columns, place)
-		for _, s := range searches(t, device.Info(), k, columns) {
-			t.Run(fmt.Sprint(name, " ", s.precision), func(t *testing.T) {
-				checkPass(t, openShard(t, device, values, s, k, columns), values, nearRows(values, k, columns))
+		for _, precision := range precisions(t, device) {
+			t.Run(fmt.Sprint(name, " ", precision), func(t *testing.T) {
+				checkPass(t, openShard(t, device, values, precision, k, columns), values, nearRows(values, k, columns))
 			})
 		}
 	}
@@ -145,19 +141,23 @@ func TestPassStaysWithinLoopLimits(t *testing.T) {
 	device := scoriatest.Open(t)
 	all := points(k+2, columns, func(row int, v float64) float64 { return float64(row%2)*1e4 + v })
 	values := slices.Concat(all[:4*columns], all[(k-4)*columns:k*columns])
-	shard := openShard(t, device, values, scalarSearch(k, columns), k, columns)
+	shard := openShard(t, device, values, F32, k, columns)
 	if device.Info().Limits.LoopIterations > 0 {
 		require.Less(t, shard.tiling.dispatchCentroids, k)
 	}
 	checkPass(t, shard, values, nearRows(all, k, columns))
 }
 
+// All rows then lie in one cell of each slab, which is the longest sum that kmeans_sum has.
 func TestEqualCentroidsGiveTheFirst(t *testing.T) {
-	values := points(300, 7, plain)
-	shard := openShard(t, scoriatest.Open(t), values, scalarSearch(17, 7), 17, 7)
-	pass, err := shard.Pass(t.Context(), slices.Repeat(widen(values[:7]), 17))
-	require.NoError(t, err)
-	assert.EqualValues(t, 300, pass.Counts[0])
+	device, values := scoriatest.Open(t), points(3000, 7, plain)
+	for _, precision := range precisions(t, device) {
+		shard, centroids := openShard(t, device, values, precision, 17, 7), slices.Repeat(widen(values[:7]), 17)
+		checkPass(t, shard, values, centroids)
+		pass, err := shard.Pass(t.Context(), centroids)
+		require.NoError(t, err)
+		assert.EqualValues(t, 3000, pass.Counts[0])
+	}
 }
 
 func TestShardsMergeThroughJSON(t *testing.T) {
@@ -193,12 +193,12 @@ func TestShardsMergeThroughJSON(t *testing.T) {
 
 func TestNoDispatchOutlastsAWatchdog(t *testing.T) {
 	for _, class := range []vk.DeviceType{vk.Discrete, vk.Integrated} {
-		device := vk.Info{Type: class, Limits: vk.Limits{SharedBytes: 1 << 14, StorageBindingBytes: 1 << 32}}
+		device := vk.Info{Type: class, Limits: leastLimits}
 		for _, shape := range [][2]int{{1, 1}, {256, 64}, {300, 1000}, {1 << 18, 1024}} {
-			tiles, err := newTiling(device, shape[0], shape[1], F32)
+			tiles, err := newTiling(&described{device}, shape[0], shape[1], F32)
 			require.NoError(t, err)
-			assert.LessOrEqual(t, tiles.chunkRows*int64(tiles.dispatchCentroids)*int64(tiles.paddedColumns), chunkProducts(device), shape)
-			assert.Equal(t, shape[0] < 1000, tiles.dispatchCentroids == tiles.paddedK, shape)
+			assert.LessOrEqual(t, tiles.chunkRows*int64(tiles.dispatchCentroids)*int64(tiles.search.PaddedColumns), chunkProducts(device), shape)
+			assert.Equal(t, shape[0] < 1000, tiles.dispatchCentroids == tiles.search.PaddedK, shape)
 		}
 	}
 }

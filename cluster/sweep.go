@@ -7,18 +7,20 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
-	"github.com/scoria-gpu/scoria/vk"
 )
 
 // sweep passes the data by a batch of queries that stays on the device.
 type sweep struct {
 	sweepPlan
-	scoring  scoring
-	device   *scoria.Device
-	dataRows int64
+	scoring   scoring
+	device    *scoria.Device
+	measuring neighbours.Measuring
+	selecting neighbours.Selecting // if there are lanes
 
 	stream   *pipeline.Stream
 	pass     *pipeline.Pass
@@ -29,7 +31,10 @@ type sweep struct {
 }
 
 func newSweep(device *scoria.Device, data Data, by scoring, plan sweepPlan) (_ *sweep, err error) {
-	s := &sweep{sweepPlan: plan, scoring: by, device: device, dataRows: data.Rows}
+	s := &sweep{sweepPlan: plan, scoring: by, device: device}
+	if d := catalog.On(device); !s.findKernels(d) {
+		return nil, errNoKernel(d)
+	}
 	if s.stream, err = data.stream(device, plan.chunkRows, func(rows int64) { s.started(rows) }); err != nil {
 		return nil, err
 	}
@@ -47,6 +52,17 @@ func newSweep(device *scoria.Device, data Data, by scoring, plan sweepPlan) (_ *
 	}
 	s.pass = s.stream.NewPass(0, s.recordLists)
 	return s, nil
+}
+
+func (s *sweep) findKernels(d catalog.Device) (found bool) {
+	rows, f := int(min(s.rows, s.chunkRows, int64(s.tileRows))), s.scoring.formula
+	s.measuring, found = neighbours.FindMeasuring(d, neighbours.Pairs{
+		Rows: rows, Queries: s.batch, Columns: s.columns, Formula: int(f), TakesPowers: f == sumPowers || f == runningNorm,
+	})
+	if found && s.lanes > 0 {
+		s.selecting, found = neighbours.FindSelecting(d, s.k, s.laneRows(rows))
+	}
+	return found
 }
 
 func (s *sweep) close() error {
@@ -71,26 +87,25 @@ func (s *sweep) upload(ctx context.Context, queries []float32) error {
 
 type measureParams struct {
 	FirstRow, Rows, Queries, Columns, FirstQuad, EndQuad, Stride uint32
-	Scale, Power                                                 float32
+	Scale, Power, One                                            float32
 }
 
 // recordScores measures some rows of a chunk against the batch. Each query's scores start stride after the last one's.
 func (s *sweep) recordScores(r *pipeline.Recorder, chunk memory.View, first, rows int, scores memory.View, stride int) {
-	myRows, myQueries := s.threadTile(s.scoring.formula)
-	isStaged := r.Info().Type != vk.Software
-	kernel := load(r, "neighbours_measure", uint32(s.scoring.formula), truth(s.columns%4 == 0), uint32(myRows), uint32(myQueries), truth(isStaged))
-	tileQueries := measureThreads / (measureTileRows / myRows) * myQueries
-	grid := pipeline.Groups(units.DivideUp(rows, measureTileRows), units.DivideUp(s.batch, tileQueries), 1)
+	kernel, tile := r.Load(s.measuring.Shader), s.measuring.Tile
+	grid := pipeline.Groups(units.DivideUp(rows, tile.Rows), units.DivideUp(s.batch, tile.Queries), 1)
 	for column := 0; column < s.columns; column += dispatchColumns {
 		const termWork = 3 // a subtraction and a multiply-add
 		terms := int64(rows) * int64(s.batch) * int64(min(dispatchColumns, s.columns-column))
 		r.Dispatch(kernel, grid.WithWork(termWork*terms), measureParams{
 			FirstRow: uint32(first), Rows: uint32(rows), Queries: uint32(s.batch), Columns: uint32(s.columns),
 			FirstQuad: uint32(column / 4), EndQuad: uint32(units.DivideUp(min(column+dispatchColumns, s.columns), 4)),
-			Stride: uint32(stride), Scale: float32(s.scoring.scale), Power: float32(s.scoring.power),
+			Stride: uint32(stride), Scale: float32(s.scoring.scale), Power: float32(s.scoring.power), One: 1,
 		}, chunk, s.onDevice, scores)
 	}
 }
+
+type listParams struct{ FirstRow, Rows, Stride, LaneRows, K, Lanes, Queries uint32 }
 
 // recordLists merges a chunk into the lists, through one tile of scores.
 func (s *sweep) recordLists(r *pipeline.Recorder, c pipeline.Chunk) {
@@ -99,9 +114,10 @@ func (s *sweep) recordLists(r *pipeline.Recorder, c pipeline.Chunk) {
 	for first := 0; first < c.Rows; first += s.tileRows {
 		rows := min(s.tileRows, c.Rows-first)
 		s.recordScores(r, c.Input, first, rows, scores, stride)
-		laneRows := units.RoundUp(units.DivideUp(rows, s.lanes), 4)
-		params := struct{ FirstRow, Rows, Stride, LaneRows, K uint32 }{uint32(first), uint32(rows), uint32(stride), uint32(laneRows), uint32(s.k)}
-		r.Dispatch(load(r, "neighbours_select"), pipeline.Groups(s.lanes, s.batch, 1), params, scores, s.lists, c.FirstRow)
+		r.Dispatch(r.Load(s.selecting.Shader), s.selecting.Grid(s.lanes, s.batch), listParams{
+			FirstRow: uint32(first), Rows: uint32(rows), Stride: uint32(stride), LaneRows: uint32(s.laneRows(rows)),
+			K: uint32(s.k), Lanes: uint32(s.lanes), Queries: uint32(s.batch),
+		}, scores, s.lists, c.FirstRow)
 	}
 }
 
@@ -144,8 +160,8 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 				merged.offer(candidate{math.Float32frombits(math.MaxInt32 - merit), int64(^entry[1])})
 			}
 		}
-		if len(merged.kept) < s.k || slices.ContainsFunc(merged.kept, func(c candidate) bool { return c.row >= s.dataRows }) {
-			return impossible("a query's %d nearest are not among the %d rows", s.k, s.dataRows)
+		if len(merged.kept) < s.k || slices.ContainsFunc(merged.kept, func(c candidate) bool { return c.row >= s.rows }) {
+			return impossible("a query's %d nearest are not among the %d rows", s.k, s.rows)
 		}
 		if err := receive(merged.take()); err != nil {
 			return err

@@ -3,16 +3,10 @@ package cluster
 import (
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/vk"
-)
-
-// These mirror constants of the shaders.
-const (
-	measureThreads  = 128
-	measureTileRows = 128
-	entryBytes      = 8
 )
 
 const (
@@ -24,7 +18,10 @@ const (
 	mostLaneRows = 1 << 14
 	mostListK    = 1 << 13
 
-	mostBatch = 1 << 12
+	entryBytes = 8
+
+	// A batch has up to usualBatch queries. Against few rows it has more, toward leastPairs, so that its work outweighs the wait for it.
+	usualBatch, mostBatch, leastPairs = 1 << 12, 1 << 15, 1 << 21
 	// mostBytes bounds the queries, the lists and the scores, each. Every device can bind that much.
 	mostBytes = 64 * units.MiB
 	// mostHostBytes bounds the shortlists of a batch.
@@ -66,7 +63,7 @@ func planSweep(device vk.Info, d demand, room int64) sweepPlan {
 	p := sweepPlan{demand: d}
 	share, scoreBytes := min(room/4, mostBytes), min(room/8, mostBytes)
 	queryBytes, listBytes := 4*int64(units.RoundUp(d.columns, 4)), entryBytes*int64(d.k)
-	batch := min(d.queries, mostBatch, scoreBytes/(4*measureTileRows))
+	batch := min(d.queries, max(usualBatch, leastPairs/d.rows), mostBatch, scoreBytes/(4*neighbours.MostTileRows))
 	// Lists that would leave room for only a few of the queries are not worth the passes.
 	hasLists := d.k > 0 && d.k <= mostListK && d.rows <= math.MaxUint32 && listBytes*min(d.queries, 4) <= share
 	if hasLists {
@@ -76,13 +73,13 @@ func planSweep(device vk.Info, d demand, room int64) sweepPlan {
 	}
 	// Batches are made even, because the last one costs as much as the others.
 	batch = units.DivideUp(d.queries, units.DivideUp(d.queries, max(batch, 1)))
-	tileRows := max(units.RoundDown(scoreBytes/(4*batch), measureTileRows), measureTileRows)
-	tileRows = min(tileRows, int64(device.Limits.WorkgroupCount[0])*measureTileRows)
+	tileRows := max(units.RoundDown(scoreBytes/(4*batch), neighbours.MostTileRows), neighbours.MostTileRows)
+	tileRows = min(tileRows, int64(device.Limits.WorkgroupCount[0])*neighbours.MostTileRows)
 
 	// A term costs two instructions or more, and a pair's store and selection as much as a few terms.
-	p.batch, p.chunkRows = int(batch), max(chunkProducts(device)/(4*batch*int64(d.columns+16)), measureTileRows)
+	p.batch, p.chunkRows = int(batch), max(chunkProducts(device)/(4*batch*int64(d.columns+16)), neighbours.MostTileRows)
 	if !hasLists {
-		p.chunkRows = min(p.chunkRows, tileRows)
+		p.tileRows, p.chunkRows = int(tileRows), min(p.chunkRows, tileRows)
 		return p
 	}
 	workgroups := int64(512)
@@ -97,16 +94,5 @@ func planSweep(device vk.Info, d demand, room int64) sweepPlan {
 	return p
 }
 
-// threadTile is how many rows and queries each invocation of neighbours_measure takes.
-func (p sweepPlan) threadTile(f formula) (rows, queries int) {
-	switch {
-	case p.batch == 1:
-		return 1, 1
-	case p.batch <= 8:
-		return 1, 4
-	case p.batch <= 48 || f == sumPowers || f == runningNorm: // a power costs far more than a load
-		return 4, 4
-	default:
-		return 8, 8
-	}
-}
+// laneRows is the share of each lane in a tile of some rows.
+func (p sweepPlan) laneRows(rows int) int { return units.RoundUp(units.DivideUp(rows, p.lanes), 4) }

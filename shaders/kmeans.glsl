@@ -14,8 +14,6 @@ const uint HIGH = NORMS + PADDED_K / 4;
 const uint LOW = HIGH + PADDED_K * QUADS;
 const uint CENTRED = LOW + PADDED_K * QUADS;
 
-const float INFINITY = uintBitsToFloat(0x7f800000u);
-
 layout(binding = 0) readonly buffer Data { float data[]; };
 layout(binding = 0) readonly buffer DataQuads { vec4 dataQuads[]; };
 layout(binding = 1) readonly buffer Model { vec4 model[]; };
@@ -25,21 +23,28 @@ uint centroidsInUse() { return uint(modelFloats[0]); }
 float exactScale() { return modelFloats[1]; }
 float centredScale() { return modelFloats[2]; }
 
-// rowQuad is zero past the last column, as the model's tables are.
-vec4 rowQuad(uint row, uint quad) {
-    if (COLUMNS % 4 == 0) {
-        return COLUMNS == PADDED_COLUMNS || quad < COLUMNS / 4 ? dataQuads[row * (COLUMNS / 4) + quad] : vec4(0);
-    }
-    vec4 x = vec4(0);
-    [[unroll]] for (uint i = 0; i < 4; i++) {
-        if (4 * quad + i < COLUMNS) x[i] = data[row * COLUMNS + 4 * quad + i];
-    }
+// looseQuad repeats values of the row past its last column. It has no branch, so that loads overlap.
+vec4 looseQuad(uint row, uint quad) {
+    if (COLUMNS % 4 == 0) return dataQuads[row * (COLUMNS / 4) + (COLUMNS == PADDED_COLUMNS ? quad : min(quad, COLUMNS / 4 - 1))];
+    vec4 x;
+    [[unroll]] for (uint i = 0; i < 4; i++) x[i] = i < COLUMNS ? data[row * COLUMNS + min(4 * quad + i, COLUMNS - 1)] : 0;
     return x;
 }
 
-// residual is row minus centroid, right to rounding however far both are from the origin.
-// Without precise, a compiler may add the centroid's two parts first, and lose the low one.
-vec4 residual(vec4 x, uint cluster, uint quad) {
-    precise vec4 r = (x - model[HIGH + cluster * QUADS + quad]) - model[LOW + cluster * QUADS + quad];
-    return r * exactScale();
+// trimmed is zero past the last column, as the model's tables are.
+vec4 trimmed(vec4 x, uint quad) {
+    return COLUMNS == PADDED_COLUMNS ? x : mix(vec4(0), x, lessThan(4 * quad + uvec4(0, 1, 2, 3), uvec4(COLUMNS)));
 }
+
+vec4 rowQuad(uint row, uint quad) { return trimmed(looseQuad(row, quad), quad); }
+
+// Centroid is a quad of one. Its low part is scaled already.
+struct Centroid { vec4 high, low; };
+
+Centroid centroidQuad(uint cluster, uint quad) {
+    return Centroid(model[HIGH + cluster * QUADS + quad], model[LOW + cluster * QUADS + quad]);
+}
+
+// residual is row minus centroid, scaled, and right to rounding however far both are from the origin.
+// Given two subtractions, a compiler might add the centroid's parts first, and lose the low one.
+vec4 residual(vec4 x, Centroid c) { return fma(x - c.high, vec4(exactScale()), -c.low); }

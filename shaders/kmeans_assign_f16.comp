@@ -1,6 +1,6 @@
 #version 450
 // kmeans_assign on the matrix units: f16 products with f32 sums, in the device's own shape.
-// Each invocation owns one row, and each subgroup multiplies the rows of its invocations.
+// Each invocation owns one row and some of the centroids, and each subgroup multiplies the rows of its invocations.
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -8,98 +8,122 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #include "kmeans.glsl"
 #include "kmeans_search.glsl"
+#include "kmeans_tile.glsl"
 
-const uint TILE_ROWS = 128, TILE_CENTROIDS = 64, DEPTH = 32;
-layout(local_size_x = TILE_ROWS) in;
-
-layout(constant_id = 3) const uint M = 16;
-layout(constant_id = 4) const uint N = 16;
-layout(constant_id = 5) const uint K = 16;
-layout(constant_id = 6) const uint SUBGROUP = 32;
+layout(constant_id = 10) const uint M = 16;
+layout(constant_id = 11) const uint N = 16;
+layout(constant_id = 12) const uint K = 16;
+layout(constant_id = 13) const uint SUBGROUP = 32;
 
 layout(binding = 1) readonly buffer ModelHalves { uvec4 modelHalves[]; };
 
-const uint DOWN = SUBGROUP / M, ACROSS = TILE_CENTROIDS / N;
-const uint SLABS = PADDED_COLUMNS / DEPTH;
+const uint FRAGMENTS_DOWN = SUBGROUP / M, FRAGMENTS_ACROSS = MY_CENTROIDS / N;
 const float LARGEST_HALF = 65000;
 
-// An octet is eight halves. Rows of both tiles are padded against bank conflicts.
-const uint OCTETS = DEPTH / 8, ROW_STRIDE = OCTETS + 1, PRODUCT_STRIDE = N / 4 + 1;
-shared uvec4 slabRows[TILE_ROWS * ROW_STRIDE];
-shared vec4 products[TILE_ROWS * PRODUCT_STRIDE];
+// An octet is eight halves. The rows' slab comes first, then that of the centroids. Between two
+// tiles the products take their place. Lines of all three are padded against bank conflicts.
+const uint OCTETS = DEPTH / 8, STRIDE = OCTETS + 1, PRODUCT_STRIDE = N / 4 + 1;
+const uint CENTROID_SLAB = TILE_ROWS * STRIDE, SLAB_END = CENTROID_SLAB + TILE_CENTROIDS * STRIDE;
+shared uvec4 tile[SLAB_END > THREADS * PRODUCT_STRIDE ? SLAB_END : THREADS * PRODUCT_STRIDE];
+shared float normParts[TILE_ROWS * OCTETS];
 
-uvec4 nextRows[OCTETS];
+const uint ROW_FETCHES = (TILE_ROWS * OCTETS + THREADS - 1) / THREADS;
+const uint CENTROID_FETCHES = (TILE_CENTROIDS * OCTETS + THREADS - 1) / THREADS;
+mat2x4 nextRows[ROW_FETCHES];
+uvec4 nextCentroids[CENTROID_FETCHES];
+float norms[ROW_FETCHES]; // of the octets that this invocation fetches
 
-void fetch(uint slab) {
-    [[unroll]] for (uint i = 0; i < OCTETS; i++) {
-        uint at = i * TILE_ROWS + gl_LocalInvocationIndex;
-        uint row = gl_WorkGroupID.x * TILE_ROWS + at / OCTETS, quad = 2 * (slab * OCTETS + at % OCTETS);
-        vec4 a = centredQuad(row, quad), b = centredQuad(row, quad + 1);
-        nextRows[i] = uvec4(packHalf2x16(a.xy), packHalf2x16(a.zw), packHalf2x16(b.xy), packHalf2x16(b.zw));
+void fetch(uint cluster, uint slab) {
+    uint octet = slab * OCTETS + placeOf(OCTETS);
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
+        uint row = tileRow(TILE_ROWS, lineOf(i, OCTETS));
+        nextRows[i] = mat2x4(looseQuad(row, 2 * octet), looseQuad(row, 2 * octet + 1));
+    }
+    [[unroll]] for (uint i = 0; i < CENTROID_FETCHES; i++) {
+        if (isWithin(i, OCTETS, TILE_CENTROIDS)) nextCentroids[i] = modelHalves[CENTRED + (cluster + lineOf(i, OCTETS)) * (PADDED_COLUMNS / 8) + octet];
     }
 }
 
-float slabNorm(uint row) {
-    float norm = 0;
-    [[unroll]] for (uint i = 0; i < OCTETS; i++) {
-        uvec4 octet = slabRows[row * ROW_STRIDE + i];
-        [[unroll]] for (uint j = 0; j < 4; j++) norm += dot(unpackHalf2x16(octet[j]), unpackHalf2x16(octet[j]));
+void stage(uint slab) {
+    uint place = placeOf(OCTETS), quad = slab * SLAB_QUADS + 2 * place;
+    uvec4 halves[ROW_FETCHES];
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
+        vec4 a = centred(nextRows[i][0], quad), b = centred(nextRows[i][1], quad + 1);
+        norms[i] += dot(a, a) + dot(b, b);
+        halves[i] = uvec4(packHalf2x16(a.xy), packHalf2x16(a.zw), packHalf2x16(b.xy), packHalf2x16(b.zw));
     }
-    return norm;
+    barrier();
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
+        if (isWithin(i, OCTETS, TILE_ROWS)) tile[lineOf(i, OCTETS) * STRIDE + place] = halves[i];
+    }
+    [[unroll]] for (uint i = 0; i < CENTROID_FETCHES; i++) {
+        if (isWithin(i, OCTETS, TILE_CENTROIDS)) tile[CENTROID_SLAB + lineOf(i, OCTETS) * STRIDE + place] = nextCentroids[i];
+    }
+    barrier();
 }
 
 void main() {
-    uint firstRow = gl_SubgroupID * SUBGROUP, row = firstRow + gl_SubgroupInvocationID;
+    uint first = gl_SubgroupID * SUBGROUP, me = first + gl_SubgroupInvocationID;
+    uint firstRow = first % TILE_ROWS, firstMine = first / TILE_ROWS * MY_CENTROIDS;
     Nearest nearest = NONE;
-    float norm = 0;
 
-    // The first tile is searched even if it is unused, for the norms.
-    uint end = max(min(endCentroid, centroidsInUse()), firstCentroid + 1);
-    fetch(0);
+    uint end = searchEnd();
+    if (FETCHES_AHEAD) fetch(firstCentroid, 0);
     for (uint cluster = firstCentroid; cluster < end; cluster += TILE_CENTROIDS) {
-        coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> sums[DOWN * ACROSS];
-        [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++) sums[i] = coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>(0);
+        coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
+        [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN * FRAGMENTS_ACROSS; i++) sums[i] = coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>(0);
+        [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) norms[i] = 0;
 
         [[dont_unroll]] for (uint slab = 0; slab < SLABS; slab++) {
-            [[unroll]] for (uint i = 0; i < OCTETS; i++) {
-                uint at = i * TILE_ROWS + gl_LocalInvocationIndex;
-                slabRows[at / OCTETS * ROW_STRIDE + at % OCTETS] = nextRows[i];
-            }
-            barrier();
-            if (slab + 1 < SLABS || cluster + TILE_CENTROIDS < end) fetch((slab + 1) % SLABS);
-            if (cluster == firstCentroid) norm += slabNorm(row);
+            if (!FETCHES_AHEAD) fetch(cluster, slab);
+            stage(slab);
+            uint next = slab + 1 < SLABS ? cluster : cluster + TILE_CENTROIDS;
+            if (FETCHES_AHEAD && next < end) fetch(next, slab + 1 < SLABS ? slab + 1 : 0);
 
-            [[unroll]] for (uint column = 0; column < DEPTH; column += K) {
-                coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> x[DOWN];
-                [[unroll]] for (uint r = 0; r < DOWN; r++) {
-                    coopMatLoad(x[r], slabRows, (firstRow + r * M) * ROW_STRIDE + column / 8, ROW_STRIDE, gl_CooperativeMatrixLayoutRowMajor);
+            [[dont_unroll]] for (uint octet = 0; octet < OCTETS; octet += K / 8) {
+                coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> x[FRAGMENTS_DOWN];
+                [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
+                    coopMatLoad(x[r], tile, (firstRow + r * M) * STRIDE + octet, STRIDE, gl_CooperativeMatrixLayoutRowMajor);
                 }
-                // The centroids are few and every workgroup reads them, so they come straight from the cache.
-                [[unroll]] for (uint c = 0; c < ACROSS; c++) {
+                [[unroll]] for (uint c = 0; c < FRAGMENTS_ACROSS; c++) {
                     coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> centroids;
-                    uint at = CENTRED + ((cluster + c * N) * PADDED_COLUMNS + slab * DEPTH + column) / 8;
-                    coopMatLoad(centroids, modelHalves, at, PADDED_COLUMNS / 8, gl_CooperativeMatrixLayoutColumnMajor);
-                    [[unroll]] for (uint r = 0; r < DOWN; r++) sums[r * ACROSS + c] = coopMatMulAdd(x[r], centroids, sums[r * ACROSS + c]);
+                    coopMatLoad(centroids, tile, CENTROID_SLAB + (firstMine + c * N) * STRIDE + octet, STRIDE, gl_CooperativeMatrixLayoutColumnMajor);
+                    [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
+                        sums[r * FRAGMENTS_ACROSS + c] = coopMatMulAdd(x[r], centroids, sums[r * FRAGMENTS_ACROSS + c]);
+                    }
                 }
             }
-            barrier();
         }
 
         // Which invocation holds which element is not defined, so rows pass through shared memory.
-        [[unroll]] for (uint c = 0; c < ACROSS; c++) {
-            [[unroll]] for (uint r = 0; r < DOWN; r++) {
-                coopMatStore(sums[r * ACROSS + c], products, (firstRow + r * M) * PRODUCT_STRIDE, PRODUCT_STRIDE, gl_CooperativeMatrixLayoutRowMajor);
+        barrier();
+        [[unroll]] for (uint c = 0; c < FRAGMENTS_ACROSS; c++) {
+            [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
+                coopMatStore(sums[r * FRAGMENTS_ACROSS + c], tile, (first + r * M) * PRODUCT_STRIDE, PRODUCT_STRIDE, gl_CooperativeMatrixLayoutRowMajor);
             }
             subgroupBarrier();
             [[unroll]] for (uint q = 0; q < N / 4; q++) {
-                uint label = cluster + c * N + 4 * q;
-                vec4 scores = products[row * PRODUCT_STRIDE + q] + model[NORMS + label / 4];
+                uint label = cluster + firstMine + c * N + 4 * q;
+                vec4 scores = uintBitsToFloat(tile[me * PRODUCT_STRIDE + q]) + model[NORMS + label / 4];
                 [[unroll]] for (uint i = 0; i < 4; i++) consider(nearest, scores[i], label + i);
             }
             subgroupBarrier();
         }
     }
+
+    tile[me * PRODUCT_STRIDE] = uvec4(floatBitsToUint(nearest.best), floatBitsToUint(nearest.second), nearest.label, 0);
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
+        if (isWithin(i, OCTETS, TILE_ROWS)) normParts[i * THREADS + gl_LocalInvocationIndex] = norms[i];
+    }
+    barrier();
+    uint global = gl_WorkGroupID.x * TILE_ROWS + me;
+    if (me >= TILE_ROWS || global >= rows) return;
+    [[unroll]] for (uint i = 1; i < ACROSS; i++) {
+        uvec4 part = tile[(i * TILE_ROWS + me) * PRODUCT_STRIDE];
+        merge(nearest, Nearest(uintBitsToFloat(part.x), uintBitsToFloat(part.y), part.z));
+    }
+    float norm = 0;
+    [[unroll]] for (uint i = 0; i < OCTETS; i++) norm += normParts[me * OCTETS + i];
     // The model is scaled so that halves lose digits only below 1.
-    uint global = gl_WorkGroupID.x * TILE_ROWS + row;
-    if (global < rows) conclude(global, nearest, norm, 1, LARGEST_HALF * LARGEST_HALF);
+    conclude(global, nearest, norm, 1, LARGEST_HALF * LARGEST_HALF);
 }

@@ -26,8 +26,9 @@ void main() {
     for (uint cluster = firstCentroid + across; cluster < end; cluster += ACROSS) {
         vec4 distances = vec4(0);
         for (uint quad = 0; 4 * quad < COLUMNS; quad++) {
+            Centroid c = centroidQuad(cluster, quad);
             [[unroll]] for (uint r = 0; r < MY_ROWS; r++) {
-                vec4 difference = residual(rowQuad(myRows[r], quad), cluster, quad);
+                vec4 difference = residual(rowQuad(myRows[r], quad), c);
                 distances[r] += dot(difference, difference);
             }
         }
@@ -43,7 +44,7 @@ void main() {
     if (slot < TILE_ROWS && first + slot < count) {
         Nearest n = NONE;
         [[unroll]] for (uint i = 0; i < ACROSS; i++) {
-            merge(n, Nearest(bests[i * TILE_ROWS + slot], INFINITY, bestLabels[i * TILE_ROWS + slot]));
+            merge(n, Nearest(bests[i * TILE_ROWS + slot], FAR, bestLabels[i * TILE_ROWS + slot]));
         }
         keep(work[first + slot], n);
     }

@@ -17,7 +17,7 @@ void main() {
     uint label = row < rows ? labels[row] : 0;
     vec4 squares = vec4(0);
     for (uint quad = me % LANES; row < rows && 4 * quad < COLUMNS; quad += LANES) {
-        vec4 difference = residual(rowQuad(row, quad), label, quad);
+        vec4 difference = residual(rowQuad(row, quad), centroidQuad(label, quad));
         squares += difference * difference;
     }
     parts[me] = (squares.x + squares.y) + (squares.z + squares.w);

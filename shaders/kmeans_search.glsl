@@ -21,7 +21,9 @@ struct Nearest {
     uint label;
 };
 
-const Nearest NONE = Nearest(INFINITY, INFINITY, 0);
+// FAR is the largest float, because a compiler may assume that none is infinite.
+const float FAR = 3.4028234e38;
+const Nearest NONE = Nearest(FAR, FAR, 0);
 
 // consider takes centroids in rising order, so that the first of equals wins.
 void consider(inout Nearest n, float score, uint label) {
@@ -59,8 +61,11 @@ void conclude(uint row, Nearest n, float norm, float smallestTerm, float largest
     if (!sure) work[atomicAdd(unsureCount, 1)] = row;
 }
 
-// centredQuad repeats the last row past the end, which is cheaper than skipping.
-vec4 centredQuad(uint row, uint quad) {
-    precise vec4 x = rowQuad(min(row, rows - 1), quad) - model[ORIGIN + quad];
-    return x * centredScale();
-}
+// tileRow repeats the last row past the end, which is cheaper than skipping.
+uint tileRow(uint tileRows, uint row) { return min(gl_WorkGroupID.x * tileRows + row, rows - 1); }
+
+// The scale is a power of two, so no rearranging of this changes a bit.
+vec4 centred(vec4 x, uint quad) { return (trimmed(x, quad) - model[ORIGIN + quad]) * centredScale(); }
+
+// searchEnd takes in the first tile even if it is unused, for the rows' norms.
+uint searchEnd() { return max(min(endCentroid, centroidsInUse()), firstCentroid + 1); }

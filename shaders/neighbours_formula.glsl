@@ -15,33 +15,31 @@ struct Sum {
 float raise(float x, float exponent) { return x > 0 ? pow(x, exponent) : 0; }
 
 void addToNorm(inout Sum s, float size) {
-    precise float unit = max(s.unit, size);
-    precise float part = unit > 0 ? raise(min(s.unit, size) / unit, power) : 0;
-    precise float total = size > s.unit ? s.total * part + 1 : s.total + part;
-    s = Sum(total, unit);
+    float unit = max(s.unit, size);
+    float part = raise(min(s.unit, size) / (unit > 0 ? unit : 1), power);
+    s = Sum(fma(s.total, size > s.unit ? part : 1, size > s.unit ? 1 : part), unit);
 }
 
-// Without precise, two tile shapes could round differently.
+// Every sum is a chain of fma, which leaves a compiler nothing to fuse in one tile shape and not in another.
 void addProducts(inout Sum s, vec4 a, vec4 b) {
-    precise float total = fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, s.total))));
-    s.total = total;
+    s.total = fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, s.total))));
 }
 
 void add(inout Sum s, vec4 x, vec4 y) {
-    precise vec4 d = x - y;
+    vec4 d = x - y;
     if (FORMULA == SQUARES || FORMULA == CHORD) addProducts(s, d, d);
-    else if (FORMULA == ABSOLUTES) addProducts(s, abs(d), vec4(1));
+    else if (FORMULA == ABSOLUTES) addProducts(s, abs(d), vec4(one));
     else if (FORMULA == MISMATCHES) addProducts(s, vec4(notEqual(x, y)), vec4(1));
     else if (FORMULA == LARGEST) s.total = max(s.total, max(max(abs(d.x), abs(d.y)), max(abs(d.z), abs(d.w))));
     else if (FORMULA == CUBES) addProducts(s, d * d, abs(d));
     else if (FORMULA == FOURTHS) addProducts(s, d * d, d * d);
-    else if (FORMULA == POWERS) addProducts(s, mix(vec4(0), pow(abs(d), vec4(power)), notEqual(d, vec4(0))), vec4(1));
+    else if (FORMULA == POWERS) addProducts(s, mix(vec4(0), pow(abs(d), vec4(power)), notEqual(d, vec4(0))), vec4(one));
     else [[unroll]] for (uint i = 0; i < 4; i++) addToNorm(s, abs(d[i]));
 }
 
 // score joins a sum to the score of the columns before it.
 float score(Sum s, float earlier, bool isLast) {
-    precise float joined = s.total + earlier;
+    float joined = s.total + earlier;
     if (FORMULA == LARGEST) joined = max(s.total, earlier);
     if (FORMULA == NORM) {
         addToNorm(s, earlier);

@@ -4,16 +4,18 @@
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
 
-const uint THREADS = 128, TILE_ROWS = 128;
-const uint DEPTH = 4; // quads in a slab; a quad is four columns
-layout(local_size_x = THREADS) in;
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const uint FORMULA = 0;
+layout(constant_id = 2) const bool WHOLE_QUADS = true; // the columns are a multiple of four
+layout(constant_id = 3) const uint TILE_ROWS = 128;
+layout(constant_id = 4) const uint TILE_QUERIES = 64;
+layout(constant_id = 5) const uint MY_ROWS = 4;
+layout(constant_id = 6) const uint MY_QUERIES = 8;
+// A slab in shared memory has this many quads of four columns. With none, invocations read the buffers.
+layout(constant_id = 7) const uint SLAB_QUADS = 4;
 
-layout(constant_id = 0) const uint FORMULA = 0;
-layout(constant_id = 1) const bool WHOLE_QUADS = true; // the columns are a multiple of four
-layout(constant_id = 2) const uint MY_ROWS = 8;
-layout(constant_id = 3) const uint MY_QUERIES = 8;
-// A software driver's shared memory is no faster than its buffers, and its barriers are slow.
-layout(constant_id = 4) const bool STAGED = true;
+const bool STAGED = SLAB_QUADS > 0;
+const uint DEPTH = STAGED ? SLAB_QUADS : 1;
 
 layout(push_constant) uniform Params {
     uint firstRow, rows, queries, columns;
@@ -21,6 +23,7 @@ layout(push_constant) uniform Params {
     uint firstQuad, endQuad;
     uint stride; // between the scores of two queries
     float scale, power;
+    float one; // which the compiler cannot see, and so cannot turn an fma into an addition that it may reorder
 };
 
 layout(binding = 0) readonly buffer Data { float data[]; };
@@ -30,9 +33,8 @@ layout(binding = 2) buffer Scores { float scores[]; };
 
 #include "neighbours_formula.glsl"
 
-const uint ACROSS = TILE_ROWS / MY_ROWS, DOWN = THREADS / ACROSS;
-const uint TILE_QUERIES = DOWN * MY_QUERIES;
-const uint ROW_FETCHES = TILE_ROWS * DEPTH / THREADS;
+const uint ACROSS = TILE_ROWS / MY_ROWS, DOWN = TILE_QUERIES / MY_QUERIES, THREADS = ACROSS * DOWN;
+const uint ROW_FETCHES = (TILE_ROWS * DEPTH + THREADS - 1) / THREADS;
 const uint QUERY_FETCHES = (TILE_QUERIES * DEPTH + THREADS - 1) / THREADS;
 
 // Slabs are stored quad by quad. The padding spreads the stores over the banks.
@@ -45,7 +47,7 @@ uint across, down;
 Sum sums[MY_QUERIES * MY_ROWS];
 vec4 nextRows[ROW_FETCHES];
 vec4 nextQueries[QUERY_FETCHES];
-uvec4 largestExponents = uvec4(0);
+uint largestExponent = 0;
 
 // rowQuad and queryQuad count within the tile. They repeat the last of all past the end, which is cheaper than skipping.
 vec4 rowQuad(uint inTile, uint quad) {
@@ -61,27 +63,27 @@ vec4 queryQuad(uint inTile, uint quad) {
 }
 
 vec4 admit(vec4 x) {
-    largestExponents = max(largestExponents, floatBitsToUint(x) & INFINITY_BITS);
+    uvec4 exponents = floatBitsToUint(x) & INFINITY_BITS;
+    largestExponent = max(max(largestExponent, exponents.x), max(max(exponents.y, exponents.z), exponents.w));
     return x * scale;
 }
 
+// fetched is which of a tile's rows or queries an invocation brings. Where they are few, several bring the same.
+uint fetched(uint i, uint count) { return (i * (THREADS / DEPTH) + gl_LocalInvocationIndex / DEPTH) % count; }
+
 void fetch(uint slabStart) {
     uint quad = min(slabStart + gl_LocalInvocationIndex % DEPTH, endQuad - 1);
-    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) nextRows[i] = rowQuad((i * THREADS + gl_LocalInvocationIndex) / DEPTH, quad);
-    [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) {
-        uint query = (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
-        if (query < TILE_QUERIES) nextQueries[i] = queryQuad(query, quad);
-    }
+    [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) nextRows[i] = rowQuad(fetched(i, TILE_ROWS), quad);
+    [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) nextQueries[i] = queryQuad(fetched(i, TILE_QUERIES), quad);
 }
 
 void stage() {
-    uint quad = gl_LocalInvocationIndex % DEPTH;
+    uint me = gl_LocalInvocationIndex, quad = me % DEPTH;
     [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) {
-        rowSlab[quad * ROW_STRIDE + (i * THREADS + gl_LocalInvocationIndex) / DEPTH] = admit(nextRows[i]);
+        if (me < TILE_ROWS * DEPTH) rowSlab[quad * ROW_STRIDE + fetched(i, TILE_ROWS)] = admit(nextRows[i]);
     }
     [[unroll]] for (uint i = 0; i < QUERY_FETCHES; i++) {
-        uint query = (i * THREADS + gl_LocalInvocationIndex) / DEPTH;
-        if (query < TILE_QUERIES) querySlab[quad * QUERY_STRIDE + query] = nextQueries[i] * scale;
+        if (me < TILE_QUERIES * DEPTH) querySlab[quad * QUERY_STRIDE + fetched(i, TILE_QUERIES)] = nextQueries[i] * scale;
     }
 }
 
@@ -97,7 +99,7 @@ void addQuad(uint quad) {
     }
 }
 
-bool sawOnlyFinite() { return all(notEqual(largestExponents, uvec4(INFINITY_BITS))); }
+bool sawOnlyFinite() { return largestExponent != INFINITY_BITS; }
 
 // addSlabs and addDirectly report whether the rows were finite.
 bool addSlabs() {
@@ -108,7 +110,7 @@ bool addSlabs() {
         barrier();
         // The next slab travels while this one is measured.
         if (slabStart + DEPTH < endQuad) fetch(slabStart + DEPTH);
-        for (uint quad = 0; quad < min(DEPTH, endQuad - slabStart); quad++) addQuad(quad);
+        [[dont_unroll]] for (uint quad = 0; quad < min(DEPTH, endQuad - slabStart); quad++) addQuad(quad);
         barrier();
     }
     if (!sawOnlyFinite()) tileIsFinite = false;

@@ -3,27 +3,19 @@
 // one query, and of one lane, which is a slice of each tile. Few scores beat a list's last entry, so
 // most of the work is one read. Those that do gather in shared memory, and are sorted and merged together.
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_GOOGLE_include_directive : require
+#include "neighbours_lists.glsl"
 
-const uint THREADS = 128, STEP = 8 * THREADS;
-const uint MOST_WAITING = 512, CAPACITY = MOST_WAITING + STEP;
-layout(local_size_x = THREADS) in;
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const uint THREADS = 128;
 
-layout(push_constant) uniform Params {
-    uint firstRow, rows; // of the tile, within the chunk
-    uint stride, laneRows; // multiples of four
-    uint k;
-};
-layout(binding = 0) readonly buffer Scores { uvec4 scores[]; };
-// An entry is a merit and the complement of a row. So larger is better in both, and zeroes are an empty list.
-layout(binding = 1) coherent buffer Lists { uvec2 lists[]; };
-layout(binding = 2) uniform Position { uvec2 chunkRow; };
+const uint STEP = 8 * THREADS, MOST_WAITING = 4 * THREADS, CAPACITY = MOST_WAITING + STEP;
+const uint HEIGHT = CAPACITY / THREADS;
 
 shared uvec2 waiting[CAPACITY];
 shared uint waitingCount;
 
 uint me, list;
-
-uvec4 merits(uvec4 scoreBits) { return 0x7fffffffu - scoreBits; }
 
 bool beats(uvec2 a, uvec2 b) { return a.x > b.x || a.x == b.x && a.y > b.y; }
 
@@ -63,8 +55,12 @@ void syncList() {
 
 // merge works in place. Entries only move toward the list's end, so it starts there, a block at a time.
 void merge(uint count) {
-    uint places[CAPACITY / THREADS];
-    for (uint i = me; i < count; i += THREADS) places[i / THREADS] = i + rank(waiting[i], k, true);
+    // This is a stack that moves as a whole, because an index that varies would take it out of the registers.
+    uint places[HEIGHT], height = 0;
+    for (uint i = me; i < count; i += THREADS, height++) {
+        [[unroll]] for (uint j = HEIGHT - 1; j > 0; j--) places[j] = places[j - 1];
+        places[0] = i + rank(waiting[i], k, true);
+    }
     for (uint block = (k + THREADS - 1) / THREADS; block > 0; block--) {
         uint at = (block - 1) * THREADS + me;
         uvec2 entry = at < k ? lists[list + at] : uvec2(0);
@@ -73,8 +69,9 @@ void merge(uint count) {
         if (place < k && place != at) lists[list + place] = entry;
     }
     syncList();
-    for (uint i = me; i < count; i += THREADS) {
-        if (places[i / THREADS] < k) lists[list + places[i / THREADS]] = waiting[i];
+    for (; height > 0; height--) {
+        if (places[0] < k) lists[list + places[0]] = waiting[me + (height - 1) * THREADS];
+        [[unroll]] for (uint j = 1; j < HEIGHT; j++) places[j - 1] = places[j];
     }
     if (me == 0) waitingCount = 0;
     syncList();
@@ -83,17 +80,17 @@ void merge(uint count) {
 // gather needs no rule for ties: a lane meets its rows in order, so an equal of the last entry comes after it.
 void gather(uint start, uint end, uint bar) {
     for (uint row = start + 4 * me; row < end; row += 4 * THREADS) {
-        uvec4 merit = merits(scores[(gl_WorkGroupID.y * stride + row) / 4]);
+        uvec4 merit = merits(gl_WorkGroupID.y, row);
         if (!any(greaterThan(merit, uvec4(bar)))) continue;
         [[unroll]] for (uint i = 0; i < 4; i++) {
-            if (merit[i] > bar && row + i < end) waiting[atomicAdd(waitingCount, 1)] = uvec2(merit[i], ~(chunkRow.x + firstRow + row + i));
+            if (merit[i] > bar && row + i < end) waiting[atomicAdd(waitingCount, 1)] = entryOf(merit[i], row + i);
         }
     }
 }
 
 void main() {
     me = gl_LocalInvocationIndex;
-    list = (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x) * k;
+    list = (gl_WorkGroupID.y * lanes + gl_WorkGroupID.x) * k;
     if (me == 0) waitingCount = 0;
     barrier();
 
@@ -106,7 +103,7 @@ void main() {
         barrier();
         uint count = waitingCount;
         barrier();
-        if (count >= (start < end ? clamp(k, 32, MOST_WAITING) : 1)) {
+        if (count >= (start < end ? clamp(k, THREADS / 4, MOST_WAITING) : 1)) {
             sortWaiting(count);
             merge(min(count, k));
             bar = lists[list + k - 1].x;

@@ -72,7 +72,7 @@ func TestADeviceThatComputesWronglyGetsNoFigure(t *testing.T) {
 		assert.ErrorIs(t, err, vk.ErrWrongResults)
 		_, err = benchmark.Model(ctx, device, "../models/testdata/decoder/llama", models.DecoderOptions{})
 		assert.ErrorIs(t, err, vk.ErrWrongResults)
-		_, err = cases[0].Tune(ctx, device, ops.NewTuner(device), ops.Families())
+		_, err = benchmark.NewTuner(device).Tune(ctx, cases[0], ops.Families())
 		assert.ErrorIs(t, err, vk.ErrWrongResults)
 		assert.ErrorIs(t, cases[0].SelfTest(ctx, device), vk.ErrWrongResults)
 	})

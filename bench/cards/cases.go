@@ -88,8 +88,7 @@ func allCases() []testCase {
 	for _, p := range []cluster.Precision{cluster.F32, cluster.F16} {
 		all = append(all, kMeansCase("kmeans-gpt2", 50257, 768, 256, p), kMeansCase("kmeans-digits", 1797, 64, 10, p))
 	}
-	return append(all,
-		nearestCase("knn-few-rows", 50, 64, 20000, 10, cluster.Euclidean), nearestCase("knn-cosine", 50257, 768, 50, 100, cluster.Cosine))
+	return append(all, nearestCase("knn-cosine", 50257, 768, 50, 100, cluster.Cosine))
 }
 
 func benchmarkCases() (all []testCase) {

@@ -51,6 +51,20 @@ func TestBenchAndTuneRefuseBadArguments(t *testing.T) {
 	}
 }
 
+func TestTuneTakesTheKernelsOfSearches(t *testing.T) {
+	share.To(t, share.Lavapipe)
+	t.Setenv("SCORIA_CACHE_DIR", t.TempDir())
+	var report tuneReport
+	executeJSON(t, &report, "tune", "kmeans_sum", "neighbours_select", "--budget", "256KiB")
+	var tuned []string
+	for _, tuning := range report.Classes {
+		tuned = append(tuned, tuning.Family)
+		assert.Greater(t, tuning.Tried, 1)
+		assert.Empty(t, tuning.Rejected)
+	}
+	assert.Equal(t, []string{"kmeans_sum", "neighbours_select"}, tuned)
+}
+
 func TestTune(t *testing.T) {
 	t.Setenv("SCORIA_CACHE_DIR", t.TempDir())
 	var report tuneReport

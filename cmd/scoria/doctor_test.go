@@ -12,6 +12,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/benchmark"
+	"github.com/scoria-gpu/scoria/internal/share"
 	"github.com/scoria-gpu/scoria/scoriatest"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -23,6 +24,20 @@ func TestDoctorTestsEveryKernelOfAFamily(t *testing.T) {
 	require.NotNil(t, report.Readiness.Recommended)
 	assert.Contains(t, report.Findings, finding{Verdict: passed, Subject: "kernels", Detail: "transpose/128x64x32, transpose/64x32x32"})
 	assert.Contains(t, report.Findings, finding{Verdict: passed, Subject: "kernels", Detail: "topk_merge/128"})
+}
+
+func TestDoctorTestsTheKernelsOfSearches(t *testing.T) {
+	share.To(t, share.LavapipeConda)
+	var report examination
+	executeJSON(t, &report, "doctor", "cluster")
+	var proven []string
+	for _, f := range report.Findings {
+		if f.Subject == "kernels" {
+			assert.Equal(t, passed, f.Verdict, f.Detail)
+			proven = append(proven, f.Detail)
+		}
+	}
+	assert.Len(t, proven, 4, "two families of k-means, and two of neighbours")
 }
 
 func TestSelfTestReportsFailures(t *testing.T) {

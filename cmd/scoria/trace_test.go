@@ -25,7 +25,7 @@ func TestTrace(t *testing.T) {
 	require.Equal(t, "old", contents(t, trace))
 
 	var report, events map[string]any
-	assert.Regexp(t, `(?m)^kmeans_assign +\d+ `, executeJSON(t, &report, "kmeans", data, "-k", "2", "--trace", trace))
+	assert.Regexp(t, `(?m)^kmeans_assign/\w+ +\d+ `, executeJSON(t, &report, "kmeans", data, "-k", "2", "--trace", trace))
 	require.NoError(t, json.Unmarshal([]byte(contents(t, trace)), &events))
 	assert.NotEmpty(t, events["traceEvents"])
 }

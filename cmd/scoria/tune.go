@@ -75,10 +75,10 @@ func (j *tuneJob) tune(ctx context.Context, device *scoria.Device, families []st
 		return err
 	}
 	cases = slices.DeleteFunc(cases, func(c benchmark.Case) bool { return len(c.Kernels(families)) == 0 })
-	tuner := ops.NewTuner(device)
+	tuner := benchmark.NewTuner(device)
 	for i, c := range cases {
 		j.progress.show("tuning", int64(i), int64(len(cases)))
-		tunings, err := c.Tune(ctx, device, tuner, families)
+		tunings, err := tuner.Tune(ctx, c, families)
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ package benchmark
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ const (
 // operation turns a case's lengths, in the order of its axes, into a task. That allocates nothing large.
 type operation struct {
 	name, axes string
-	// kernels are the families of ops that it is typical work for.
+	// kernels are the families that it is typical work for.
 	kernels []string
 	task    func(c Case, lengths []int) task
 }
@@ -114,26 +113,7 @@ func (c Case) SelfTest(ctx context.Context, device *scoria.Device) error {
 	return nil
 }
 
-// Kernels returns those of some families of ops that the case is typical work for.
+// Kernels returns those of some families that the case is typical work for.
 func (c Case) Kernels(among []string) []string {
 	return slices.DeleteFunc(slices.Clone(c.operation.kernels), func(f string) bool { return !slices.Contains(among, f) })
 }
-
-// Tune gives a tuner the case, at the size that suits the device, for those of the families that it is typical of.
-func (c Case) Tune(ctx context.Context, device *scoria.Device, tuner *ops.Tuner, families []string) (tunings []ops.Tuning, err error) {
-	if families = c.Kernels(families); len(families) == 0 {
-		return nil, nil
-	}
-	t := c.task(c.scaleFor(device))
-	record, release, err := t.load(device)
-	if err == nil {
-		tunings, err = tuner.Tune(ctx, ops.Problem{Record: record, Families: families, Tolerance: agreement[c.rounding]})
-	}
-	if err = errors.Join(err, release()); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
-	}
-	return tunings, nil
-}
-
-// agreement is how far two kernels may differ if only one rounds. Zero leaves the default.
-var agreement = map[rounding]float64{toF16: 2e-3, toInt8: 2e-2}

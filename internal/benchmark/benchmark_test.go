@@ -53,7 +53,7 @@ func TestEveryCaseRefusesAWrongAnswer(t *testing.T) {
 		_, err := task.run(t.Context(), device, stopwatch.Watch{})
 		assert.ErrorContains(t, err, "the device computes wrongly", c.Name)
 	}
-	s := search{random(1, ops.F32, 50, 4), random(2, ops.F32, 3, 4)}
+	s := search{data: random(1, ops.F32, 50, 4), points: random(2, ops.F32, 3, 4)}
 	assert.ErrorContains(t, s.checkPass(&cluster.Partial{}, make([]uint32, 50)), "the distance to the centroid")
 }
 
@@ -64,6 +64,23 @@ func TestEveryFamilyOfKernelsHasACase(t *testing.T) {
 	}
 	slices.Sort(covered)
 	assert.ElementsMatch(t, ops.Families(), slices.Compact(covered))
+}
+
+func TestTuningASearchRejectsAnotherResult(t *testing.T) {
+	share.To(t, share.Lavapipe)
+	device := scoriatest.Open(t)
+	for _, name := range []string{"kmeans", "knn"} {
+		figuresOf := func(s search) []byte {
+			_, figures, err := s.figures(t.Context(), device, stopwatch.Watch{})
+			require.NoError(t, err)
+			return units.Cast[byte](figures)
+		}
+		s := *named(t, name).task(tiny).search
+		want := figuresOf(s)
+		assert.True(t, figuresAgree(figuresOf(s), want), name)
+		s.points.seed++
+		assert.False(t, figuresAgree(figuresOf(s), want), name)
+	}
 }
 
 func TestSelect(t *testing.T) {

@@ -67,7 +67,10 @@ var cases = []Case{
 	{"attention-decode", "attention", attention, ops.F16, toF16, sizes{{32, 8, 1, 8192, 128}, {8, 2, 1, 2048, 64}, {2, 1, 1, 600, 32}}},
 
 	{"kmeans", "cluster", kMeans, ops.F32, exact, sizes{{8_000_000, 64, 256}, {8192, 64, 256}, {300, 8, 5}}},
+	{"kmeans-f16", "cluster", kMeans, ops.F32, toF16, sizes{{8_000_000, 64, 256}, {2048, 64, 256}, {300, 8, 5}}},
+	{"kmeans-small-k", "cluster", kMeans, ops.F32, exact, sizes{{8_000_000, 64, 10}, {16384, 64, 10}, {300, 8, 3}}},
 	{"knn", "cluster", nearest, ops.F32, exact, sizes{{1_000_000, 64, 1024, 10}, {8192, 64, 64, 10}, {300, 8, 5, 3}}},
+	{"knn-few-rows", "cluster", nearest, ops.F32, exact, sizes{{50, 64, 20_000, 10}, {50, 64, 20_000, 10}, {5, 8, 300, 3}}},
 
 	{"one-step", "overhead", chain, ops.F32, exact, sizes{{1, 1024}, {1, 1024}, {1, 1024}}},
 	{"chain", "overhead", chain, ops.F32, exact, sizes{{1000, 1024}, {1000, 1024}, {10, 1024}}},

@@ -23,6 +23,8 @@ type task struct {
 	want func(i int) (value, bound float64)
 	// perform replaces the last three for work that is more than a recording.
 	perform func(context.Context, *scoria.Device, stopwatch.Watch) (stopwatch.Samples, error)
+	// search is set if the work is that of package cluster.
+	search *search
 
 	flops float64
 	inF16 bool

@@ -8,8 +8,10 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/attention"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/kernel/kmeans"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
+	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/kernel/rows"
 )
 
@@ -22,6 +24,7 @@ func Families() []catalog.Listing {
 		elements.Gather.Listing(), elements.Scatter.Listing(),
 		matvec.Family.Listing(),
 		attention.Family.Listing(), attention.Merge.Listing(),
+		kmeans.Assign.Listing(), kmeans.Sum.Listing(), neighbours.Measure.Listing(), neighbours.Select.Listing(),
 	}
 }
 
