@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/bench/cards/isa"
+	"github.com/scoria-gpu/scoria/bench/cards/internal/isa"
 )
 
 // The names of the bars, as the list of known misses has them.

@@ -3,7 +3,7 @@ package main
 import (
 	"math/bits"
 
-	"github.com/scoria-gpu/scoria/bench/cards/isa"
+	"github.com/scoria-gpu/scoria/bench/cards/internal/isa"
 )
 
 // card is one that tools/with-card.sh knows.

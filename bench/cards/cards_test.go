@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/bench/cards/isa"
+	"github.com/scoria-gpu/scoria/bench/cards/internal/isa"
 )
 
 func cardNamed(name string) card {

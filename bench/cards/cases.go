@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/benchmark"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // class decides which bars a case is held to.
@@ -131,6 +133,14 @@ func blankRows(rows, columns int) cluster.Data {
 	return cluster.Data{Source: blank{}, Rows: int64(min(rows, 1<<17)), Columns: columns}
 }
 
+// unlessWrong drops the library's refusal of results, which no card here computes.
+func unlessWrong(err error) error {
+	if errors.Is(err, vk.ErrWrongResults) {
+		return nil
+	}
+	return err
+}
+
 func kMeansCase(name string, rows, columns, k int, p cluster.Precision) testCase {
 	c := productCase(fmt.Sprint(name, "-", p), p.String(), p.String(), 4096, max(k, 128), columns, exact)
 	c.class = kMeans
@@ -139,11 +149,10 @@ func kMeansCase(name string, rows, columns, k int, p cluster.Precision) testCase
 		if err != nil {
 			return err
 		}
-		// Nothing was computed, so both may refuse their results.
 		centroids := make([]float64, k*columns)
-		_, _ = shard.Pass(ctx, centroids)
-		_ = shard.Assign(ctx, centroids, func([]uint32) error { return nil })
-		return shard.Close()
+		_, passErr := shard.Pass(ctx, centroids)
+		err = shard.Assign(ctx, centroids, func([]uint32) error { return nil })
+		return errors.Join(unlessWrong(passErr), unlessWrong(err), shard.Close())
 	}
 	return c
 }
@@ -154,8 +163,8 @@ func nearestCase(name string, rows, columns, queries, k int, metric cluster.Metr
 		if err != nil {
 			return err
 		}
-		_ = index.Search(ctx, blankRows(queries, columns), k, func(cluster.Neighbours) error { return nil }) // as for k-means
-		return index.Close()
+		err = index.Search(ctx, blankRows(queries, columns), k, func(cluster.Neighbours) error { return nil })
+		return errors.Join(unlessWrong(err), index.Close())
 	}}
 }
 

@@ -3,7 +3,7 @@ package main
 import (
 	"strings"
 
-	"github.com/scoria-gpu/scoria/bench/cards/isa"
+	"github.com/scoria-gpu/scoria/bench/cards/internal/isa"
 )
 
 // counts are a kernel's figures, in the same terms for every compiler.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/bench/cards/isa"
+	"github.com/scoria-gpu/scoria/bench/cards/internal/isa"
 )
 
 // result is a case on a card.
