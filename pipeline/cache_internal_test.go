@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"bytes"
 	"errors"
 	"slices"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria/internal/wiring"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // letters is a driver's cache in which each pipeline is a byte. Those of the software drivers stay empty.
@@ -63,4 +66,24 @@ func TestDataThatTheDriverRefusesIsReplaced(t *testing.T) {
 	c.noteCompilation()
 	c.save()
 	assert.Equal(t, "a", string(c.folder.Read(pipelinesFile)))
+}
+
+func TestSavedStatisticsAreBoundedAndVersioned(t *testing.T) {
+	dir := t.TempDir()
+	recalls := func(key string) bool {
+		c, _ := startProcess(dir)
+		_, found := c.statistics.recall(key)
+		return found
+	}
+	c, _ := startProcess(dir)
+	for i := range mostStatistics + 1 {
+		c.statistics.remember(strconv.Itoa(i), vk.Statistics{Spills: i})
+	}
+	c.statistics.save()
+	assert.False(t, recalls("0"))
+	assert.True(t, recalls("1"))
+
+	later := bytes.Replace(c.folder.Read(statisticsFile), []byte(`"version":1`), []byte(`"version":2`), 1)
+	require.NoError(t, c.folder.Write(statisticsFile, later))
+	assert.False(t, recalls("1"))
 }

@@ -28,6 +28,8 @@ type Span struct {
 	Lane  Lane
 	Name  string
 	Label string // see [Recorder.Label]
+	// Kernel is the one that a step dispatched, or nil.
+	Kernel *Kernel `json:"-"`
 	// Start counts from that of the profile.
 	Start, Duration time.Duration
 }

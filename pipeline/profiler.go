@@ -167,7 +167,7 @@ func (p *Profiler) addSteps(t timedSubmission, marks []time.Duration) {
 		p.offset, p.hasOffset = lag, true
 	}
 	for i, s := range t.steps {
-		span := Span{Lane: ComputeLane, Name: s.name(), Label: s.label, Start: marks[i], Duration: marks[i+1] - marks[i]}
+		span := Span{Lane: ComputeLane, Name: s.name(), Label: s.label, Kernel: s.kernel, Start: marks[i], Duration: marks[i+1] - marks[i]}
 		p.profile.add(span)
 		total := p.totals[span.Name]
 		if total == nil {

@@ -71,6 +71,9 @@ func (d *device) start(config hal.Config) error {
 	if config.Layer != nil {
 		config.Layer.WrapDevice(d.DeviceCalls)
 	}
+	if d.GetPipelineExecutablePropertiesKHR == nil || d.GetPipelineExecutableStatisticsKHR == nil {
+		d.adapter.Features.Statistics = false
+	}
 	d.budget.prepare()
 	return errors.Join(d.openQueues(), d.rankMemoryTypes())
 }
@@ -82,9 +85,6 @@ func (d *device) checkCalls() error {
 	}
 	if d.SetDebugUtilsObjectNameEXT == nil || d.CmdBeginDebugUtilsLabelEXT == nil || d.CmdEndDebugUtilsLabelEXT == nil {
 		d.instance.takesLabels = false
-	}
-	if d.GetPipelineExecutablePropertiesKHR == nil || d.GetPipelineExecutableStatisticsKHR == nil {
-		d.adapter.Features.Statistics = false
 	}
 	if d.GetMemoryHostPointerPropertiesEXT == nil {
 		d.adapter.Limits.ImportAlignment = 0

@@ -40,6 +40,10 @@ func applyQuirks(a *adapter) {
 	}
 	// Before 1.3.0 it also leaves at their defaults the specialization constants that size arrays. The cure harms no later version.
 	a.ignoresConstants = a.driver == vulkan.DriverIDMoltenvk
+	// Turnip mishandles the demand for full subgroups. A pinned size that divides the workgroup fills them anyway.
+	if a.driver == vulkan.DriverIDMesaTurnip {
+		delete(a.features, "computeFullSubgroups")
+	}
 	// Lavapipe guards against endless loops by ending them, without a word.
 	if a.driver == vulkan.DriverIDMesaLlvmpipe {
 		a.Limits.LoopIterations = 65535

@@ -12,8 +12,8 @@ func TestQuirks(t *testing.T) {
 	const intelMesa, intelWindows = vulkan.DriverIDIntelOpenSourceMesa, vulkan.DriverIDIntelProprietaryWindows
 	for name, c := range map[string]struct {
 		adapter
-		slowMatrices, brokenSubgroups, noImport, noAttention, oneQueue bool
-		loops                                                          int
+		slowMatrices, brokenSubgroups, noImport, noAttention, oneQueue, noFilling bool
+		loops                                                                     int
 	}{
 		"NVIDIA":                 {adapter: adapter{driver: vulkan.DriverIDNvidiaProprietary}},
 		"Turing":                 {adapter: adapter{driver: vulkan.DriverIDNvidiaProprietary, warpsInCore: 32}, noAttention: true},
@@ -27,12 +27,15 @@ func TestQuirks(t *testing.T) {
 		"Xe2":                    {adapter: adapter{vendor: vendorIntel, driver: intelMesa, minSubgroup: 16}},
 		"integrated Xe, Windows": {adapter: adapter{vendor: vendorIntel, driver: intelWindows, minSubgroup: 8, Info: Info{Type: Integrated}}},
 		"Adreno":                 {adapter: adapter{vendor: vendorQualcomm}, slowMatrices: true},
+		"Turnip":                 {adapter: adapter{vendor: vendorQualcomm, driver: vulkan.DriverIDMesaTurnip}, slowMatrices: true, noFilling: true},
 		"lavapipe":               {adapter: adapter{driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 8}}}, loops: 65535},
 		"lavapipe at 512 bits":   {adapter: adapter{vendor: vendorMesa, driver: vulkan.DriverIDMesaLlvmpipe, Info: Info{Limits: Limits{SubgroupSize: 16}}}, slowMatrices: true, loops: 65535},
 	} {
 		c.Features = Features{SubgroupArithmetic: true, TransferQueue: true, MatrixShapes: []MatrixShape{{16, 16, 16}}}
 		c.Limits.ImportAlignment, c.families = 4096, [2]uint32{0, 1}
+		c.features = map[string]bool{"computeFullSubgroups": true}
 		applyQuirks(&c.adapter)
+		assert.Equal(t, c.noFilling, !c.features["computeFullSubgroups"], name)
 		assert.Equal(t, c.noImport, c.Limits.ImportAlignment == 0, name)
 		assert.Equal(t, c.slowMatrices, len(c.Features.MatrixShapes) == 0, name)
 		assert.Equal(t, c.brokenSubgroups, !c.Features.SubgroupArithmetic, name)

@@ -80,7 +80,10 @@ func writeDevices(out io.Writer, reports []deviceReport) error {
 		}
 		l := d.Limits
 		add("buffers", "%s in an allocation, %s in a binding", units.Format(l.AllocationBytes), units.Format(l.StorageBindingBytes))
-		add("workgroups", "%d invocations, %s shared, subgroups of %d", l.Invocations, units.Format(int64(l.SharedBytes)), l.SubgroupSize)
+		add("workgroups", "%d invocations, %s shared, %s", l.Invocations, units.Format(int64(l.SharedBytes)), describeSubgroups(l))
+		if chip := describeChip(d.Info); chip != "" {
+			add("chip", "%s", chip)
+		}
 		add("fast paths", "%s", cmp.Or(strings.Join(d.FastPaths, ", "), "none"))
 	}
 	return writeTable(out, rows)
@@ -95,4 +98,21 @@ func describeHeap(h vk.Heap) string {
 		text += ", host-visible"
 	}
 	return text
+}
+
+func describeSubgroups(l vk.Limits) string {
+	if l.MinSubgroupSize == l.MaxSubgroupSize {
+		return fmt.Sprint("subgroups of ", l.SubgroupSize)
+	}
+	return fmt.Sprintf("subgroups of %d (%d to %d on request)", l.SubgroupSize, l.MinSubgroupSize, l.MaxSubgroupSize)
+}
+
+// describeChip is empty unless the chip is known in full.
+func describeChip(d vk.Info) string {
+	l := d.Limits
+	if l.CoreInvocations == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s with %d registers an invocation, and in a core %d registers, %s shared and %d invocations",
+		d.Architecture, l.Registers, l.CoreRegisters, units.Format(int64(l.CoreSharedBytes)), l.CoreInvocations)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/benchmark"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/internal/wiring"
+	"github.com/scoria-gpu/scoria/pipeline"
 	work "github.com/scoria-gpu/scoria/workload"
 )
 
@@ -38,6 +39,8 @@ type examination struct {
 	Findings []finding `json:"findings"`
 	// Readiness is left out if there is no loader.
 	Readiness *work.Readiness `json:"readiness,omitempty"`
+	// Kernels is left out if the driver gives no statistics.
+	Kernels []compiledKernel `json:"kernels,omitempty"`
 
 	out io.Writer
 	err error
@@ -59,26 +62,36 @@ func (e *examination) add(findings ...finding) {
 func doctorCommand() *cobra.Command {
 	var device string
 	var asJSON bool
+	var own kernelFlags
 	command := &cobra.Command{
 		Use:   "doctor [NAME...]",
 		Short: "Check the Vulkan installation, and test every kernel on the device",
-		Long:  "Check the Vulkan installation, and test every kernel on the device. A NAME limits the test to a case or a family of scoria bench.",
+		Long: "Check the Vulkan installation, and test every kernel on the device. A NAME limits the test to a case or a family of scoria bench.\n" +
+			"With --kernel, only the cases that are named are tested.",
 		RunE: func(command *cobra.Command, names []string) error {
 			cases, err := benchmark.Select(names...)
 			if err != nil {
 				return err
 			}
+			shader, err := own.shader()
+			if err != nil {
+				return err
+			}
+			if shader != nil && len(names) == 0 {
+				cases = nil
+			}
 			e := &examination{out: command.OutOrStdout()}
 			if asJSON {
 				e.out = io.Discard
 			}
-			if e.examine(command.Context(), device, cases); asJSON {
+			if e.examine(command.Context(), device, cases, shader); asJSON {
 				e.err = writeJSON(command.OutOrStdout(), e)
 			}
 			return errors.Join(command.Context().Err(), e.err, e.outcome())
 		},
 	}
 	addDeviceFlag(command, &device)
+	own.addTo(command)
 	addJSONFlag(command, &asJSON)
 	return command
 }
@@ -91,7 +104,7 @@ func (e *examination) outcome() error {
 	return fmt.Errorf("%d of %d checks failed; each has its remedy in the report", len(failures), len(e.Findings))
 }
 
-func (e *examination) examine(ctx context.Context, device string, cases []benchmark.Case) {
+func (e *examination) examine(ctx context.Context, device string, cases []benchmark.Case, own *pipeline.Shader) {
 	e.add(describeSystem()...)
 	version, loaderErr := wiring.LoaderVersion()
 	if loaderErr != nil {
@@ -110,7 +123,7 @@ func (e *examination) examine(ctx context.Context, device string, cases []benchm
 	e.add(host.checkHardware(manifests, readiness.Devices)...)
 	e.add(checkDevices(readiness)...)
 	if readiness.Recommended != nil {
-		e.selfTest(ctx, device, cases)
+		e.selfTest(ctx, device, cases, own)
 	}
 }
 
@@ -143,7 +156,10 @@ func checkDevices(r work.Readiness) (all []finding) {
 		if d.Unsuitable != "" {
 			f.Verdict, f.Detail, f.Remedy = warned, f.Detail+": "+d.Unsuitable, "update its driver, or use another device"
 		} else {
-			f.Detail += fmt.Sprintf(", %s free, subgroups of %d", units.Format(d.FreeBytes), d.Limits.SubgroupSize)
+			f.Detail += fmt.Sprintf(", %s free, %s", units.Format(d.FreeBytes), describeSubgroups(d.Limits))
+			if chip := describeChip(d.Info); chip != "" {
+				f.Detail += ", " + chip
+			}
 			f.Detail = strings.Join(append([]string{f.Detail}, fastPaths(d.Features)...), ", ")
 		}
 		all = append(all, f)

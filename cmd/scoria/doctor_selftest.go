@@ -26,21 +26,32 @@ type selfTester struct {
 	lost   bool
 }
 
-func (e *examination) selfTest(ctx context.Context, selector string, cases []benchmark.Case) {
+func (e *examination) selfTest(ctx context.Context, selector string, cases []benchmark.Case, own *pipeline.Shader) {
 	device, err := scoria.Open(scoria.WithDevice(selector))
 	if err != nil {
 		e.add(finding{failed, "self-test", err.Error(), "name one of the devices above with --device, or unset SCORIA_DEVICE"})
 		return
 	}
 	t := selfTester{examination: e, device: device, run: benchmark.Case.SelfTest, proven: map[string]bool{}}
-	t.all(ctx, cases)
+	if len(cases) > 0 {
+		t.all(ctx, cases)
+	}
+	if own != nil && !t.lost {
+		e.examineKernel(device.Runtime(), *own)
+	}
 	if err := device.Close(); err != nil && !t.lost {
 		e.add(failure("self-test", err))
 	}
 }
 
 func (t *selfTester) all(ctx context.Context, cases []benchmark.Case) {
-	t.add(finding{Verdict: passed, Subject: "self-test", Detail: "on " + t.device.Info().Name})
+	// A device that fails this fails every case too, but they show what its compiler makes of the kernels.
+	if err := t.device.Runtime().SelfTest(ctx); errors.Is(err, vk.ErrWrongResults) {
+		t.add(finding{failed, "self-test", err.Error(), "trust no result from this device"})
+	} else {
+		t.add(finding{Verdict: passed, Subject: "self-test", Detail: "on " + t.device.Info().Name})
+	}
+	defer func() { t.add(summarizeKernels(t.Kernels)...) }()
 	var right []benchmark.Case
 	for _, c := range cases {
 		if t.try(ctx, c, "") {
@@ -101,6 +112,9 @@ func (t *selfTester) try(ctx context.Context, c benchmark.Case, forced string) b
 		var stopErr error
 		profile, stopErr = profiler.Stop(ctx)
 		err = errors.Join(err, stopErr)
+	}
+	if profile != nil {
+		t.noteKernels(profile, forced != "")
 	}
 	if err == nil {
 		for _, k := range profile.Kernels {

@@ -12,11 +12,7 @@ var listeners sync.Map
 var messageCallback = sync.OnceValue(func() uintptr {
 	return newCallback(func(_, _ uintptr, data *DebugUtilsMessengerCallbackDataEXT, user unsafe.Pointer) uintptr {
 		if receive, ok := listeners.Load(user); ok && data.PMessage != nil {
-			length := 0
-			for *(*byte)(unsafe.Add(unsafe.Pointer(data.PMessage), length)) != 0 {
-				length++
-			}
-			receive.(func(string))(string(unsafe.Slice(data.PMessage, length)))
+			receive.(func(string))(StringAt(data.PMessage))
 		}
 		return 0
 	})

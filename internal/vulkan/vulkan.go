@@ -71,6 +71,15 @@ func CStrings(all []string) **byte {
 	return unsafe.SliceData(pointers)
 }
 
+// StringAt reads a zero-terminated string from its first byte.
+func StringAt(text *byte) string {
+	length := 0
+	for *(*byte)(unsafe.Add(unsafe.Pointer(text), length)) != 0 {
+		length++
+	}
+	return string(unsafe.Slice(text, length))
+}
+
 // GoString reads a zero-terminated string from a fixed array.
 func GoString(array []byte) string {
 	text, _, _ := bytes.Cut(array, []byte{0})
