@@ -2,7 +2,7 @@
 
 PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
 
-.PHONY: help demo test test-race test-real test-window test-outside test-windows test-arm64 test-cards soak fuzz bench compare lint shaders api cross
+.PHONY: help demo test test-race test-real test-window test-outside test-windows test-arm64 test-cards soak fuzz bench compare gpu-kit test-kit winners lint shaders api cross
 .NOTPARALLEL:
 
 help:
@@ -47,6 +47,15 @@ bench: ## run the benchmarks on this machine's own driver
 compare: ## time Scoria against ggml-vulkan and PyTorch; ARGS go to the harness
 	@bench/build.sh .cache/compare
 	@.cache/compare/bin/compare --out .cache/compare $(ARGS)
+
+gpu-kit: ## build .cache/gpu-kit, which tests, times and tunes on a machine with a card
+	@bench/kit.sh .cache/gpu-kit
+
+test-kit: gpu-kit ## build the kit, and run a few quick parts of it on lavapipe
+	@bench/kit_check.sh .cache/gpu-kit
+
+winners: ## make the winners in the kit's REPORT the defaults of their architecture
+	@CGO_ENABLED=0 go run ./bench winners "$(or $(REPORT),scoria-report/report.json)"
 
 lint: ## lint the Go, shell and Python files
 	@tools/lint.sh

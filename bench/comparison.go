@@ -53,8 +53,13 @@ func (r *row) keep(p peer, seconds float64) {
 	}
 }
 
-// ratio is Scoria's speed over a peer's, or zero if the peer did not run.
-func (r *row) ratio(p peer) float64 { return r.Peers[p] / r.Seconds }
+// ratio is Scoria's speed over a peer's, or zero if either did not run.
+func (r *row) ratio(p peer) float64 {
+	if r.Seconds == 0 {
+		return 0
+	}
+	return r.Peers[p] / r.Seconds
+}
 
 func (c comparison) writeTable(out io.Writer) error {
 	var text strings.Builder

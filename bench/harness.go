@@ -1,17 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria/internal/benchmark"
 	"github.com/scoria-gpu/scoria/vk"
@@ -29,16 +29,25 @@ type harness struct {
 	ggmlDevice string
 }
 
-// compare goes on if a contestant fails, and then returns both what it has and an error.
-func (h *harness) compare(ctx context.Context, names []string) (comparison, error) {
+func (h *harness) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&h.torch, "torch", "auto", "where PyTorch runs: cuda, cpu, off, or auto for cuda if it can")
+	flags.StringVar(&h.python, "python", "python3", "a Python that has PyTorch")
+	flags.IntVar(&h.rounds, "rounds", 2, "how often each contestant runs; its best time counts")
+}
+
+// prepare checks the flags, and finds the programs.
+func (h *harness) prepare() error {
 	if !slices.Contains([]string{"auto", "cuda", "cpu", "off"}, h.torch) || h.rounds < 1 {
-		return comparison{}, errors.New("--torch takes auto, cuda, cpu or off, and --rounds at least 1")
+		return errors.New("--torch takes auto, cuda, cpu or off, and --rounds at least 1")
 	}
 	self, err := os.Executable()
-	if err != nil {
-		return comparison{}, err
-	}
 	h.folder = filepath.Dir(self)
+	return err
+}
+
+// compare goes on if a contestant fails, and then returns both what it has and an error.
+func (h *harness) compare(ctx context.Context, names []string) (comparison, error) {
 	var failures []error
 	for round := 1; round <= h.rounds && ctx.Err() == nil; round++ {
 		say("round %d of %d", round, h.rounds)
@@ -58,19 +67,6 @@ func (h *harness) compare(ctx context.Context, names []string) (comparison, erro
 		}
 	}
 	return h.results, cmp.Or(ctx.Err(), errors.Join(failures...))
-}
-
-// execute returns a program's output, even if it fails.
-func execute(ctx context.Context, environment []string, input string, program string, args ...string) ([]byte, error) {
-	var messages bytes.Buffer
-	command := exec.CommandContext(ctx, program, args...)
-	command.Env, command.Stdin, command.Stderr = append(os.Environ(), environment...), strings.NewReader(input), &messages
-	output, err := command.Output()
-	if err != nil {
-		lines := strings.Split(strings.TrimSpace(messages.String()), "\n")
-		err = fmt.Errorf("%s: %w: %s", filepath.Base(program), err, lines[len(lines)-1])
-	}
-	return output, err
 }
 
 // scoria returns the rows of the cases that ran, whose names get a prefix.

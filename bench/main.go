@@ -1,5 +1,5 @@
 // Command compare times Scoria, ggml-vulkan and PyTorch on the same problems in one run.
-// It needs the programs that build.sh puts beside it.
+// It needs the programs that build.sh puts beside it. It is also the runner of the kit that kit.sh builds.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -20,6 +21,7 @@ func main() {
 	command := &cobra.Command{
 		Use:          "compare [NAME...]",
 		Short:        "Time Scoria, ggml-vulkan and PyTorch on the cases of scoria bench",
+		Args:         cobra.ArbitraryArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, names []string) (err error) {
 			if err := os.MkdirAll(out, 0o777); err != nil {
@@ -28,7 +30,7 @@ func main() {
 			var results comparison
 			if from != "" {
 				results, err = readComparison(from)
-			} else {
+			} else if err = h.prepare(); err == nil {
 				results, err = h.compare(command.Context(), names)
 			}
 			if len(results.Rows) == 0 {
@@ -39,13 +41,13 @@ func main() {
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&h.models, "model", nil, "a GGUF file to time against llama-bench; may be repeated")
-	flags.StringVar(&h.torch, "torch", "auto", "where PyTorch runs: cuda, cpu, off, or auto for cuda if it can")
-	flags.StringVar(&h.python, "python", "python3", "a Python that has PyTorch")
-	flags.IntVar(&h.rounds, "rounds", 2, "how often each contestant runs; its best time counts")
+	h.addFlags(command)
 	flags.StringVar(&out, "out", ".", "the folder for comparison.json and comparison.svg")
 	flags.StringVar(&from, "from", "", "print and draw an earlier comparison.json, and measure nothing")
+	command.AddCommand(kitCommand(), winnersCommand(), onDevice("device", describeDevice), onDevice("tune", tuneCases))
+	command.CompletionOptions.DisableDefaultCmd = true
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := command.ExecuteContext(ctx)
 	if stop(); err != nil {
 		os.Exit(1)
@@ -66,10 +68,5 @@ func readComparison(path string) (c comparison, err error) {
 }
 
 func (c comparison) save(folder string) error {
-	text, err := json.MarshalIndent(c, "", " ")
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(filepath.Join(folder, "comparison.json"), text, 0o666),
-		os.WriteFile(filepath.Join(folder, "comparison.svg"), []byte(c.chart()), 0o666))
+	return errors.Join(writeJSON(filepath.Join(folder, "comparison.json"), c), writeFile(filepath.Join(folder, "comparison.svg"), c.chart()))
 }

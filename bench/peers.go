@@ -108,7 +108,8 @@ func (h *harness) pytorch(ctx context.Context, rows []*row) error {
 		h.torch = "cuda"
 		if _, err := execute(ctx, nil, "", h.python, script, h.torch); err != nil {
 			h.torch = "off"
-			say("leaving PyTorch out: %v", err)
+			lines := strings.Split(err.Error(), "\n")
+			say("leaving PyTorch out: %s", lines[len(lines)-1])
 		}
 	}
 	if h.torch == "off" {

@@ -16,7 +16,7 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     container: debian:12
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - name: Install what the actions need
         run: |
