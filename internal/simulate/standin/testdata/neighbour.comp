@@ -1,0 +1,20 @@
+#version 450
+// Each invocation reads what another of its subgroup wrote, at the far end of as much shared memory as it is given.
+#extension GL_KHR_shader_subgroup_basic : require
+
+layout(local_size_x = 64) in;
+layout(constant_id = 0) const uint WORDS = 64;
+layout(constant_id = 1) const bool FORGETS_BARRIER = false;
+layout(binding = 0) readonly buffer Values { uint values[]; };
+layout(binding = 1) writeonly buffer Results { uint results[]; };
+
+shared uint board[WORDS];
+
+void main() {
+	uint id = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
+	board[WORDS - 1 - id] = 0;
+	barrier();
+	board[WORDS - 1 - id] = values[id];
+	if (!FORGETS_BARRIER) subgroupBarrier();
+	results[id] = board[WORDS - 1 - (id ^ 8)];
+}
