@@ -2,7 +2,7 @@
 
 PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
 
-.PHONY: help demo test test-race test-real test-window test-outside test-windows test-arm64 test-cards soak fuzz bench compare gpu-kit test-kit winners lint shaders api cross
+.PHONY: help demo test test-race test-real test-window test-outside test-windows test-arm64 test-cards test-simulated soak fuzz bench compare gpu-kit test-kit winners lint shaders api cross
 .NOTPARALLEL:
 
 help:
@@ -28,6 +28,9 @@ test-outside: ## install the command and build the README's program as a user wo
 
 test-cards: ## compile the kernels for ten real cards and hold them to ggml's; ARGS go to bench/cards
 	@bench/cards/run.sh $(ARGS)
+
+test-simulated: ## run the kernels of AMD, Intel and NVIDIA cards on lavapipe, and the real models on them
+	@tools/test.sh simulated
 
 test-windows: ## run the core packages and the command as Windows programs, under Wine
 	@tools/wine.sh

@@ -31,6 +31,7 @@ const (
 	smolLM2     = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	// tinyTolerance is for the order of f32 sums alone. The tiny models' logits have a deviation of 1.
 	tinyTolerance = 2e-5
+	realTolerance = 2e-4
 )
 
 // greedyCase is what transformers made of a prompt in f32.
@@ -271,7 +272,7 @@ func TestRealDecoder(t *testing.T) {
 		}
 		for i, got := range generate(t, d, requests...).Completions {
 			assert.Equal(t, Completion{Tokens: cases[i].Tokens, Text: cases[i].Text, Stop: StopLength}, got)
-			assert.Less(t, distance(cases[i].LastLogits, logits[i]), 2e-4)
+			assert.Less(t, distance(cases[i].LastLogits, logits[i]), realTolerance)
 		}
 	})
 	const few = 4

@@ -14,6 +14,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -40,7 +41,11 @@ func newRig(t testing.TB, options ...scoria.Option) rig {
 }
 
 // isThorough is false where each pipeline takes long to compile, so that tests should sample their cases.
-func (g rig) isThorough() bool { return *exhaustive || g.Info().Type != vk.Software }
+func (g rig) isThorough() bool {
+	return *exhaustive || g.Info().Type != vk.Software && !testrig.OnACard()
+}
+
+const dependsOnTheCard = catalog.CooperativeMatrix | catalog.SubgroupArithmetic | catalog.SubgroupShuffle | catalog.IntegerDot
 
 // eachVariant runs a test for each variant in this driver's share that the device can run, and fails one that never ran its variant.
 func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v catalog.Variant[T])) {
@@ -49,6 +54,9 @@ func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v
 	defer g.Runtime().Choose(key, "")
 	for _, v := range f.Variants {
 		g.t.(*testing.T).Run(v.String(), func(t *testing.T) {
+			if testrig.OnACard() && !*exhaustive && !(v.Uses(dependsOnTheCard) && v.Suits(g.Info()) && v.RunsOn(g.Info())) {
+				t.Skip("the card does not take it, or runs it as the driver itself does")
+			}
 			inShareOf(t, driverOf(f, v))
 			if !v.RunsOn(g.Info()) {
 				t.Skip("the device lacks a feature or limit")
@@ -57,6 +65,9 @@ func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v
 			g.Runtime().Choose(key, v.String())
 			test(forced, v)
 			require.True(t, strings.Contains(forced.plans.String(), v.String()+" "), "no case took the variant")
+			if testrig.OnACard() && v.Uses(catalog.CooperativeMatrix) && g.Device == sharedDevice.device.Device {
+				sharedDevice.device.RanOnMatrices(v.String())
+			}
 		})
 	}
 }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/scoriatest"
+	"github.com/scoria-gpu/scoria/internal/testrig"
 )
 
 // lender keeps one validated device for all tests, so that each pipeline compiles once.
 // The device reports to the test that has it, and in the end to the lender.
 type lender struct {
 	testing.TB
-	device   *scoria.Device
+	device   *testrig.Rig
 	cleanups []func()
 }
 
@@ -27,14 +27,14 @@ func (l *lender) Cleanup(f func()) { l.cleanups = append(l.cleanups, f) }
 // lendTo is not for parallel tests.
 func (l *lender) lendTo(t testing.TB) *scoria.Device {
 	if l.TB = t; l.device == nil {
-		l.device = scoriatest.Open(l)
+		l.device = testrig.Open(l)
 	}
 	t.Cleanup(func() {
 		for _, family := range Families() {
 			l.device.Runtime().Choose(catalog.Key(family, ""), "")
 		}
 	})
-	return l.device
+	return l.device.Device
 }
 
 // afterTests takes the errors that come when no test is left, such as leaks.

@@ -13,6 +13,7 @@ import (
 	"github.com/scoria-gpu/scoria/cluster"
 	"github.com/scoria-gpu/scoria/internal/matrixfile"
 	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/testrig"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -78,14 +79,20 @@ func TestKMeansMatchesScikitLearnOnTheDigits(t *testing.T) {
 	}
 }
 
-func TestKMeansMatchesScikitLearnOnGPT2(t *testing.T) {
+func gpt2Embeddings(t *testing.T) (cluster.Data, lloydCase) {
+	t.Helper()
 	path := os.Getenv("SCORIA_TEST_GPT2")
 	if path == "" {
 		t.Skip("needs a download: run `make test-real`")
 	}
-	const budget = 32 * units.MiB
-	data, c := openData(t, path, "wte.weight"), lloydCases(t)["gpt2"]
+	data := openData(t, path, "wte.weight")
 	require.Equal(t, [2]int64{50257, 768}, [2]int64{data.Rows, int64(data.Columns)})
+	return data, lloydCases(t)["gpt2"]
+}
+
+func TestKMeansMatchesScikitLearnOnGPT2(t *testing.T) {
+	const budget = 32 * units.MiB
+	data, c := gpt2Embeddings(t)
 	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Conservative, memory.Streaming(4 * units.MiB)} {
 		t.Run(strategy.String(), func(t *testing.T) {
 			device := scoriatest.Open(t, scoria.WithStrategy(strategy), scoria.WithBudget(budget))
@@ -97,6 +104,14 @@ func TestKMeansMatchesScikitLearnOnGPT2(t *testing.T) {
 		t.Run(strategy.String(), func(t *testing.T) { c.run(t, scoriatest.Open(t, scoria.WithStrategy(strategy)), data, cluster.F32) })
 	}
 	t.Run("f16", func(t *testing.T) { c.run(t, scoriatest.Open(t, scoria.WithBudget(budget)), data, cluster.F16) })
+}
+
+func TestMainJobKMeans(t *testing.T) {
+	card := testrig.OpenCard(t, scoria.WithBudget(32*units.MiB))
+	data, c := gpt2Embeddings(t)
+	t.Run("f32", func(t *testing.T) { c.run(t, card.Device, data, cluster.F32) })
+	t.Run("f16", func(t *testing.T) { c.run(t, card.Device, data, cluster.F16) })
+	card.RanOnMatrices("kmeans_assign")
 }
 
 func TestKMeansShowsEachStrategy(t *testing.T) {

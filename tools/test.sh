@@ -135,6 +135,28 @@ suite_real() {
 	SCORIA_TEST_REAL=1 go_test -count=1 -p 1 -timeout 20m -run 'GPT2|TestReal'
 }
 
+# on_cards CARDS PACKAGES FLAG... tests the packages on each simulated card. CARDS narrows the list.
+on_cards() {
+	local card earlier
+	choose "$conda_driver" "$2"
+	for card in $1; do
+		[[ " ${CARDS:-$card} " == *" $card "* ]] || continue
+		say "simulating $card"
+		earlier=$failures
+		SCORIA_TEST_CARD=$card go_test -count=1 -timeout 20m "${@:3}"
+		[[ $failures == "$earlier" ]] || failures+=" (on $card)"
+	done
+}
+
+suite_simulated() {
+	[[ -n $conda_driver ]] || die "simulating cards takes a recent lavapipe, which comes from conda-forge: it needs Linux and micromamba"
+	provide_gpt2
+	# The small tests spend their time compiling, and the real models running.
+	GALLIVM_PERF=nopt on_cards "amd amd-rdna2 intel-arc nvidia nvidia-16x8" "./ops ./cluster" -run 'OnTheCard'
+	GALLIVM_PERF=nopt on_cards "amd intel-arc nvidia-16x8" ./ops -run '(MatMul|MatVec|Attention)Variants'
+	SCORIA_TEST_REAL=1 on_cards "amd intel-arc nvidia" "./models ./tests" -run MainJob
+}
+
 suite_window() {
 	need_glfw
 	need_command Xvfb xvfb
@@ -148,7 +170,7 @@ suite_bench() {
 	go_test -run '^$' -bench .
 }
 
-[[ $# == 1 && $(type -t "suite_$1") == function ]] || usage "all|race|fuzz|soak|real|window|bench"
+[[ $# == 1 && $(type -t "suite_$1") == function ]] || usage "all|race|fuzz|soak|real|simulated|window|bench"
 need_go
 export CGO_ENABLED=0
 caller=$PWD conda_driver='' failures=''

@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -13,9 +14,19 @@ import (
 
 // Kernel is how a pipeline ran on a layout with a chip.
 type Kernel struct {
-	Name     string
-	Lanes    int             // in a subgroup
-	Products []standin.Shape // of cooperative matrices
+	Name    string
+	Lanes   int           // in a subgroup, if it uses them
+	Product standin.Shape // of its cooperative matrices, if it multiplies any
+}
+
+func (k Kernel) String() string {
+	switch {
+	case k.Product != standin.Shape{}:
+		return fmt.Sprintf("%s(%v in %d lanes)", k.Name, k.Product, k.Lanes)
+	case k.Lanes > 0:
+		return fmt.Sprintf("%s(%d lanes)", k.Name, k.Lanes)
+	}
+	return k.Name
 }
 
 // kernel is a pipeline that the stand-in has been through.
@@ -100,7 +111,7 @@ func (l *Layer) createPipelines(device vulkan.Device, cache vulkan.PipelineCache
 	if r := l.driver.CreateComputePipelines(device, cache, 1, &create, allocator, pipeline); r != vulkan.Success {
 		return r
 	}
-	k.Lanes, k.Products = int(target.Lanes), rewritten.Products
+	k.Lanes, k.Product = int(rewritten.Lanes), rewritten.Product
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.kernels[*pipeline] = k

@@ -176,9 +176,7 @@ func (r *rewriter) mulAdd(b *block, in instruction) {
 		r.refuse("a product of %v with these types is not offered: the shapes are %v, and the sums keep their type", shape, r.Shapes)
 		return
 	}
-	if !slices.Contains(r.products, shape) {
-		r.products = append(r.products, shape)
-	}
+	r.product = shape
 	b.answer(in, b.call(typ, in.operands[2:5], func(b *block, values []id) id {
 		row, column, index := r.inDepthOrder(b, values[0]), r.inDepthOrder(b, values[1]), b.variable(r.number(0))
 		sums := make([]id, m.length)

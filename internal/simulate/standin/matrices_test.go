@@ -86,7 +86,7 @@ func TestMatricesAgreeWithTheHost(t *testing.T) {
 			want, got, err := p.run(card, 0)
 			require.NoError(t, err)
 			assert.Equal(t, want, got)
-			assert.Equal(t, []standin.Shape{p.shape}, card.Layer.Kernels()[0].Products)
+			assert.Equal(t, p.shape, card.Layer.Kernels()[0].Product)
 		})
 	}
 }

@@ -51,8 +51,9 @@ func (f Fault) String() string {
 
 // Kernel is a rewritten module.
 type Kernel struct {
-	Code     []uint32
-	Products []Shape // that it multiplies
+	Code    []uint32
+	Lanes   uint32 // zero if it has no use for subgroups
+	Product Shape  // the last in its code, or zero
 }
 
 // rewriter holds one module on its way.
@@ -65,7 +66,7 @@ type rewriter struct {
 	builtins map[id]uint32
 	inputs   map[uint32]id
 	matrices map[id]matrix
-	products []Shape
+	product  Shape
 	fault    id
 	room     *meetingRoom // nil if no octet needs another
 	err      error
@@ -98,7 +99,7 @@ func Rewrite(code []uint32, target Target) (Kernel, error) {
 		}
 	}
 	r.wrap(entry)
-	return Kernel{m.assemble(), r.products}, r.err
+	return Kernel{m.assemble(), target.Lanes, r.product}, r.err
 }
 
 func (r *rewriter) refuse(format string, arguments ...any) {
