@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -77,7 +78,15 @@ func withPackedRows(r *pipeline.Recorder, t Tensor) Tensor {
 	if t.hasPackedRows() {
 		return t
 	}
-	return duplicate(r, t, F32)
+	return duplicate(r, t, packedType(t))
+}
+
+// packedType is that of what withPackedRows gives.
+func packedType(t Tensor) DType {
+	if t.isAbsent() || t.hasPackedRows() {
+		return t.dtype
+	}
+	return F32
 }
 
 // part has m vectors and n rows of weights.
@@ -96,7 +105,7 @@ func (p matVec) part(firstVector, m, firstRow, n int) matVec {
 	return p
 }
 
-func (p matVec) split(r *pipeline.Recorder, kernel matVecKernel) {
+func (p matVec) split(r *pipeline.Recorder, kernel matvec.Kernel) {
 	m, n, k := p.sizes()
 	spread := []Tensor{p.c, p.a.repeated(1, n), p.b.repeated(0, m)}
 	if p.gate.isGiven() {
@@ -112,7 +121,7 @@ func (p matVec) split(r *pipeline.Recorder, kernel matVecKernel) {
 	}
 	splitAxes(r, 2, spread, func(r *pipeline.Recorder, parts []Tensor, start []int) {
 		part := p.part(start[0], parts[0].shape[0], start[1], parts[0].shape[1])
-		part.dispatch(r, kernel, part.c.shape[0] == m && m <= kernel.vectors)
+		part.dispatch(r, kernel, part.c.shape[0] == m && m <= kernel.Vectors)
 	})
 }
 
@@ -128,7 +137,7 @@ type matVecParams struct {
 	Epsilon                                      float32
 }
 
-func (p matVec) dispatch(r *pipeline.Recorder, kernel matVecKernel, readsOnce bool) {
+func (p matVec) dispatch(r *pipeline.Recorder, kernel matvec.Kernel, readsOnce bool) {
 	a, b, c := bindGrid(r, p.a), bindGrid(r, p.b).inPacks(p.b.dtype), bindGrid(r, p.c)
 	optional := func(t Tensor) boundGrid {
 		if t.isGiven() {
@@ -144,7 +153,7 @@ func (p matVec) dispatch(r *pipeline.Recorder, kernel matVecKernel, readsOnce bo
 		return g.bytes
 	}
 	m, n, k := p.sizes()
-	r.Dispatch(kernel.load(r, p), pipeline.Groups(kernel.workgroups(m, n), 1, 1).WithWork(p.work(m, n, k)), matVecParams{
+	r.Dispatch(r.Load(kernel.Specialized()), pipeline.Groups(kernel.Workgroups(m, n), 1, 1).WithWork(p.work(m, n, k)), matVecParams{
 		M: uint32(m), N: uint32(n), K: uint32(k),
 		AOffset: a.offset, AStride: a.stride,
 		BFirst: b.offset, BStride: b.stride, GateFirst: gate.offset, GateStride: gate.stride,

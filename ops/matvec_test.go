@@ -96,7 +96,7 @@ func matVecVector(x, slack []float64, a array, row int, gain array, epsilon floa
 	}
 }
 
-// matVecCases pairs each type with few and many vectors, fused and not. The first seven are dealt out as a sample.
+// matVecCases pairs each type with few and many vectors, fused and not.
 var matVecCases = []matVecCase{
 	{weights: F32, m: 3}, {weights: F16, m: 1, side: F16}, {weights: BF16, m: 2},
 	{weights: Q8_0, m: 3, side: BF16}, {weights: Q4_0, m: 1, side: F32}, {weights: Q4_K, m: 1}, {weights: Q6_K, m: 1},
@@ -104,18 +104,17 @@ var matVecCases = []matVecCase{
 	{weights: Q8_0, m: 1}, {weights: Q4_0, m: 8}, {weights: Q4_K, m: 5, side: F16}, {weights: Q6_K, m: 3, side: F32},
 }
 
+// matVecSamples has for each variant its places in matVecCases, for drivers that compile slowly.
+// Every type meets floats and every quantised one 8 bits, and every tile is filled with vectors.
+var matVecSamples = [][]int{{2}, {13}, {1}, {3}, {5, 7}, {12}, {11}, {4}, {3, 5}, {13}, {11}, {9}, {6, 8}, {0}}
+
 func TestMatVecVariants(t *testing.T) {
-	const sampled = 7
-	unrounded := slices.DeleteFunc(slices.Clone(matvec.Family.Variants), func(v catalog.Variant[matvec.Tile]) bool { return v.Uses(catalog.IntegerDot) })
+	require.Len(t, matVecSamples, len(matvec.Family.Variants))
 	eachVariant(newRig(t), matvec.Family, func(g rig, v catalog.Variant[matvec.Tile]) {
-		turn := slices.Index(unrounded, v)
 		rounds, layouts := v.Uses(catalog.IntegerDot), lookupCases(g, lookupLayouts...)
 		for i, c := range matVecCases {
-			inSample := i == turn%sampled
-			if rounds {
-				inSample = c.weights == Q4_K && i < sampled
-			}
-			if c.int8, c.layout = rounds, layouts[i%len(layouts)]; v.Shader == bareMatVec {
+			inSample := slices.Contains(matVecSamples[place(matvec.Family, v)], i)
+			if c.int8, c.layout = rounds, layouts[i%len(layouts)]; v.Shader == matvec.Bare {
 				c.side = 0
 			}
 			if rounds && !c.weights.isQuantised() || !inSample && !g.isThorough() {
@@ -134,7 +133,7 @@ func TestMatVecAtTheEdges(t *testing.T) {
 	inShareOf(t, lavapipe)
 	g := newRig(t)
 	matVecCase{weights: F32, m: 2, n: 3, k: longestVector}.check(g)
-	matVecCase{weights: F32, m: 2, n: 3, k: 8, layout: layout{offset: 1}}.check(g)
+	matVecCase{weights: F32, m: 2, n: 3, k: 8, side: F16, layout: layout{offset: 1}}.check(g)
 	matVecCase{weights: F32, m: 2, n: 7, k: 36, spoil: func(a array, b []byte) {
 		encode(F32, a.element(a.host, []int{1, 35}), math.NaN())
 		encode(F32, b[4*35:], math.Inf(1))
@@ -171,7 +170,7 @@ func TestMatVecExceedsTheBindingRangeOfAMinimalDevice(t *testing.T) {
 		}
 		return MatMul(r, a.Tensor, b.T())
 	}, func(i []int) (float64, float64) { return rows.at(i[1], 1) + rows.at(i[1], 3), 2 * roundoff(F32) })
-	assert.Equal(t, 2, strings.Count(g.plans.String(), bareMatVec))
+	assert.Equal(t, 2, strings.Count(g.plans.String(), matvec.Bare))
 }
 
 func TestMatVecFusesAllInOneStep(t *testing.T) {
@@ -191,7 +190,7 @@ func TestMatVecFillsAGPU(t *testing.T) {
 				p := newMatVec(placeholder(F32, m, n), placeholder(F32, m, 576), g.weights(dtype, n, 576, 1).T(), matMulOptions{})
 				kernel, fits := p.chooseKernel(r)
 				require.True(t, fits)
-				assert.GreaterOrEqual(t, kernel.workgroups(m, n), 96, "%v takes %v for %d vectors", p.b, kernel, m)
+				assert.GreaterOrEqual(t, kernel.Workgroups(m, n), 96, "%v takes %v for %d vectors", p.b, kernel, m)
 			}
 		}
 	})

@@ -1,7 +1,7 @@
 // A matrix of weights times a few vectors, with all of MatMul's options.
 //
 // A workgroup stages a stretch of the vectors in shared memory. It is made of teams, which each own some
-// rows of weights; in a round, every lane of a team loads packs from all those rows before it uses any.
+// rows of weights; in a round, every lane of a team loads a pack from all those rows before it uses any.
 //
 // variant bare: -DBARE
 // variant plain:
@@ -11,6 +11,7 @@
 #extension GL_EXT_control_flow_attributes : require
 #ifdef SUBGROUPS
 #extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
 #endif
 #ifdef INT8
 #extension GL_EXT_integer_dot_product : require
@@ -22,20 +23,19 @@ layout(local_size_x_id = 0) in;
 
 layout(constant_id = 1) const uint LANES = 1; // in a team
 layout(constant_id = 2) const uint ROWS = 2; // of a team; if GATED, the second half are the gate's
-layout(constant_id = 3) const uint PACKS = 1; // of each row that a lane loads in a round
-layout(constant_id = 4) const uint ROUNDS = 1; // that a staged stretch lasts
-layout(constant_id = 5) const uint VECTORS = 1;
-layout(constant_id = 6) const uint QUADS = 1; // of values in a pack of weights
-layout(constant_id = 7) const uint SHARED_PACKS = 1;
-layout(constant_id = 8) const uint A_TYPE = F32;
-layout(constant_id = 9) const uint B_TYPE = F32;
-layout(constant_id = 10) const uint C_TYPE = F32;
-layout(constant_id = 11) const uint ACTIVATION = IDENTITY;
-layout(constant_id = 12) const bool GATED = false;
+layout(constant_id = 3) const uint ROUNDS = 1; // that a staged stretch lasts
+layout(constant_id = 4) const uint VECTORS = 1;
+layout(constant_id = 5) const uint QUADS = 1; // of values in a pack of weights
+layout(constant_id = 6) const uint SHARED_PACKS = 1;
+layout(constant_id = 7) const uint A_TYPE = F32;
+layout(constant_id = 8) const uint B_TYPE = F32;
+layout(constant_id = 9) const uint C_TYPE = F32;
+layout(constant_id = 10) const uint ACTIVATION = IDENTITY;
+layout(constant_id = 11) const bool GATED = false;
 // These are zero for an operand that is absent.
-layout(constant_id = 13) const uint GAIN_TYPE = 0;
-layout(constant_id = 14) const uint BIAS_TYPE = 0;
-layout(constant_id = 15) const uint RESIDUAL_TYPE = 0;
+layout(constant_id = 12) const uint GAIN_TYPE = 0;
+layout(constant_id = 13) const uint BIAS_TYPE = 0;
+layout(constant_id = 14) const uint RESIDUAL_TYPE = 0;
 
 layout(push_constant) uniform Params {
 	uint m, n, k;
@@ -68,76 +68,91 @@ INPUT(residual, 6, RESIDUAL_TYPE)
 #endif
 
 const uint INVOCATIONS = gl_WorkGroupSize.x, TEAM_OUTPUTS = GATED ? ROWS / 2 : ROWS, OUTPUTS = INVOCATIONS / LANES * TEAM_OUTPUTS;
-const uint STRETCH_PACKS = ROUNDS * PACKS * LANES;
-// An invocation's sums: for each vector, one for each row, and then the squares of each vector for the norm.
-const uint SQUARES = VECTORS * ROWS, SUMS = SQUARES + (GAIN_TYPE != 0 ? VECTORS : 0);
+const uint STRETCH_PACKS = ROUNDS * LANES;
+// So many invocations, which are whole teams, stage each vector.
+const uint STAGERS = INVOCATIONS / VECTORS;
+// An invocation's sums: for each vector, one for each row, and then for the norm the squares of what it staged.
+const uint SQUARES = VECTORS * ROWS, SUMS = SQUARES + (GAIN_TYPE != 0 ? 1 : 0);
 
 // It holds the stretch, and at the end the sums.
 shared uvec4 staged[SHARED_PACKS];
-float sums[SQUARES + VECTORS + 3];
-uvec4 packs[PACKS][ROWS], sides[PACKS][ROWS];
+float sums[SQUARES + 4];
+uvec4 packs[ROWS], sides[ROWS];
+uint starts[ROWS]; // of the rows, in packs
 uint id, firstVector;
 
-// Four values of a vector, times the gain. The norm's divisor is applied to the finished sums.
-vec4 vectorQuad(uint v, uint quad, bool counts) {
-	vec4 x = aQuad(aOffset + min(firstVector + v, m - 1) * aStride + quad * 4);
+// Four values of the vector that this invocation stages, times the gain. The norm's divisor is applied to the finished sums.
+vec4 vectorQuad(uint quad, bool counts) {
+	vec4 x = aQuad(aOffset + min(firstVector + id / STAGERS, m - 1) * aStride + quad * 4);
 	if (GAIN_TYPE == 0) return x;
-	sums[SQUARES + v] += counts ? dot(x, x) : 0;
+	sums[SQUARES] += counts ? dot(x, x) : 0;
 	return x * gainQuad(gainOffset + quad * 4);
 }
+
+// Four quants as they are stored.
+uint weightBytes(uvec4 pack, uvec4 side, uint quad) {
+	if (B_TYPE == Q8_0) return pack[quad % 4];
+	return B_TYPE == Q6_K ? sixBitQuad(pack[quad / 2], side, quad * 4) : pack[quad / 2] >> quad % 2 * 4 & 0x0f0f0f0fu;
+}
+
+// So many quads share a scale.
+const uint RUN = B_TYPE == Q6_K ? 4 : QUADS;
 
 #ifdef INT8
 #include "matvec_int8.glsl"
 #else
 #include "matvec_float.glsl"
 #endif
+#include "matvec_sums.glsl"
 
-// Past an edge it loads the last row or pack again, which costs less than a branch.
-void loadRound(uint firstRow, uint firstPack, uint rowPacks) {
-	[[unroll]] for (uint p = 0; p < PACKS; p++) {
-		uint pack = min(firstPack + p * LANES, rowPacks - 1);
-		[[unroll]] for (uint r = 0; r < ROWS; r++) {
-			uint row = min(firstRow + r % TEAM_OUTPUTS, n - 1);
-			if (r < TEAM_OUTPUTS) {
-				packs[p][r] = bPacks[bFirst + row * bStride + pack];
-				if (isQuantised(B_TYPE)) sides[p][r] = bSide(bFirst + row * bStride, k, pack * QUADS * 4);
-			} else {
-				packs[p][r] = gatePacks[gateFirst + row * gateStride + pack];
-				if (isQuantised(B_TYPE)) sides[p][r] = gateSide(gateFirst + row * gateStride, k, pack * QUADS * 4);
-			}
+// Past the edge a team takes the last row again, which costs less than a branch.
+void findRows(uint firstRow) {
+	[[unroll]] for (uint r = 0; r < ROWS; r++) {
+		uint row = min(firstRow + r % TEAM_OUTPUTS, n - 1);
+		starts[r] = r < TEAM_OUTPUTS ? bFirst + row * bStride : gateFirst + row * gateStride;
+	}
+}
+
+void loadRound(uint pack) {
+	[[unroll]] for (uint r = 0; r < ROWS; r++) {
+		if (r < TEAM_OUTPUTS) {
+			packs[r] = bPacks[starts[r] + pack];
+			if (isQuantised(B_TYPE)) sides[r] = bSide(starts[r], k, pack * QUADS * 4);
+		} else {
+			packs[r] = gatePacks[starts[r] + pack];
+			if (isQuantised(B_TYPE)) sides[r] = gateSide(starts[r], k, pack * QUADS * 4);
 		}
 	}
 }
 
-// How many invocations add their sums without shared memory: a subgroup, if each is full and can lie within a team.
-uint mergedInvocations() {
-#ifdef SUBGROUPS
-	if (gl_NumSubgroups * gl_SubgroupSize == INVOCATIONS && LANES % gl_SubgroupSize == 0) return gl_SubgroupSize;
-#endif
-	return 1;
+// Compilers move loads into the branch that uses them. So while the sums are few, it takes them back instead.
+void accumulateIf(bool counts, uint place, uint first) {
+	const bool UNDOES = VECTORS <= 2;
+	float before[SQUARES];
+	[[unroll]] for (uint i = 0; i < SQUARES; i++) before[i] = sums[i];
+	if (UNDOES || counts) accumulate(place, first + place);
+	[[unroll]] for (uint i = 0; i < SQUARES; i++) sums[i] = UNDOES && !counts ? before[i] : sums[i];
 }
 
-void shareSums(uint merged) {
-#ifdef SUBGROUPS
-	if (merged > 1) {
-		[[unroll]] for (uint i = 0; i < SUMS; i++) sums[i] = subgroupAdd(sums[i]);
+// The first round takes the packs that would not fill one, so that the others need no test.
+// Its weights are asked for before the stretch is staged, and the two waits overlap.
+void addStretch(uint first, uint count) {
+	uint lane = id % LANES, head = LANES == 1 ? 0 : (count - 1) % LANES + 1;
+	if (LANES > 1) loadRound(first + min(lane, head - 1));
+	stage(first * QUADS, count * QUADS);
+	barrier();
+	if (LANES > 1) accumulateIf(lane < head, min(lane, head - 1), first);
+	[[dont_unroll]] for (uint done = head; done < count && (ROUNDS > 1 || LANES == 1); done += LANES) {
+		loadRound(first + lane + done);
+		// A wide team's lanes keep their places among the scales, which the compiler cannot tell.
+		accumulate(lane + done, first + lane + (LANES % 16 == 0 ? head : done));
 	}
-#endif
-	if (id % merged != 0) return;
-	[[unroll]] for (uint i = 0; i < SUMS; i += 4) {
-		staged[i / 4 * INVOCATIONS + id / merged] = floatBitsToUint(vec4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]));
-	}
-}
-
-float sharedSum(uint i, uint first, uint count) {
-	float sum = 0;
-	for (uint part = 0; part < count; part++) sum += uintBitsToFloat(staged[i / 4 * INVOCATIONS + first + part][i % 4]);
-	return sum;
+	barrier();
 }
 
 void finish(uint v, uint local, uint row, uint merged) {
 	uint parts = LANES / merged, first = local / TEAM_OUTPUTS * parts, i = v * ROWS + local % TEAM_OUTPUTS, vector = firstVector + v;
-	float scale = GAIN_TYPE == 0 ? 1 : inversesqrt(sharedSum(SQUARES + v, 0, INVOCATIONS / merged) / float(k) + epsilon);
+	float scale = GAIN_TYPE == 0 ? 1 : inversesqrt(sharedSum(SQUARES, v * STAGERS / merged, STAGERS / merged) / float(k) + epsilon);
 	float y = sharedSum(i, first, parts) * scale;
 	if (BIAS_TYPE != 0) y += biasAt(biasOffset + row * biasStep);
 	y = GATED ? y * activate(ACTIVATION, sharedSum(i + TEAM_OUTPUTS, first, parts) * scale) : activate(ACTIVATION, y);
@@ -147,32 +162,17 @@ void finish(uint v, uint local, uint row, uint merged) {
 
 void main() {
 	// Workgroups that read the same weights for other vectors are neighbours, so that they meet in the cache.
-	uint batches = (m + VECTORS - 1) / VECTORS, firstRow = scoriaGroup() / batches * OUTPUTS, merged = mergedInvocations();
+	uint batches = (m + VECTORS - 1) / VECTORS, firstRow = scoriaGroup() / batches * OUTPUTS;
 	if (firstRow >= n) return;
 	firstVector = scoriaGroup() % batches * VECTORS;
-	id = gl_LocalInvocationID.x;
-#ifdef SUBGROUPS
-	if (merged > 1) id = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
-#endif
+	bool inSubgroups = findPlace();
 	[[unroll]] for (uint i = 0; i < sums.length(); i++) sums[i] = 0;
 
-	uint rowPacks = k / (QUADS * 4), lane = id % LANES;
-	for (uint first = 0; first < rowPacks; first += PACKS * LANES) {
-		loadRound(firstRow + id / LANES * TEAM_OUTPUTS, first + lane, rowPacks);
-		if (first % STRETCH_PACKS == 0) {
-			if (first > 0) barrier();
-			stage(first * QUADS, min(STRETCH_PACKS, rowPacks - first) * QUADS);
-			barrier();
-		}
-		[[unroll]] for (uint p = 0; p < PACKS; p++) {
-			uint within = p * LANES + lane;
-			if (first + within < rowPacks) accumulate(p, first % STRETCH_PACKS + within, (first + within) * QUADS * 4);
-		}
-	}
+	findRows(firstRow + id / LANES * TEAM_OUTPUTS);
+	uint rowPacks = k / (QUADS * 4);
+	for (uint first = 0; first < rowPacks; first += STRETCH_PACKS) addStretch(first, min(STRETCH_PACKS, rowPacks - first));
 
-	barrier();
-	shareSums(merged);
-	barrier();
+	uint merged = shareSums(inSubgroups);
 	for (uint i = id; i < OUTPUTS * min(VECTORS, m - firstVector); i += INVOCATIONS) {
 		if (firstRow + i % OUTPUTS < n) finish(i / OUTPUTS, i % OUTPUTS, firstRow + i % OUTPUTS, merged);
 	}

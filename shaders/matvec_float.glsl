@@ -3,54 +3,74 @@
 // Lanes read neighbouring packs, so those lie side by side. The extra one spreads the writes over the banks.
 uint stagedAt(uint v, uint pack, uint quad) { return (v * QUADS + quad) * (STRETCH_PACKS + 1) + pack; }
 
-// So many quads of each vector are loaded before the first is awaited.
-const uint BATCH = VECTORS == 1 ? 4 : VECTORS == 2 ? 2 : 1;
+// An invocation loads so many quads before it awaits the first.
+const uint SHARE = (STRETCH_PACKS * QUADS + STAGERS - 1) / STAGERS, BATCH = SHARE < 4 ? SHARE : 4;
 
+// What lies past the end is staged as well and never used. With no branch here, the wait for the weights can overlap.
 void stage(uint firstQuad, uint quads) {
-	for (uint first = id; first < quads; first += BATCH * INVOCATIONS) {
-		vec4 x[BATCH][VECTORS];
+	uint done = 0;
+	do {
+		vec4 x[BATCH];
 		[[unroll]] for (uint i = 0; i < BATCH; i++) {
-			uint quad = first + i * INVOCATIONS;
-			[[unroll]] for (uint v = 0; v < VECTORS; v++) x[i][v] = vectorQuad(v, firstQuad + min(quad, quads - 1), quad < quads);
+			uint quad = done + i * STAGERS + id % STAGERS;
+			x[i] = vectorQuad(firstQuad + min(quad, quads - 1), quad < quads);
 		}
 		[[unroll]] for (uint i = 0; i < BATCH; i++) {
-			uint quad = first + i * INVOCATIONS;
-			if (quad < quads) {
-				[[unroll]] for (uint v = 0; v < VECTORS; v++) staged[stagedAt(v, quad / QUADS, quad % QUADS)] = floatBitsToUint(x[i][v]);
-			}
+			uint quad = done + i * STAGERS + id % STAGERS;
+			if (STAGERS <= STRETCH_PACKS * QUADS || quad < quads) staged[stagedAt(id / STAGERS, quad / QUADS, quad % QUADS)] = floatBitsToUint(x[i]);
 		}
-	}
+		done += BATCH * STAGERS;
+	} while (SHARE > BATCH && done < quads);
 }
 
-vec4 weightQuad(uvec4 pack, uvec4 side, uint quad) {
-	if (isQuantised(B_TYPE)) return quantQuad(B_TYPE, pack[quad * 4 / QUADS], side, quad * 4);
-	return isNarrow(B_TYPE) ? narrowQuad(B_TYPE, quad == 0 ? pack.xy : pack.zw) : uintBitsToFloat(pack);
+// A scale is applied once to the sum of its quants' products, unless the vectors are too many for a second set of sums.
+bool scalesSums() { return isQuantised(B_TYPE) && VECTORS <= 2; }
+
+// For that, a biased quant is moved to the top of its byte, where it has the byte's sign, and is converted as so many
+// times its value. Taking the bias out of the sum would be cheaper, but a zero weight would then not hide a huge value.
+const uint MAGNIFIED = B_TYPE == Q4_0 ? 16 : B_TYPE == Q6_K ? 4 : 1;
+
+vec4 magnifiedQuad(uvec4 pack, uvec4 side, uint quad) {
+	uint word = pack[quad * 4 / QUADS], high = quad % 2;
+	if (B_TYPE == Q4_0) return signedBytes((word ^ 0x88888888u) << 4 - high * 4 & 0xf0f0f0f0u);
+	if (B_TYPE != Q6_K) return quantQuad(B_TYPE, word, side, quad * 4);
+	uint tops = (side[quad / 4] ^ 0xaaaaaaaau) << 6 - quad % 4 * 2;
+	return signedBytes((high == 0 ? word << 2 : word >> 2) & 0x3c3c3c3cu | tops & 0xc0c0c0c0u);
 }
 
-// So many quads share a scale, which is applied once to their sum.
-const uint RUN = B_TYPE == Q6_K ? 4 : QUADS;
+// A bias goes with the offset, which is exact: a scale and a quant have at most 24 bits together.
+vec4 weightQuad(uvec4 pack, uvec4 side, vec2 line, uint quad) {
+	if (!isQuantised(B_TYPE)) return isNarrow(B_TYPE) ? narrowQuad(B_TYPE, quad == 0 ? pack.xy : pack.zw) : uintBitsToFloat(pack);
+	if (scalesSums()) return magnifiedQuad(pack, side, quad);
+	uint bytes = weightBytes(pack, side, quad);
+	return B_TYPE == Q8_0 ? signedBytes(bytes) * line.x : unsignedBytes(bytes) * line.x + (line.y - quantBias(B_TYPE) * line.x);
+}
 
-// Adds the products of the round's p-th packs, which are at a place in the stretch and at a column.
-void accumulate(uint p, uint place, uint column) {
+float plusDot(float sum, vec4 w, vec4 x) { return fma(w.w, x.w, fma(w.z, x.z, fma(w.y, x.y, fma(w.x, x.x, sum)))); }
+
+// Adds the products of the round, which is at a place in the stretch and at a pack of the rows.
+void accumulate(uint place, uint pack) {
 	[[unroll]] for (uint run = 0; run < QUADS; run += RUN) {
+		vec2 lines[ROWS];
 		float products[VECTORS][ROWS], totals[VECTORS];
+		[[unroll]] for (uint r = 0; r < ROWS; r++) {
+			lines[r] = isQuantised(B_TYPE) ? scaleAndOffset(B_TYPE, sides[r], (pack * QUADS + run) * 4) : vec2(1, 0);
+		}
 		[[unroll]] for (uint i = 0; i < RUN; i++) {
 			vec4 w[ROWS];
-			[[unroll]] for (uint r = 0; r < ROWS; r++) w[r] = weightQuad(packs[p][r], sides[p][r], run + i);
+			[[unroll]] for (uint r = 0; r < ROWS; r++) w[r] = weightQuad(packs[r], sides[r], lines[r], run + i);
 			[[unroll]] for (uint v = 0; v < VECTORS; v++) {
 				vec4 x = uintBitsToFloat(staged[stagedAt(v, place, run + i)]);
 				totals[v] = (i == 0 ? 0 : totals[v]) + x.x + x.y + x.z + x.w;
 				[[unroll]] for (uint r = 0; r < ROWS; r++) {
-					products[v][r] = (i == 0 ? 0 : products[v][r]) + w[r].x * x.x + w[r].y * x.y + w[r].z * x.z + w[r].w * x.w;
+					if (scalesSums()) products[v][r] = plusDot(i == 0 ? 0 : products[v][r], w[r], x);
+					else sums[v * ROWS + r] = plusDot(sums[v * ROWS + r], w[r], x);
 				}
 			}
 		}
-		[[unroll]] for (uint r = 0; r < ROWS; r++) {
-			vec2 line = isQuantised(B_TYPE) ? scaleAndOffset(B_TYPE, sides[p][r], column + run * 4) : vec2(1, 0);
-			[[unroll]] for (uint v = 0; v < VECTORS; v++) {
-				sums[v * ROWS + r] += line.x * products[v][r];
-				if (B_TYPE == Q4_K) sums[v * ROWS + r] += line.y * totals[v];
-			}
+		[[unroll]] for (uint i = 0; i < (scalesSums() ? SQUARES : 0); i++) {
+			sums[i] += lines[i % ROWS].x / MAGNIFIED * products[i / ROWS][i % ROWS];
+			if (B_TYPE == Q4_K) sums[i] += lines[i % ROWS].y * totals[i / ROWS];
 		}
 	}
 }
