@@ -3,7 +3,6 @@ package simulate
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -32,9 +31,8 @@ func (k Kernel) String() string {
 // kernel is a pipeline that the stand-in has been through.
 type kernel struct {
 	Kernel
-	// fault is written by the kernel itself. On lavapipe a device address is the host's.
-	fault  *atomic.Uint32
-	pinner runtime.Pinner
+	// fault is written by the kernel itself. On lavapipe a device address is the host's, and Go's heap does not move.
+	fault  atomic.Uint32
 	isUsed bool
 }
 
@@ -87,15 +85,8 @@ func (l *Layer) createPipelines(device vulkan.Device, cache vulkan.PipelineCache
 	l.mu.Lock()
 	code := l.modules[info.Stage.Module]
 	l.mu.Unlock()
-	k := &kernel{fault: new(atomic.Uint32)}
-	k.pinner.Pin(k.fault)
-	defer func() {
-		if *pipeline == 0 {
-			k.pinner.Unpin()
-		}
-	}()
-	target := l.targetOf(&info.Stage)
-	target.FaultAddress = uint64(uintptr(unsafe.Pointer(k.fault)))
+	k, target := new(kernel), l.targetOf(&info.Stage)
+	target.FaultAddress = uint64(uintptr(unsafe.Pointer(&k.fault)))
 	rewritten, err := standin.Rewrite(code, target)
 	if err != nil {
 		l.misuse("%v", err)
@@ -160,7 +151,6 @@ func (l *Layer) useKernelLocked(pipeline vulkan.Pipeline) {
 func (l *Layer) forgetKernelLocked(pipeline vulkan.Pipeline) {
 	if k := l.kernels[pipeline]; k != nil {
 		l.reportFault(k)
-		k.pinner.Unpin()
 		delete(l.kernels, pipeline)
 	}
 }

@@ -22,63 +22,59 @@ type meetingRoom struct {
 }
 
 func (r *rewriter) planMeetings() {
-	if r.ratio == 1 {
+	if !r.has(r.crossesOctets) {
 		return
 	}
-	room := &meetingRoom{places: map[*function]map[int]uint32{}, spans: map[*function]uint32{}, slots: map[id]id{}}
-	if !slices.ContainsFunc(r.functions, func(f *function) bool { return slices.ContainsFunc(f.code, r.crossesOctets) }) {
-		return
+	r.room = &meetingRoom{
+		places: map[*function]map[int]uint32{}, spans: map[*function]uint32{}, slots: map[id]id{},
+		base: r.global(private, r.uint(), r.number(0)), whereabouts: r.sharedArray(r.uint(), r.subgroups()*r.ratio),
+		waiting: r.global(workgroup, r.uint()), finished: r.global(workgroup, r.uint()),
 	}
-	r.room = room
 	for _, f := range r.functions {
 		r.span(f)
 	}
-	room.base, room.whereabouts = r.global(private, r.uint(), r.number(0)), r.sharedArray(r.uint(), r.subgroups()*r.ratio)
-	room.waiting, room.finished = r.global(workgroup, r.uint()), r.global(workgroup, r.uint())
 }
 
 // span numbers a function's places in the order of its code, and counts them.
+//
+// An octet that skips a meeting in a loop must not get to an earlier one of the next round
+// before the others do. So a loop that has both meetings and branches ends with one more.
 func (r *rewriter) span(f *function) uint32 {
 	if r.room.places[f] != nil {
 		return r.room.spans[f]
 	}
-	type loop struct {
-		count, branches uint32 // before it
-	}
-	var count, branches uint32
-	var rejoins bool
-	places, loops := map[int]uint32{}, map[id]loop{}
-	for i, in := range f.code {
-		// An octet that skipped a meeting in a loop must not get to an earlier one of the next round first.
+	type tally struct{ places, branches uint32 }
+	var now tally
+	var code []instruction
+	places, atHeaders, rejoins := map[int]uint32{}, map[id]tally{}, false
+	for _, in := range f.code {
 		if rejoins && !slices.Contains([]uint32{opPhi, opLine, opNoLine}, in.opcode) {
-			f.code = slices.Insert(f.code, i, newInstruction(opControlBarrier, r.number(scopeSubgroup), r.number(scopeSubgroup), r.number(0)))
-			return r.span(f)
+			now.places++
+			places[len(code)], rejoins = now.places, false
+			code = append(code, newInstruction(opControlBarrier)) // which meetAt replaces
 		}
 		switch {
 		case in.opcode == opLoopMerge:
-			branches++
-			loops[in.operands[1]] = loop{count, branches}
+			now.branches++
+			atHeaders[in.operands[1]] = now
 		case in.opcode == opSelectionMerge:
-			branches++
+			now.branches++
 		case in.opcode == opLabel:
-			l, continues := loops[in.operands[0]]
-			rejoins = continues && count > l.count && branches > l.branches && !r.startsWithBarrier(f.code[i+1:])
+			then, continuesLoop := atHeaders[in.operands[0]]
+			rejoins = continuesLoop && now.places > then.places && now.branches > then.branches
 		case in.opcode == opFunctionCall:
 			if inner := r.span(r.function(in.operands[2])); inner > 0 {
-				places[i] = count
-				count, branches = count+inner, branches+1
+				places[len(code)] = now.places
+				now = tally{now.places + inner, now.branches + 1}
 			}
 		case r.crossesOctets(in):
-			count++
-			places[i] = count
+			now.places++
+			places[len(code)] = now.places
 		}
+		code = append(code, in)
 	}
-	r.room.places[f], r.room.spans[f] = places, count
-	return count
-}
-
-func (r *rewriter) startsWithBarrier(code []instruction) bool {
-	return code[slices.IndexFunc(code, func(in instruction) bool { return !slices.Contains([]uint32{opPhi, opLine, opNoLine}, in.opcode) })].opcode == opControlBarrier
+	f.code, r.room.places[f], r.room.spans[f] = code, places, now.places
+	return now.places
 }
 
 func (room *meetingRoom) placeOf(f *function, index int) (place uint32, meets bool) {

@@ -147,6 +147,11 @@ func (m *module) function(name id) *function {
 	return m.functions[slices.IndexFunc(m.functions, func(f *function) bool { return f.code[0].operands[1] == name })]
 }
 
+// has looks through the code of all functions.
+func (m *module) has(matches func(instruction) bool) bool {
+	return slices.ContainsFunc(m.functions, func(f *function) bool { return slices.ContainsFunc(f.code, matches) })
+}
+
 func words(text string) (all []uint32) {
 	padded := append([]byte(text), make([]byte, 4-len(text)%4)...)
 	for word := range slices.Chunk(padded, 4) {

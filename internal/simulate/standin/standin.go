@@ -90,8 +90,8 @@ func Rewrite(code []uint32, target Target) (Kernel, error) {
 	r.octets = (size[0]*size[1]*size[2] + Octet - 1) / Octet
 	r.replaceBuiltins()
 	r.replaceMatrixTypes()
-	if r.planMeetings(); len(r.builtins) == 0 && len(r.matrices) == 0 && r.room == nil {
-		return Kernel{Code: code}, nil
+	if r.planMeetings(); len(r.builtins) == 0 && len(r.matrices) == 0 && r.room == nil && !m.has(readsBallot) {
+		return Kernel{Code: code}, r.err
 	}
 	for _, f := range slices.Clone(m.functions) {
 		if r.err == nil {

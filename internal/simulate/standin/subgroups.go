@@ -31,7 +31,7 @@ func (r *rewriter) crossesOctets(in instruction) bool {
 	_, shuffles := sources[in.opcode]
 	switch {
 	case in.opcode == opControlBarrier:
-		return in.operands[0] == r.numbers[scopeSubgroup] || r.value(in.operands[0], "the scope of a barrier") == scopeSubgroup
+		return r.value(in.operands[0], "the scope of a barrier") == scopeSubgroup
 	case arithmetic[in.opcode] != nil:
 		return in.operands[3] != clustered || r.value(in.operands[5], "the size of a cluster") > Octet
 	}
@@ -156,12 +156,16 @@ func (r *rewriter) replaceLocally(b *block, in instruction) bool {
 		b.call(0, nil, r.workgroupBarrier)
 	case (in.opcode == opAccessChain || in.opcode == opInBoundsAccessChain) && r.builtins[o[2]] != 0:
 		b.do(in.opcode, append([]uint32{r.typ(opTypePointer, private, r.pointee(o[1]))}, o[1:]...)...)
-	case in.opcode >= opGroupInverseBallot && in.opcode <= opGroupBallotFindMSB:
+	case readsBallot(in):
 		b.answer(in, b.as(opBitcast, o[0], r.readBallot(b, in.opcode, o[3:])))
 	default:
 		return false
 	}
 	return true
+}
+
+func readsBallot(in instruction) bool {
+	return in.opcode >= opGroupInverseBallot && in.opcode <= opGroupBallotFindMSB
 }
 
 // readBallot stands in for the driver, which looks only at the first eight bits.

@@ -149,3 +149,14 @@ func TestAllOfACardsSharedMemoryWorksButOnlyWithABarrier(t *testing.T) {
 	_, err = card.run("neighbour", 32, values, len(values), 64<<10/4+1)
 	assert.ErrorContains(t, err, "bytes of shared memory")
 }
+
+// Waiting is a loop, which would use up a kernel's own iterations on a lavapipe that limits them.
+func TestMeetingsDoNotCountAsIterations(t *testing.T) {
+	const rounds = 60000
+	values := unordered(64)
+	got, err := openCard(t, "amd").run("neighbour", 64, values, len(values), 64, 0, rounds)
+	require.NoError(t, err)
+	for id, x := range values {
+		require.Equal(t, x+rounds*(rounds-1)/2, got[id])
+	}
+}
