@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math/bits"
 	"strings"
 
 	"github.com/scoria-gpu/scoria/bench/cards/internal/isa"
@@ -68,16 +69,20 @@ func (n counts) asked(t testCase, isGGML bool) float64 {
 		return n.useful
 	}
 	const fragmentRows = 16 // the most that any card has
-	useful, rows, shape := n.useful, 1, t.peer.shape
+	useful, shape := n.useful, t.peer.shape
+	heads := shape["heads"] / shape["kv_heads"]
+	rows := heads
 	if isGGML { // its constants give its tile, while it may rescale for every key
 		const tileRows, tileKeys = 1, 2
 		rows = int(n.Constants[tileRows])
 		useful = float64(rows*int(n.Constants[tileKeys])*2*shape["dim"]*n.Subgroup) / float64(n.Invocations)
 	} else if n.usesMatrixUnits {
 		rows = fragmentRows
+	} else if int(useful)%heads != 0 {
+		rows = 1 << bits.Len(uint(heads))
 	}
 	if shape["queries"] == 1 { // a tile has only the heads that share their keys
-		useful *= min(float64(shape["heads"]/shape["kv_heads"])/float64(rows), 1)
+		useful *= min(float64(heads)/float64(rows), 1)
 	}
 	return useful
 }

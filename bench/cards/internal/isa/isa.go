@@ -52,6 +52,8 @@ type Mix struct {
 	// Of the multiplications, openEnded are in inner loops whose trip counts do not show, and bare add to no sum.
 	multiplications, openEnded [units]float64
 	bare                       float64
+	// guardsLoads says that a branch inside may load less.
+	guardsLoads bool
 }
 
 func (m *Mix) add(other Mix, times float64) {
@@ -65,6 +67,7 @@ func (m *Mix) add(other Mix, times float64) {
 	m.Issued += times * other.Issued
 	m.Loaded += times * other.Loaded
 	m.bare += times * other.bare
+	m.guardsLoads = m.guardsLoads || other.guardsLoads
 }
 
 // strongest is the unit that does the real work. Beside it, the weaker ones only apply scales.

@@ -86,8 +86,8 @@ func TestOneInstruction(t *testing.T) {
 	}
 }
 
-// Each listing has a loop of unknown length. A turn takes the arm with a wide load rather than
-// that with a narrow one, and then turns an inner loop of one multiply-add four times.
+// Each listing has a loop of unknown length. A turn has one arm with a load of 16 bytes and
+// one with a load of 4, and then turns an inner loop of one multiply-add four times.
 func TestTheSameLoopFromEachCompiler(t *testing.T) {
 	for name, c := range map[string]struct {
 		parse   Parser
@@ -122,7 +122,7 @@ func TestTheSameLoopFromEachCompiler(t *testing.T) {
 		loop, found := c.parse(lines(c.listing), Widths{32, 32}).MainLoop()
 		require.True(t, found, name)
 		assert.Equal(t, []int{4}, loop.Inner, name)
-		assert.Equal(t, []float64{4 * 32, 16 * 32, 1}, []float64{loop.Useful, loop.Loaded, loop.Counts[Global]}, name)
+		assert.Equal(t, []float64{4 * 32, 10 * 32, 1}, []float64{loop.Useful, loop.Loaded, loop.Counts[Global]}, name)
 	}
 }
 
@@ -131,25 +131,30 @@ func TestWhatCountsOfAMainLoop(t *testing.T) {
 	mul := func(n int) string { return strings.Repeat("v_mul_f32 v0, v1, v2|", n) }
 	loop := func(label, body string) string { return label + ":|" + body + "s_cbranch_scc1 " + label + "|" }
 	skippable := func(body string) string { return "s_cbranch_scc0 X|" + body + "X:|" }
+	either := func(a, b string) string { return "s_cbranch_scc0 X|" + a + "s_branch Y|X:|" + b + "Y:|" }
+	const load, store = "buffer_load_b32 v0, v1|", "ds_store_b32 v0, v1|"
 	const other, dot = "v_mov_b32 v0, v1|", "v_dot4_i32_iu8 v0, v1, v2, v0|"
 	for name, c := range map[string]struct {
 		listing              string
 		useful, instructions float64
 		isNested             bool
 	}{
-		"scales are not useful":                     {loop("A", fma(36)), 32, 37, false},
-		"three rows are":                            {loop("A", fma(50)), 48, 51, false},
-		"so is the start of a dot product":          {loop("A", mul(8)+fma(24)), 32, 33, false},
-		"rescaling is not, however much":            {loop("A", mul(16)+fma(32)), 32, 49, false},
-		"nor are floats beside integer dots":        {loop("A", fma(20)+dot+dot), 8, 23, false},
-		"a mask is rare":                            {loop("A", fma(8)+skippable(other+other)), 8, 10, false},
-		"so is rescaling":                           {loop("A", fma(8)+skippable(mul(8))), 8, 10, false},
-		"guarded multiply-adds are not":             {loop("A", fma(4)+skippable(fma(4))), 8, 10, false},
-		"nor is a guarded store":                    {loop("A", fma(8)+skippable(other+"ds_store_b32 v0, v1|")), 8, 12, false},
-		"a remainder's loop is passed over":         {loop("A", fma(4)) + loop("B", fma(16)), 16, 17, false},
-		"so is the longer of equals":                {loop("A", fma(18)+other) + loop("B", fma(16)), 16, 17, false},
-		"a loop of unknown length replaces its own": {loop("A", fma(8)+loop("B", fma(8))), 8, 9, true},
-		"unless it does little":                     {loop("A", fma(32)+loop("B", fma(2))), 32, 36, false},
+		"scales are not useful":              {loop("A", fma(36)), 32, 37, false},
+		"three rows are":                     {loop("A", fma(50)), 48, 51, false},
+		"so is the start of a dot product":   {loop("A", mul(8)+fma(24)), 32, 33, false},
+		"rescaling is not, however much":     {loop("A", mul(16)+fma(32)), 32, 49, false},
+		"nor are floats beside integer dots": {loop("A", fma(20)+dot+dot), 8, 23, false},
+		"a mask is rare":                     {loop("A", fma(8)+skippable(other+other)), 8, 10, false},
+		"so is rescaling":                    {loop("A", fma(8)+skippable(mul(8))), 8, 10, false},
+		"guarded multiply-adds are not":      {loop("A", fma(4)+skippable(fma(4))), 8, 10, false},
+		"nor is a guarded store":             {loop("A", fma(8)+skippable(other+store)), 8, 12, false},
+		"a remainder's loop is passed over":  {loop("A", fma(4)) + loop("B", fma(16)), 16, 17, false},
+		"so is the longer of equals":         {loop("A", fma(18)+other) + loop("B", fma(16)), 16, 17, false},
+		"an edge's narrower load is rare":    {loop("A", fma(8)+either(load+load, "s_cbranch_scc0 Z|"+load+"Z:|")), 8, 13, false},
+		"so is a slower way to load as much": {loop("A", fma(8)+either(load, other+other+load)), 8, 12, false},
+		"two ways to stage count half each":  {loop("A", fma(8)+either(store, other+other+other+store)), 8, 13, false},
+		"a denser inner loop takes over":     {loop("A", fma(16)+strings.Repeat(other, 8)+loop("B", fma(8))), 8, 9, true},
+		"a thinner one gets no credit":       {loop("A", fma(32)+loop("B", fma(24)+other+other)), 32, 60, false},
 	} {
 		got, found := AMD(lines(c.listing+"s_endpgm"), Widths{32, 32}).MainLoop()
 		require.True(t, found, name)

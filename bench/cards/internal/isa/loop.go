@@ -19,14 +19,14 @@ type Loop struct {
 
 // MainLoop is the loop with the most multiply-adds in a turn, and of equals the shortest. It reports false if none has any.
 //
-// A loop with a constant trip count is a part of the loop around it. One without takes
-// that loop's place, if it has a third of its multiplications.
+// A loop with a constant trip count is a part of the loop around it. One without takes that
+// loop's place if it is denser in multiplications, and otherwise counts once, with no credit for them.
 func (p *Program) MainLoop() (Loop, bool) {
 	loops := loopsOf(p.blocks())
 	var candidates []*loop
 	for _, l := range loops {
 		l.turn = l.walk(p.widths.Subgroup)
-		if u := l.turn.strongest(); (l.trips == 0 || l.parent == nil) && 3*l.turn.openEnded[u] < l.turn.multiplications[u] {
+		if u := l.turn.strongest(); (l.trips == 0 || l.parent == nil) && l.turn.openEnded[u] < l.turn.multiplications[u] && !slices.ContainsFunc(candidates, l.yieldsTo) {
 			candidates = append(candidates, l)
 		}
 	}
@@ -43,6 +43,11 @@ func (p *Program) MainLoop() (Loop, bool) {
 		}
 	}
 	return main, true
+}
+
+func (l *loop) yieldsTo(inner *loop) bool {
+	u := l.turn.strongest()
+	return l.blocks[inner.head] && inner.turn.multiplications[u]/inner.turn.Issued > l.turn.multiplications[u]/l.turn.Issued
 }
 
 // useful drops the multiplications that only apply scales. An invocation's tile has a power
@@ -92,9 +97,7 @@ func (l *loop) walk(width int) Mix {
 			}
 			taken := along(arms[0], s.until)
 			for _, arm := range arms[1:] {
-				if other := along(arm, s.until); isLikelier(other, taken, width) {
-					taken = other
-				}
+				taken = usual(taken, along(arm, s.until), width)
 			}
 			s.add(taken, 1)
 		}
@@ -151,21 +154,42 @@ func meeting(stretches map[*block]stretch, a, b *block) *block {
 	return a
 }
 
-// isLikelier tells whether a branch takes arm a rather than b. It takes one with clearly more
-// multiply-adds, then one that loads more, then one that uses shared memory, then the shorter. So edges, masks and rescaling count as rare.
-func isLikelier(a, b Mix, width int) bool {
+// usual is what a branch between two arms costs. Edges, masks and rescaling count as rare.
+func usual(a, b Mix, width int) Mix {
 	const fewEach = 4
-	x, y := a.multiplyAdds(), b.multiplyAdds()
-	if max(x, y) >= float64(fewEach*width) && max(x, y) > 1.5*min(x, y) {
-		return x > y
+	either := func(isFirst bool) Mix {
+		if isFirst {
+			return a
+		}
+		return b
 	}
-	if a.Loaded != b.Loaded {
-		return a.Loaded > b.Loaded
+	x, y := a.multiplyAdds(), b.multiplyAdds()
+	switch {
+	case areJobs(a, b):
+		var mean Mix
+		mean.add(a, 0.5)
+		mean.add(b, 0.5)
+		return mean
+	case max(x, y) >= float64(fewEach*width) && max(x, y) > 1.5*min(x, y):
+		return either(x > y)
+	case a.Loaded != b.Loaded:
+		taken := either(a.Loaded > b.Loaded)
+		taken.guardsLoads = true
+		return taken
 	}
 	for _, kind := range []Kind{Barrier, Shared} {
 		if (a.Counts[kind] > 0) != (b.Counts[kind] > 0) {
-			return a.Counts[kind] > 0
+			return either(a.Counts[kind] > 0)
 		}
 	}
-	return a.Issued < b.Issued
+	return either(a.Issued < b.Issued)
+}
+
+// areJobs tells whether two arms look like different work for different subgroups, such as staging one
+// factor each: they load different amounts with no further test, or load nothing and both use shared memory.
+func areJobs(a, b Mix) bool {
+	if a.Loaded == 0 && b.Loaded == 0 {
+		return a.Counts[Shared] > 0 && b.Counts[Shared] > 0
+	}
+	return a.Loaded > 0 && b.Loaded > 0 && a.Loaded != b.Loaded && !a.guardsLoads && !b.guardsLoads
 }
