@@ -95,7 +95,8 @@ type Features struct {
 	SubgroupShuffle    bool `json:"subgroup_shuffle"`
 	SubgroupQuad       bool `json:"subgroup_quad"`
 	IntegerDot         bool `json:"integer_dot"`
-	FastIntegerDot     bool `json:"fast_integer_dot"` // of four packed signed bytes
+	FastIntegerDot     bool `json:"fast_integer_dot"`   // of four packed signed bytes
+	MixedMultiplyAdd   bool `json:"mixed_multiply_add"` // f16 factors join an f32 sum without being converted
 	Timestamps         bool `json:"timestamps"`
 	MemoryBudget       bool `json:"memory_budget"`  // the driver reports how much may be used
 	TransferQueue      bool `json:"transfer_queue"` // copies run beside kernels

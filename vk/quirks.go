@@ -21,6 +21,7 @@ const (
 func applyQuirks(a *adapter) {
 	c, l := identifyChip(a), &a.Limits
 	a.Architecture, l.Registers, l.CoreRegisters, l.CoreSharedBytes, l.CoreInvocations = c.name, c.registers, c.coreRegisters, c.coreSharedBytes, c.coreInvocations
+	a.Features.MixedMultiplyAdd = a.Features.Float16 && (a.vendor == vendorAMD || c.name == "apple")
 	if !matricesAreFast(a) {
 		a.Features.MatrixShapes = nil
 	}
