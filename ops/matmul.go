@@ -136,15 +136,15 @@ func recordWithOptions(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) {
 	}
 	bias := changed(o.bias, func(t Tensor) Tensor { return t.Broadcast(c.shape...) })
 	if o.gate == nil {
-		recordProduct(r, epilogue{c: c, bias: bias, activation: o.activation, other: o.residual}, a, b, o.mayRoundToF16)
+		recordProduct(r, epilogue{c: c, bias: bias, activation: o.activation, other: o.residual}, a, b, o)
 		return
 	}
 	gate, gated := newSums(r, c.shape...), c
 	if o.residual != nil {
 		gated = newSums(r, c.shape...)
 	}
-	recordProduct(r, epilogue{c: gate, activation: o.activation}, a, *o.gate, o.mayRoundToF16)
-	recordProduct(r, epilogue{c: gated, bias: bias, other: &gate, multiplies: true}, a, b, o.mayRoundToF16)
+	recordProduct(r, epilogue{c: gate, activation: o.activation}, a, *o.gate, o)
+	recordProduct(r, epilogue{c: gated, bias: bias, other: &gate, multiplies: true}, a, b, o)
 	if o.residual != nil {
 		epilogue{c: c, other: o.residual}.finish(r, gated)
 	}

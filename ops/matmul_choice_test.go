@@ -1,15 +1,12 @@
 package ops
 
 import (
-	"cmp"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -39,79 +36,35 @@ var (
 	}
 )
 
-// matMulDefault is the kernel that a device takes without tuning.
-func matMulDefault(t *testing.T, device vk.Info, x extent, inF16 bool) matMulKernel {
-	cost := func(v catalog.Variant[matmul.Tile]) (int64, bool) { return matMulCost(device, v, x, inF16) }
-	able := slices.DeleteFunc(matmul.Family.Runnable(device), func(v catalog.Variant[matmul.Tile]) bool {
-		_, can := cost(v)
-		return !can || !v.Suits(device)
-	})
-	require.NotEmpty(t, able)
-	k, _ := fitMatMulKernel(device, slices.MinFunc(able, func(a, b catalog.Variant[matmul.Tile]) int {
-		first, _ := cost(a)
-		second, _ := cost(b)
-		return cmp.Compare(first, second)
-	}))
-	return k
-}
-
-func TestMatMulTilesFitEveryDevice(t *testing.T) {
-	sides := []int{1, 33, 64, 200, 1000, 4097, 1 << 20}
-	for name, device := range matMulDevices {
-		for index := range indices([]int{len(sides), len(sides), 2}) {
-			inF16 := index[2] == 1
-			k := matMulDefault(t, device, extent{1, 1, sides[index[0]], sides[index[1]], 512}, inF16)
-			require.LessOrEqual(t, k.workgroup(), device.Limits.Invocations, name)
-			require.LessOrEqual(t, k.sharedPacks()*packBytes, device.Limits.SharedBytes, name)
-			if !inF16 || min(sides[index[0]], sides[index[1]]) >= 1000 {
-				require.Equal(t, inF16 && len(device.Features.MatrixShapes) > 0 && device.Type != vk.Software, k.isCooperative(), "%s, %v", name, index)
-			}
-		}
-	}
-}
-
-func TestMatMulTilesDivideAsTheShadersAssume(t *testing.T) {
-	for _, v := range matmul.Family.Runnable(matMulDevices["16x16x16 at 32"]) {
-		for _, pair := range [][2]int{
-			{v.Tile.Rows, v.Tile.PartRows}, {v.Tile.Columns, v.Tile.PartColumns}, {v.Tile.Depth, v.Tile.Unrolled},
-			{v.Tile.Rows, 8}, {v.Tile.Columns, 8}, {v.Tile.Depth, 8}, {v.Tile.PartRows, 4}, {v.Tile.PartColumns, 4},
-		} {
-			assert.Zero(t, pair[0]%pair[1], "%v", v)
-		}
-	}
-}
-
-func TestMatMulTileFollowsTheProblem(t *testing.T) {
-	for _, c := range []struct {
-		inF16   bool
-		m, n, k int
-		want    [3]int // the tile's rows and columns, and the splits of K
-	}{
-		{false, 4096, 4096, 4096, [3]int{128, 128, 1}},
-		{false, 1000, 1000, 1000, [3]int{128, 128, 2}},
-		{false, 64, 4096, 4096, [3]int{64, 128, 8}},
-		{true, 4096, 4096, 4096, [3]int{128, 256, 1}},
-		{true, 1000, 1000, 1000, [3]int{64, 128, 1}},
-		{true, 64, 4096, 4096, [3]int{64, 128, 4}},
-		{true, 16, 4096, 4096, [3]int{32, 32, 2}},
-	} {
-		x := extent{1, 1, c.m, c.n, c.k}
-		k := matMulDefault(t, matMulDevices["16x16x16 at 32"], x, c.inF16)
-		assert.Equal(t, c.want, [3]int{k.Rows, k.Columns, k.splits(x)}, "%+v", c)
-	}
-}
-
-func TestMatMulRoundsToF16OnlyWhenAllowed(t *testing.T) {
+func TestMatMulRoundsOnlyWhenAllowed(t *testing.T) {
 	g := newRig(t)
-	hasUnits := len(g.Info().Features.MatrixShapes) > 0 || lavapipeConda.InUse()
-	g.forceMatMul(matMulSmallest(g, catalog.CooperativeMatrix))
-	for _, c := range []struct {
-		a, b           DType
-		allowed, inF16 bool
-	}{{F16, F16, false, true}, {F32, F16, false, false}, {F16, BF16, false, false}, {F16, Q4_0, false, false}, {F32, Q4_0, true, true}} {
-		require.NoError(t, g.Do(t.Context(), func(r *pipeline.Recorder) {
-			k, _ := chooseMatMulKernel(r, product{a: factor{format: c.a}, b: factor{format: c.b}, mayRoundToF16: c.allowed}, extent{1, 1, 64, 64, 64})
-			assert.Equal(t, hasUnits && c.inF16, k.isCooperative(), "%+v", c)
-		}))
+	for _, needs := range []catalog.Ability{catalog.CooperativeMatrix, catalog.Float16, catalog.IntegerDot} {
+		forced := matMulSmallest(g, needs)
+		if forced.Shader == "" {
+			require.False(t, lavapipeConda.InUse(), "it has all three")
+			continue
+		}
+		g.forceMatMul(forced)
+		for _, c := range []struct {
+			a, b                       DType
+			allowF16, allowInt8, inF16 bool
+		}{
+			{F16, F16, false, false, true}, {F32, F16, false, true, false}, {F16, BF16, false, false, false},
+			{F16, Q4_0, false, false, false}, {F32, Q4_0, true, false, true}, {F32, Q4_0, false, true, false},
+		} {
+			b := placeholder(F32, 64, 64)
+			if b.dtype = c.b; c.b.isQuantised() {
+				b = g.weights(c.b, 64, 64, 1).Tensor
+			}
+			choices, err := (&trial{Tuner: NewTuner(g.Device), problem: Problem{Record: func(r *pipeline.Recorder) Tensor {
+				return MatMul(r, placeholder(c.a, 64, 64), b.T(), func(o *matMulOptions) { o.mayRoundToF16, o.mayRoundToInt8 = c.allowF16, c.allowInt8 })
+			}}}).choices()
+			require.NoError(t, err)
+			allowed := c.inF16
+			if needs == catalog.IntegerDot {
+				allowed = c.allowInt8 && c.b.isQuantised()
+			}
+			assert.Equal(t, allowed, choices[0].Taken == forced.String(), "%v: %+v", forced, c)
+		}
 	}
 }

@@ -16,9 +16,6 @@ type epilogue struct {
 	accumulates bool // c holds earlier sums
 }
 
-// fusedBindings is what a kernel needs for two factors and a whole epilogue.
-const fusedBindings = 5
-
 // flatInvocations is the workgroup of the kernels that only pass over memory.
 const flatInvocations = 128
 
@@ -36,16 +33,31 @@ func (e epilogue) with(views []Tensor) epilogue {
 	return e
 }
 
-// bind adds the epilogue's tensors, which have four axes, to a step.
+// form takes tensors of four axes, as does bind.
+func (e epilogue) form() epilogueForm {
+	typeOf := func(t *Tensor) DType {
+		if t == nil {
+			return 0
+		}
+		return t.dtype
+	}
+	isRagged := func(t Tensor) bool {
+		return t.strides[columnAxis] != 1 || !placeOf(t).isAligned(4, t.shape[columnAxis])
+	}
+	return epilogueForm{
+		result: e.c.dtype, bias: typeOf(e.bias), other: typeOf(e.other), activation: e.activation,
+		inQuads: !slices.ContainsFunc(e.tensors(), isRagged), accumulates: e.accumulates, multiplies: e.multiplies,
+	}
+}
+
+// bind adds the epilogue's tensors to a step.
 func (e epilogue) bind(s *matMulStep) {
-	s.epilogue, s.inQuads = e, true
+	s.epilogueForm = e.form()
 	bind := func(slot int, t *Tensor) (view matrixView, step uint32) {
 		if t == nil {
 			return view, 0
 		}
-		view = s.bind(slot, *t)
-		s.inQuads = s.inQuads && t.strides[columnAxis] == 1 && view.isAligned(4, t.shape[columnAxis])
-		return view, uint32(t.strides[columnAxis])
+		return s.bind(slot, *t), uint32(t.strides[columnAxis])
 	}
 	s.params.C, _ = bind(cSlot, &e.c)
 	s.params.Bias, s.params.BiasStep = bind(biasSlot, e.bias)

@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -58,8 +60,7 @@ func (f factor) lines() Tensor {
 
 func (f factor) isAligned() bool {
 	lines := f.lines()
-	return f.format.isQuantised() ||
-		viewOf(lines, uint32(f.offset%packBytes/f.dtype.bytes())).isAligned(f.dtype.valuesInPack(), lines.shape[columnAxis])
+	return f.format.isQuantised() || placeOf(lines).isAligned(f.dtype.valuesInPack(), lines.shape[columnAxis])
 }
 
 func (f factor) slice(axis, start, end int) factor {
@@ -72,7 +73,16 @@ func (f factor) slice(axis, start, end int) factor {
 }
 
 func (f factor) bind(s *matMulStep, slot int) (matrixView, factorForm) {
-	return s.bind(slot, f.lines()), factorForm{f.format, f.lineAxis() == columnAxis, f.isAligned()}
+	return s.bind(slot, f.lines()), f.formAs(0)
+}
+
+// formAs is the factor's form once it is repacked in a type, or with zero, as it is.
+func (f factor) formAs(repacked DType) factorForm {
+	form := factorForm{dtype: cmp.Or(repacked, f.format), linesAlongK: f.lineAxis() == columnAxis, aligned: repacked != 0 || f.isAligned()}
+	if ends := f.first | f.shape[f.lineAxis()]; f.format.isQuantised() {
+		form.longestRun = min(ends&-ends, f.format.valuesInPack())
+	}
+	return form
 }
 
 // copied applies a copy to the distinct elements of a tensor along its first axes, and repeats the result as they were.
@@ -83,7 +93,8 @@ func copied(t Tensor, axes int, copyOf func(Tensor) Tensor) Tensor {
 			distinct = distinct.Slice(axis, 0, 1)
 		}
 	}
-	return copyOf(distinct).spread(t.shape)
+	result := copyOf(distinct)
+	return result.spread(slices.Concat(t.shape[:axes], result.shape[axes:]))
 }
 
 // withLines copies a factor that has adjacent elements along neither axis.
@@ -94,22 +105,25 @@ func (f factor) withLines(r *pipeline.Recorder) factor {
 	return f
 }
 
-// prepared repacks a factor that the kernel would load slowly, if each element has enough uses to pay for that.
-func (f factor) prepared(r *pipeline.Recorder, kernel matMulKernel, uses int) factor {
+// repacking is the type to repack a factor in that the kernel would load slowly, if each element has enough uses to pay for that.
+func (f factor) repacking(kernel matmul.Kernel, uses int) DType {
 	const usesToAlign, usesToRound, leastSide = 256, 1024, 64
 	dtype := f.format
-	if kernel.isCooperative() {
+	if kernel.TakesF16() {
 		dtype = F16
 	}
 	pays := !f.isAligned() && uses >= usesToAlign || f.format == F32 && dtype == F16 && uses >= usesToRound
 	if !pays || min(f.shape[rowAxis], f.shape[columnAxis]) < leastSide || slices.Contains(f.strides[rowAxis:], 0) {
-		return f
+		return 0
 	}
-	return f.repacked(r, dtype)
+	return dtype
 }
 
-// repacked copies a factor to aligned lines of its own type or of f16.
+// repacked copies a factor to aligned lines of its own type or of f16. With no type it does nothing.
 func (f factor) repacked(r *pipeline.Recorder, dtype DType) factor {
+	if dtype == 0 {
+		return f
+	}
 	aligned := factor{format: dtype, padded: true}
 	aligned.Tensor = copied(f.Tensor, rowAxis, func(t Tensor) Tensor {
 		f.Tensor = t
@@ -119,12 +133,26 @@ func (f factor) repacked(r *pipeline.Recorder, dtype DType) factor {
 		lines := newTemporary(r, "a repacked factor", dtype, wider...)
 		s := newMatMulStep(r, shape)
 		s.params.A, s.a = f.bind(s, aSlot)
-		s.params.C, s.epilogue.c = s.bind(cSlot, lines), lines
+		s.params.C, s.result = s.bind(cSlot, lines), dtype
 		s.a.linesAlongK = true // which this kernel does not care about
 		s.dispatchFlat("matmul_repack", inPack)
 		return lines.Slice(columnAxis, 0, shape[columnAxis]).Transpose(f.lineAxis(), columnAxis)
 	})
 	return aligned
+}
+
+// roundedToInt8 returns the words of the rows that shaders/matmul_int8.glsl describes.
+func (f factor) roundedToInt8(r *pipeline.Recorder) Tensor {
+	return copied(f.Tensor, columnAxis, func(t Tensor) Tensor {
+		const factBytes = 8
+		k := t.shape[columnAxis]
+		words := units.RoundUp(k+k/matmul.Block*factBytes, packBytes) / wordBytes
+		rounded := newTemporary(r, "a factor in 8 bits", U32, slices.Concat(t.shape[:columnAxis], []int{words})...)
+		s := newMatMulStep(r, t.shape)
+		s.params.A, s.params.C, s.a.dtype = s.bind(aSlot, t), s.bind(cSlot, rounded), t.dtype
+		s.dispatchFlat("matmul_round", matmul.Block)
+		return rounded
+	})
 }
 
 // held copies a factor to a temporary, which stays on the device while steps need it. A window on a large buffer may not.

@@ -48,7 +48,7 @@ func (f matMulForm) run(g rig, v catalog.Variant[matmul.Tile]) {
 	}
 	for i, size := range sizes {
 		c := g.matMulCase(f, size[0], size[1], size[2])
-		if c.allowF16 = v.Needs == catalog.CooperativeMatrix && (f.a != F16 || f.b != F16); i == 0 {
+		if c.allowF16 = v.Needs != 0 && (f.a != F16 || f.b != F16); i == 0 {
 			c.a = g.withSpecialValues(c.a, f)
 		}
 		g.multiplies(c, size[0], size[1])
@@ -68,10 +68,18 @@ func matMulSmallest(g rig, needs catalog.Ability) (smallest catalog.Variant[matm
 // On a software driver the variants of each kernel share out the forms.
 func TestMatMulVariants(t *testing.T) {
 	eachVariant(newRig(t), matmul.Family, func(g rig, v catalog.Variant[matmul.Tile]) {
-		if _, fits := fitMatMulKernel(g.Info(), v); !fits && g.Info().Type != vk.Software {
+		lenient := matmul.Problem{LinesAlongK: true, MayRoundToF16: true, MayRoundToInt8: true}
+		if _, fits := matmul.Fit(g.Info(), v, lenient); !fits && g.Info().Type != vk.Software {
 			g.t.Skip("the tile exceeds the device's limits")
 		}
+		if v.Needs == catalog.IntegerDot {
+			g.multipliesInInt8(v)
+			return
+		}
 		forms := matMulForms
+		if v.Needs == catalog.Float16 {
+			forms = slices.DeleteFunc(slices.Clone(forms), func(f matMulForm) bool { return f.aTransposed || !f.bTransposed })
+		}
 		if !g.isThorough() {
 			forms = forms[place(matmul.Family, v)%len(forms):][:1]
 		}
@@ -79,6 +87,27 @@ func TestMatMulVariants(t *testing.T) {
 			f.run(g, v)
 		}
 	})
+}
+
+// multipliesInInt8 has a first factor that 8 bits hold exactly, so that only the sums may round. Its blocks differ widely in scale.
+func (g rig) multipliesInInt8(v matmul.Variant) {
+	types := quantisedTypes
+	if !g.isThorough() {
+		types = []DType{types[place(matmul.Family, v)%len(types)], Q6_K}
+	}
+	for i, dtype := range types {
+		for _, k := range []int{dtypes[dtype].block, 3 * dtypes[dtype].block} {
+			draw, m, n := random(1, 127), v.Tile.Rows+3, v.Tile.Columns+5
+			a := g.array([]DType{F32, F16}[i%2], []int{m, k}, layout{offset: 8, gap: 8}, func(at []int) float64 {
+				whole := math.Round(draw(at))
+				if at[1]%matmul.Block == at[0]%matmul.Block {
+					whole = 127
+				}
+				return math.Ldexp(whole, (at[0]+at[1]/matmul.Block)%5-9) * float64(oneIf(at[0] != 2))
+			})
+			g.multiplies(matMulCase{a: matMulValuesOf(a), b: g.matMulWeights(dtype, true, k, n), allowInt8: true}, m, n)
+		}
+	}
 }
 
 func (g rig) forceMatMul(v catalog.Variant[matmul.Tile]) {
@@ -130,7 +159,7 @@ func TestMatMulOnACard(t *testing.T) {
 func TestMatMulWithGuaranteedLimits(t *testing.T) {
 	inShareOf(t, lavapipe)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	require.Less(t, g.Info().Limits.StorageBindings, fusedBindings)
+	require.Less(t, g.Info().Limits.StorageBindings, matmul.FusedBindings)
 	c := g.withEpilogue(g.matMulCase(matMulForm{a: F16, b: F32}, 33, 31, 45), BF16, 33, 31)
 	g.multiplies(c, 33, 31)
 }
@@ -156,7 +185,7 @@ func (g rig) matMulWeights(dtype DType, transposed bool, k, n int) matMulValues 
 func (g rig) multipliesQuantised(needs catalog.Ability, shader string, types []DType) {
 	g.forceMatMul(matMulSmallest(g, needs))
 	for _, dtype := range types {
-		n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0
+		n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0 || needs == catalog.Float16
 		if !transposed {
 			n, k = k, n
 		}
@@ -181,6 +210,7 @@ func TestMatMulQuantised(t *testing.T) {
 	inShareOf(t, lavapipe)
 	g := newRig(t)
 	g.multipliesQuantised(0, "matmul_tiled_quantised", quantisedTypes)
+	g.multipliesQuantised(catalog.Float16, "matmul_tiled_packed", quantisedTypes[1:2])
 	w := g.weights(Q8_0, 4, 32, 1)
 	g.refuses("only the second may be quantised", func(r *pipeline.Recorder) { MatMul(r, w.Tensor, w.T()) })
 }

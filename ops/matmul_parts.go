@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -23,7 +24,7 @@ func longestSum(device vk.Info) int {
 type footprint struct{ span, dense int64 }
 
 // footprints has those of a, b, c, the bias and the other operand.
-type footprints [fusedBindings]footprint
+type footprints [matmul.FusedBindings]footprint
 
 func footprintOf(t *Tensor, axes, part extent) footprint {
 	if t == nil {

@@ -3,16 +3,16 @@ package ops
 import (
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/pipeline"
-	"github.com/scoria-gpu/scoria/vk"
 )
 
 // product is a batch of products and their epilogue. Its result is not empty.
 type product struct {
 	epilogue
-	a, b          factor
-	mayRoundToF16 bool
+	a, b                          factor
+	mayRoundToF16, mayRoundToInt8 bool
 }
 
 // extent is the lengths of a product's axes: the four of its result, and K.
@@ -28,7 +28,7 @@ func (x extent) work() float64 {
 }
 
 // recordProduct takes factors with at least two axes, whose leading ones broadcast to those of the result.
-func recordProduct(r *pipeline.Recorder, e epilogue, a, b Tensor, mayRoundToF16 bool) {
+func recordProduct(r *pipeline.Recorder, e epilogue, a, b Tensor, o matMulOptions) {
 	if r.Err() != nil {
 		return
 	}
@@ -38,7 +38,7 @@ func recordProduct(r *pipeline.Recorder, e epilogue, a, b Tensor, mayRoundToF16 
 		e.finish(r, zeroes)
 		return
 	}
-	p := product{e, factor{Tensor: a, format: a.dtype}, secondFactor(b), mayRoundToF16}
+	p := product{e, factor{Tensor: a, format: a.dtype}, secondFactor(b), o.mayRoundToF16, o.mayRoundToInt8}
 	eachFourAxes(r, p.folded(len(b.shape)-2), func(operands []Tensor) {
 		p, last := p, len(operands)-1
 		p.epilogue, p.a.Tensor, p.b.Tensor = e.with(operands), operands[last-1], operands[last]
@@ -103,50 +103,50 @@ func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 		return
 	}
 	// Sums of a part of K can wait only in f32.
-	if part[depthAxis] < whole[depthAxis] && p.c.dtype != F32 || len(p.tensors()) > 1 && device.Limits.StorageBindings < fusedBindings {
+	if part[depthAxis] < whole[depthAxis] && p.c.dtype != F32 || len(p.tensors()) > 1 && device.Limits.StorageBindings < matmul.FusedBindings {
 		last := p.epilogue
 		p.epilogue = epilogue{c: newSums(r, p.c.shape...)}
 		p.recordWithin(r, limit)
 		last.finish(r, p.c)
 		return
 	}
-	// Copies and partial sums take at most this many times the operands' bytes.
-	const growth = 2
-	roomy := p.spans(whole).fit(limit.View/growth, limit.Step/(1+growth))
-	kernel, ok := chooseMatMulKernel(r, p, part)
+	room := p.roomWithin(limit)
+	kernel, ok := p.chooseKernel(r, part, room)
 	if !ok {
 		return
 	}
-	if roomy && device.Type != vk.Software {
-		p.a, p.b = p.a.prepared(r, kernel, whole[columnAxis]), p.b.prepared(r, kernel, whole[rowAxis])
-	}
+	a, b := p.repacking(kernel, device, room)
+	p.a, p.b = p.a.repacked(r, a), p.b.repacked(r, b)
 	p.eachPart(r, part, limit, func(p product) {
-		splits := kernel.splits(p.extent())
-		if bytes := int64(splits) * p.c.Range().Size; splits == 1 || !roomy || bytes > min(limit.View, limit.Step/2) {
-			p.dispatch(r, kernel, p.extent()[depthAxis])
-		} else {
+		if splits := p.splits(kernel, room); splits > 1 {
 			p.dispatchSplit(r, kernel, splits)
+		} else {
+			p.dispatch(r, kernel, p.extent()[depthAxis])
 		}
 	})
 }
 
 // dispatch shares K out in splits of a depth. If they are several, c has a further axis for them.
-func (p product) dispatch(r *pipeline.Recorder, kernel matMulKernel, depth int) {
+func (p product) dispatch(r *pipeline.Recorder, kernel matmul.Kernel, depth int) {
 	x, s := p.extent(), newMatMulStep(r, p.c.shape)
 	splits := units.DivideUp(x[depthAxis], depth)
 	p.bind(s)
-	s.params.A, s.a = p.a.bind(s, aSlot)
+	if kernel.TakesInt8() {
+		s.params.A, s.a = s.bind(aSlot, p.a.roundedToInt8(r)), p.a.formAs(0)
+	} else {
+		s.params.A, s.a = p.a.bind(s, aSlot)
+	}
 	s.params.B, s.b = p.b.bind(s, bSlot)
 	s.params.K, s.params.SplitDepth = uint32(x[depthAxis]), uint32(depth)
 	s.params.BFirst, s.params.BLineLength = uint32(p.b.first), uint32(p.b.lineLength)
 	if splits > 1 {
 		s.params.SplitStride = uint32(p.c.strides[matrixAxes])
 	}
-	kernel.dispatch(s, pipeline.Groups(int(kernel.tiles(x))*splits, 1, 1).WithWork(int64(x.work())))
+	s.dispatch(s.shader(kernel), pipeline.Groups(int(kernel.Tiles(x.size()))*splits, 1, 1).WithWork(int64(x.work())))
 }
 
 // dispatchSplit gives a device with idle cores more workgroups, and adds their sums up in a second step.
-func (p product) dispatchSplit(r *pipeline.Recorder, kernel matMulKernel, splits int) {
+func (p product) dispatchSplit(r *pipeline.Recorder, kernel matmul.Kernel, splits int) {
 	k, last := p.extent()[depthAxis], p.epilogue
 	depth := units.DivideUp(k, splits*kernel.Depth) * kernel.Depth
 	sums := newSums(r, append([]int{units.DivideUp(k, depth)}, p.c.shape...)...)

@@ -36,7 +36,7 @@ type matMulCase struct {
 	a, b, gain, gate, bias, residual matMulValues
 	activation                       Activation
 	result                           DType
-	allowF16                         bool
+	allowF16, allowInt8              bool
 }
 
 const matMulEpsilon = 0.01
@@ -53,6 +53,7 @@ func (c matMulCase) record(r *pipeline.Recorder) Tensor {
 	add(c.bias.dtype != 0, WithBias(c.bias.Tensor))
 	add(c.residual.dtype != 0, WithResidual(c.residual.Tensor))
 	add(c.allowF16, AllowF16())
+	add(c.allowInt8, AllowInt8())
 	return MatMul(r, c.a.Tensor, c.b.Tensor, options...)
 }
 

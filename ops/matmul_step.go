@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -28,20 +29,43 @@ type matMulParams struct {
 	BFirst, BLineLength     uint32
 }
 
-// factorForm is what a kernel is told about a factor when it is compiled.
+// stepForm is what any of a product's kernels is told when it is compiled.
+type stepForm struct {
+	epilogueForm
+	a, b factorForm
+}
+
+type epilogueForm struct {
+	result, bias, other              DType
+	activation                       Activation
+	inQuads, accumulates, multiplies bool
+}
+
 type factorForm struct {
 	dtype                DType
 	linesAlongK, aligned bool
+	// longestRun divides the part of each line of a quantised factor, and is at most a pack.
+	longestRun int
+}
+
+// constants are in the order of their ids. Those of a tile follow them.
+func (f stepForm) constants(invocations, pending int) []int {
+	return []int{
+		invocations, int(f.result), oneIf(f.inQuads), oneIf(f.accumulates), int(f.activation), int(f.bias), int(f.other), oneIf(f.multiplies), pending,
+		int(f.a.dtype), oneIf(f.a.linesAlongK), oneIf(f.a.aligned), int(f.b.dtype), oneIf(f.b.linesAlongK), oneIf(f.b.aligned),
+	}
+}
+
+func (f stepForm) shader(kernel matmul.Kernel) pipeline.Shader {
+	return kernel.Shader(f.constants(kernel.Invocations(), kernel.Pending()), f.b.longestRun)
 }
 
 // matMulStep collects one dispatch of any of a product's kernels.
 type matMulStep struct {
+	stepForm
 	r        *pipeline.Recorder
 	params   matMulParams
-	bindings [fusedBindings]memory.View
-	epilogue epilogue
-	inQuads  bool
-	a, b     factorForm
+	bindings [matmul.FusedBindings]memory.View
 }
 
 func newMatMulStep(r *pipeline.Recorder, shape []int) *matMulStep {
@@ -59,32 +83,22 @@ func viewOf(t Tensor, offset uint32) matrixView {
 	return matrixView{offset, t.boundStride(rowAxis), t.boundStride(0), t.boundStride(1)}
 }
 
-// dispatch passes the constants in the order of their ids. Those of a tile come last.
-func (s *matMulStep) dispatch(load func(*pipeline.Recorder, ...int) *pipeline.Kernel, grid pipeline.Grid, invocations, pending int, tileConstants ...int) {
-	typeOf := func(t *Tensor) int {
-		if t == nil {
-			return 0
-		}
-		return int(t.dtype)
-	}
-	e := s.epilogue
-	constants := []int{
-		invocations, int(e.c.dtype), oneIf(s.inQuads), oneIf(e.accumulates), int(e.activation), typeOf(e.bias), typeOf(e.other), oneIf(e.multiplies), pending,
-	}
-	for _, f := range []factorForm{s.a, s.b} {
-		constants = append(constants, int(f.dtype), oneIf(f.linesAlongK), oneIf(f.aligned))
-	}
+// placeOf is the view that binding a tensor would give, as far as its alignment goes.
+func placeOf(t Tensor) matrixView { return viewOf(t, uint32(t.offset%packBytes/t.dtype.bytes())) }
+
+func (s *matMulStep) dispatch(shader pipeline.Shader, grid pipeline.Grid) {
 	for slot, view := range s.bindings {
 		if view == nil {
 			s.bindings[slot] = spareBinding(s.bindings[aSlot])
 		}
 	}
-	s.r.Dispatch(load(s.r, append(constants, tileConstants...)...), grid, s.params, s.bindings[:]...)
+	s.r.Dispatch(s.r.Load(shader), grid, s.params, s.bindings[:]...)
 }
 
 // dispatchFlat runs a kernel in which each invocation takes a piece of a line.
 func (s *matMulStep) dispatchFlat(shader string, piece int) {
 	p := s.params
 	pieces := int(p.Outer) * int(p.Inner) * int(p.M) * units.DivideUp(int(p.N), piece)
-	s.dispatch(catalog.Variant[catalog.Flat]{Shader: shader, Tile: catalog.Flat{Invocations: flatInvocations}}.Load, pipeline.Items(pieces), flatInvocations, 1)
+	v := catalog.Variant[catalog.Flat]{Shader: shader, Tile: catalog.Flat{Invocations: flatInvocations}}
+	s.dispatch(v.Specialized(s.constants(flatInvocations, 1)...), pipeline.Items(pieces))
 }

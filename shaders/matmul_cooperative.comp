@@ -6,12 +6,12 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 
-const uint BLOCK_LINES = 1, F32_RUN = 8;
-#include "matmul.glsl"
+const uint IN_PACK = 8;
+#include "matmul_slabs.glsl"
 
-layout(constant_id = 24) const uint FRAGMENT_M = 16;
-layout(constant_id = 25) const uint FRAGMENT_N = 16;
-layout(constant_id = 26) const uint FRAGMENT_K = 16;
+layout(constant_id = 25) const uint FRAGMENT_M = 16;
+layout(constant_id = 26) const uint FRAGMENT_N = 16;
+layout(constant_id = 27) const uint FRAGMENT_K = 16;
 
 #define FragmentA coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
 #define FragmentB coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>
@@ -22,31 +22,29 @@ const int COLUMN_MAJOR = gl_CooperativeMatrixLayoutColumnMajor;
 const uint FRAGMENTS_DOWN = PART_ROWS / FRAGMENT_M;
 const uint FRAGMENTS_ACROSS = PART_COLUMNS / FRAGMENT_N;
 
-// Slabs keep the factors' own lines, as packs of f16. Afterwards, the sums pass through here.
-shared uvec4 packs[SHARED_PACKS];
-
 FragmentC sums[FRAGMENTS_DOWN][FRAGMENTS_ACROSS];
 
 // A pack of padding puts neighbouring lines in different banks.
-uint lineStride(bool factor) { return runsInLine(factor) + 1; }
+uint lineStride(bool factor) { return lineLength(factor) / 8 + 1; }
 
 // Eight invocations store at once. Two lines of four packs share no bank if they lie four lines apart.
-uint firstLineOfBlock(bool factor, uint number) {
-	return runsInLine(factor) == 4 ? number & ~7u | (number & 1) << 2 | number >> 1 & 3 : number;
+uint dealtLine(bool factor, uint number) {
+	return lineLength(factor) == 32 && runLength(factor) == 8 ? number & ~7u | (number & 1) << 2 | number >> 1 & 3 : number;
 }
 
-uint packAt(bool factor, uint stage, uint line, uint pack) {
+uint sideAt(bool factor, uint line) { return line; }
+
+uint packAt(bool factor, uint line, uint pack) {
 	uint first = factor == A ? 0 : (linesAlongK(A) ? TILE_ROWS : SLAB_DEPTH) * lineStride(A);
-	return stage + first + line * lineStride(factor) + pack;
+	return first + line * lineStride(factor) + pack;
 }
 
-uint fragmentAt(bool factor, uint stage, uint side, uint k) {
-	return linesAlongK(factor) ? packAt(factor, stage, side, k / 8) : packAt(factor, stage, k, side / 8);
+uint fragmentsApart(bool factor, uint side, uint k) {
+	return linesAlongK(factor) ? packsApart(factor, side, k / 8) : packsApart(factor, k, side / 8);
 }
 
-void stashBlock(bool factor, uint stage, uint line, uint run, Run block[BLOCK_LINES]) {
-	packs[packAt(factor, stage, line, run)] = halvesOf(factor, block[0]);
-}
+// Where this subgroup's first fragments of a and of b lie in a slab.
+uvec2 firstFragments;
 
 // Returns the first row and column, within the tile, of one of this subgroup's fragments.
 uvec2 fragmentCorner(uint i, uint j) {
@@ -57,13 +55,13 @@ uvec2 fragmentCorner(uint i, uint j) {
 void multiplyAt(uint stage, uint k) {
 	FragmentB b[FRAGMENTS_ACROSS];
 	[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
-		uint at = fragmentAt(B, stage, fragmentCorner(0, j).y, k);
+		uint at = stage + firstFragments.y + fragmentsApart(B, j * FRAGMENT_N, k);
 		if (B_LINES_ALONG_K) coopMatLoad(b[j], packs, at, lineStride(B), COLUMN_MAJOR);
 		else coopMatLoad(b[j], packs, at, lineStride(B), ROW_MAJOR);
 	}
 	[[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
 		FragmentA a;
-		uint at = fragmentAt(A, stage, fragmentCorner(i, 0).x, k);
+		uint at = stage + firstFragments.x + fragmentsApart(A, i * FRAGMENT_M, k);
 		if (A_LINES_ALONG_K) coopMatLoad(a, packs, at, lineStride(A), ROW_MAJOR);
 		else coopMatLoad(a, packs, at, lineStride(A), COLUMN_MAJOR);
 		[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) sums[i][j] = coopMatMulAdd(a, b[j], sums[i][j]);
@@ -75,14 +73,14 @@ void multiplyUnrolled(uint stage, uint firstK) {
 }
 
 // Which invocation holds which element is unspecified, so each row of fragments makes a trip through
-// shared memory. The rows move up through the loop, because registers have no index.
+// shared memory. The loop keeps the epilogue's code small.
 void storePart() {
 	const uint IN_ROW = FRAGMENT_N / 4, IN_FRAGMENT = FRAGMENT_M * IN_ROW, QUADS = FRAGMENTS_ACROSS * IN_FRAGMENT;
 	uint first = gl_SubgroupID * QUADS;
 	[[dont_unroll]] for (uint top = 0; top < FRAGMENTS_DOWN; top++) {
-		[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
-			coopMatStore(sums[0][j], packs, first + j * IN_FRAGMENT, IN_ROW, ROW_MAJOR);
-			[[unroll]] for (uint i = 1; i < FRAGMENTS_DOWN; i++) sums[i - 1][j] = sums[i][j];
+		[[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
+			if (i != top) continue;
+			[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) coopMatStore(sums[i][j], packs, first + j * IN_FRAGMENT, IN_ROW, ROW_MAJOR);
 		}
 		subgroupBarrier();
 		[[dont_unroll]] for (uint done = 0; done < QUADS; done += PENDING * gl_SubgroupSize) {
@@ -102,6 +100,10 @@ void main() {
 	[[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
 		[[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) sums[i][j] = FragmentC(0);
 	}
+	uvec2 part = fragmentCorner(0, 0);
+	firstFragments = uvec2(packAt(A, 0, 0) + fragmentsApart(A, part.x, 0), packAt(B, 0, 0) + fragmentsApart(B, part.y, 0));
+	placeRuns();
 	multiplyTile();
+	barrier(); // the sums leave through the slabs' memory
 	storePart();
 }

@@ -8,6 +8,8 @@ layout(constant_id = 11) const bool A_ALIGNED = false;
 layout(constant_id = 12) const uint B_TYPE = 1;
 layout(constant_id = 13) const bool B_LINES_ALONG_K = false;
 layout(constant_id = 14) const bool B_ALIGNED = false;
+// A quantised b is loaded and decoded in runs of 8, 16 or 32, which are at most a pack, and divide its part of each line.
+layout(constant_id = 24) const uint QUANTISED_RUN = 8;
 
 BUFFER_VIEWS(a, 0, readonly)
 BUFFER_VIEWS(b, 1, readonly)
@@ -66,38 +68,84 @@ uvec4 loadPack(bool factor, bool narrow, uvec2 at, uvec2 size) {
 	return gatherWide(factor, first, count);
 }
 
-// A run is up to eight elements of a line, as they were loaded. Decoding
-// them is a separate step, so that other work can hide the wait for memory.
+// A run is some elements of a line, as they were loaded. Decoding them is a separate step, so that other work can
+// hide the wait for memory. A quantised one has its quants in low, its scales in high, and its place in the line.
 struct Run {
 	uvec4 low, high;
+	uint place;
 };
 
-// Keeps the quants and their place in low, and the scales in high. Outside, a scale of zero gives zeroes.
-Run loadQuantised(uvec2 at, uvec2 size) {
-	if (at.x >= size.x || at.y >= size.y) return Run(uvec4(0), uvec4(0));
-	uint line = lineStart(p.b, at.x) / 4, place = p.bFirst + at.y;
-	uvec2 quants = B_TYPE == Q8_0 ? bPairs[line * 2 + place / 8] : uvec2(bWords[line * 4 + place / 8]);
-	return Run(uvec4(quants, place, 0), bSide(line, p.bLineLength, place));
+// Line is the index of its first pack.
+Run loadQuantised(uint line, uint place) {
+	uint perWord = B_TYPE == Q8_0 ? 4 : 8, words = QUANTISED_RUN / perWord;
+	uvec4 quants;
+	if (words == 4) quants = bPacks[line + place / perWord / 4];
+	else if (words == 2) quants = bPairs[line * 2 + place / perWord / 2].xyxy;
+	else quants = uvec4(bWords[line * 4 + place / perWord]);
+	return Run(quants, bSide(line, p.bLineLength, place), place);
 }
 
+// Outside the factor, a run is zeroes. So is a quantised one, by its scale.
 Run loadRun(bool factor, uvec2 at, uvec2 size, uint wideElements) {
-	if (isDecoded(factor)) return loadQuantised(at, size);
-	Run run = Run(loadPack(factor, isNarrow(typeOf(factor)), at, size), uvec4(0));
+	Run run = Run(uvec4(0), uvec4(0), 0);
+	if (isDecoded(factor)) {
+		if (at.x < size.x && at.y < size.y) run = loadQuantised(lineStart(p.b, at.x) / 4, p.bFirst + at.y);
+		return run;
+	}
+	run.low = loadPack(factor, isNarrow(typeOf(factor)), at, size);
 	if (wideElements > 4 && typeOf(factor) == F32) run.high = loadPack(factor, false, at + uvec2(0, 4), size);
+	return run;
+}
+
+bool isAligned(bool factor) { return isDecoded(factor) || (factor == A ? A_ALIGNED : B_ALIGNED); }
+
+uint packLength(bool factor) { return isNarrow(typeOf(factor)) ? 8 : 4; }
+
+// Works out once where a run of an aligned factor lies: its first two packs, or if quantised, its line and its place in that.
+// A run past the last row or column is moved onto that. It then only spoils sums that are not stored, and needs no test.
+uvec2 placeOfRun(bool factor, uvec2 at, uvec2 size) {
+	uint piece = isDecoded(factor) ? QUANTISED_RUN : packLength(factor);
+	uvec2 elements = at.y + uvec2(0, 4);
+	if (linesAlongK(factor)) at.x = min(at.x, size.x - 1);
+	else elements = min(elements, size.y - 1) & ~(piece - 1);
+	uint line = lineStart(factor == A ? p.a : p.b, at.x);
+	if (isDecoded(factor)) return uvec2(line / 4, p.bFirst + elements.x);
+	uint first = (line + elements.x) / piece;
+	return uvec2(first, linesAlongK(factor) ? first + 1 : (line + elements.y) / piece);
+}
+
+uvec4 packOf(bool factor, uint index) {
+	if (factor == A) return aPacks[index];
+	return bPacks[index];
+}
+
+// Loads the run that lies k further on than a placed one.
+Run loadPlacedRun(bool factor, uvec2 place, uint k, uint wideElements) {
+	uint stride = factor == A ? p.a.y : p.b.y;
+	if (isDecoded(factor)) return linesAlongK(factor) ? loadQuantised(place.x, place.y + k) : loadQuantised(place.x + k * (stride / 4), place.y);
+	uint further = linesAlongK(factor) ? k / packLength(factor) : k * (stride / packLength(factor));
+	Run run = Run(packOf(factor, place.x + further), uvec4(0), 0);
+	if (wideElements > 4 && typeOf(factor) == F32) run.high = packOf(factor, place.y + further);
 	return run;
 }
 
 vec4 quadOf(bool factor, Run run, uint quad) {
 	uint type = typeOf(factor);
 	if (isDecoded(factor)) {
-		vec2 scale = scaleAndOffset(type, run.high, run.low.z);
-		return quantQuad(type, run.low[quad], run.high, run.low.z & ~7u | 4 * quad) * scale.x + scale.y;
+		uint first = run.place & ~(QUANTISED_RUN - 1);
+		vec2 scale = scaleAndOffset(type, run.high, first | 4 * quad & (type == Q6_K ? 16u : 0u));
+		vec4 values = quantQuad(type, run.low[type == Q8_0 ? quad : quad / 2], run.high, first | 4 * quad) * scale.x;
+		return type == Q4_K ? values + scale.y : values;
 	}
 	if (isNarrow(type)) return narrowQuad(type, quad == 0 ? run.low.xy : run.low.zw);
 	return uintBitsToFloat(quad == 0 ? run.low : run.high);
 }
 
-uvec4 halvesOf(bool factor, Run run) {
-	if (typeOf(factor) == F16) return run.low;
-	return halfPack(quadOf(factor, run, 0), quadOf(factor, run, 1));
+// The same four values as f16.
+uvec2 halvesOf(bool factor, Run run, uint quad) {
+	if (typeOf(factor) == F16) return quad == 0 ? run.low.xy : run.low.zw;
+	vec4 values = quadOf(factor, run, quad);
+	return uvec2(packHalf2x16(values.xy), packHalf2x16(values.zw));
 }
+
+uvec4 halfPackOf(bool factor, Run run, uint pack) { return uvec4(halvesOf(factor, run, 2 * pack), halvesOf(factor, run, 2 * pack + 1)); }

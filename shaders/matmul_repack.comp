@@ -13,5 +13,5 @@ void main() {
 	uvec2 at;
 	if (!findPiece(inPack, at)) return;
 	Run run = loadRun(A, at, uvec2(p.m, p.n), inPack);
-	cPacks[(lineStart(p.c, at.x) + at.y) / inPack] = C_TYPE == A_TYPE ? run.low : halvesOf(A, run);
+	cPacks[(lineStart(p.c, at.x) + at.y) / inPack] = C_TYPE == A_TYPE ? run.low : halfPackOf(A, run, 0);
 }

@@ -1,92 +1,89 @@
 #version 450
 // A product on any device: each invocation keeps its part of the tile in registers.
+// With PACKED, slabs hold f16, and both factors' lines must run along k. Sums are f32 either way.
 // variant fused: -DONLY_FLOATS
 // variant quantised:
 // variant bare: -DBARE
+// variant packed: -DPACKED
 #extension GL_GOOGLE_include_directive : require
 
-const uint BLOCK_LINES = 4, F32_RUN = 4;
-#include "matmul.glsl"
+#ifdef PACKED
+const uint IN_PACK = 8;
+#else
+const uint IN_PACK = 4;
+#endif
+#include "matmul_slabs.glsl"
+#include "matmul_part.glsl"
 
-// A quad is four neighbouring rows of a, or columns of b, at one k.
-shared vec4 quads[SHARED_PACKS];
+const uint LINE_PACKS = SLAB_DEPTH / IN_PACK;
+// It puts the packs of one line in different banks.
+const uint PADDING = LINE_PACKS < BANK_QUADS ? BANK_QUADS / LINE_PACKS : 1;
 
-const uint BANK_QUADS = 8;
-const uint PARTS_DOWN = TILE_ROWS / PART_ROWS;
-const uint PARTS_ACROSS = TILE_COLUMNS / PART_COLUMNS;
-const uint QUADS_ACROSS = PART_COLUMNS / 4;
+uint dealtLine(bool factor, uint number) { return number; }
 
-vec4 sums[PART_ROWS][QUADS_ACROSS];
+// Lines along k lie a quarter of the slab from the others of their quad, so that neighbouring invocations read neighbouring packs.
+uint sideAt(bool factor, uint line) { return line % (tileSide(factor) / 4) * 4 + line / (tileSide(factor) / 4); }
 
-// Slabs are k-major. The skew spreads over the banks the stores of neighbours that hold one line's runs.
-uint quadsAt(bool factor, uint stage, uint k) {
-	uint first = factor == A ? 0 : SLAB_DEPTH * TILE_ROWS / 4 + BANK_QUADS;
-	uint skew = linesAlongK(factor) ? k / runLength(factor) * BANK_QUADS / runsInLine(factor) : 0;
-	return stage + first + k * (tileSide(factor) / 4) + skew;
+uint packAt(bool factor, uint line, uint pack) {
+	uint first = factor == A ? 0 : LINE_PACKS * (TILE_ROWS + PADDING);
+	return first + (linesAlongK(factor) ? pack * (tileSide(factor) + PADDING) + line : line * (tileSide(factor) / 4) + pack);
 }
 
-uint firstLineOfBlock(bool factor, uint number) { return number * BLOCK_LINES; }
+// A block is a quad of rows or columns at IN_PACK values of k, in four packs.
+struct Block {
+	uvec4 first, second, third, fourth;
+};
 
-// Transposing in registers keeps every store a whole vector: on Metal, stores to parts of one would race.
-void stashQuads(bool factor, uint stage, uint line, uint run, Run block[BLOCK_LINES], uint q) {
-	mat4 lines = mat4(quadOf(factor, block[0], q), quadOf(factor, block[1], q), quadOf(factor, block[2], q), quadOf(factor, block[3], q));
-	uint quad = run * (runLength(factor) / 4) + q;
-	[[unroll]] for (uint i = 0; i < 4; i++) {
-		if (linesAlongK(factor)) quads[quadsAt(factor, stage, 4 * quad + i) + line / 4] = transpose(lines)[i];
-		else quads[quadsAt(factor, stage, line + i) + quad] = lines[i];
+Block blockAt(bool factor, uint stage, uint quad, uint k) {
+	uint at = stage + (linesAlongK(factor) ? packAt(factor, quad, k / IN_PACK) : packAt(factor, k, quad));
+	uint apart = packsApart(factor, linesAlongK(factor) ? tileSide(factor) / 4 : 1, 0);
+	return Block(packs[at], packs[at + apart], packs[at + 2 * apart], packs[at + 3 * apart]);
+}
+
+vec4 quadIn(uvec4 pack, uint quad) { return IN_PACK == 4 ? uintBitsToFloat(pack) : narrowQuad(F16, quad == 0 ? pack.xy : pack.zw); }
+
+// Four values of k, with a column for each pack.
+mat4 linesOf(Block block, uint quad) {
+	return mat4(quadIn(block.first, quad), quadIn(block.second, quad), quadIn(block.third, quad), quadIn(block.fourth, quad));
+}
+
+vec4 addProducts(vec4 sums, vec4 row, mat4 columnsAtK) {
+	return fma(row.wwww, columnsAtK[3], fma(row.zzzz, columnsAtK[2], fma(row.yyyy, columnsAtK[1], fma(row.xxxx, columnsAtK[0], sums))));
+}
+
+#define EACH(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+
+// The blocks of b stay in registers while those of a pass. Some drivers unroll nothing, so the innermost work has no loop.
+void multiplyBlocks(uint stage, uint firstK) {
+	uvec2 first = firstQuads();
+	mat4 b[QUADS_ACROSS][IN_PACK / 4];
+	EACH(j, QUADS_ACROSS) {
+		Block block = blockAt(B, stage, first.y + j * PARTS_ACROSS, firstK);
+		EACH(quad, IN_PACK / 4) b[j][quad] = B_LINES_ALONG_K ? transpose(linesOf(block, quad)) : linesOf(block, quad);
 	}
-}
-
-void stashBlock(bool factor, uint stage, uint line, uint run, Run block[BLOCK_LINES]) {
-	stashQuads(factor, stage, line, run, block, 0);
-	if (runLength(factor) > 4) stashQuads(factor, stage, line, run, block, 1);
-}
-
-// Returns this invocation's first quad of a and of b. Its others follow at steps of
-// PARTS_DOWN and PARTS_ACROSS, so that neighbours read one quad of a and one row of banks of b.
-uvec2 firstQuads() {
-	uint width = min(BANK_QUADS, PARTS_ACROSS);
-	uint group = gl_LocalInvocationIndex / width;
-	return uvec2(group % PARTS_DOWN, group / PARTS_DOWN * width + gl_LocalInvocationIndex % width);
-}
-
-void multiplyAt(uint stage, uint k) {
-	uvec2 first = firstQuads() + uvec2(quadsAt(A, stage, k), quadsAt(B, stage, k));
-	vec4 b[QUADS_ACROSS];
-	[[unroll]] for (uint j = 0; j < QUADS_ACROSS; j++) b[j] = quads[first.y + j * PARTS_ACROSS];
-	[[unroll]] for (uint i = 0; i < PART_ROWS / 4; i++) {
-		vec4 a = quads[first.x + i * PARTS_DOWN];
-		[[unroll]] for (uint row = 0; row < 4; row++) {
-			[[unroll]] for (uint j = 0; j < QUADS_ACROSS; j++) sums[4 * i + row][j] = fma(vec4(a[row]), b[j], sums[4 * i + row][j]);
+	EACH(i, QUADS_DOWN) {
+		Block block = blockAt(A, stage, first.x + i * PARTS_DOWN, firstK);
+		EACH(quad, IN_PACK / 4) {
+			mat4 a = A_LINES_ALONG_K ? linesOf(block, quad) : transpose(linesOf(block, quad));
+			EACH(j, QUADS_ACROSS) {
+				mat4 columns = b[j][quad];
+				sums[4 * i][j] = addProducts(sums[4 * i][j], a[0], columns);
+				sums[4 * i + 1][j] = addProducts(sums[4 * i + 1][j], a[1], columns);
+				sums[4 * i + 2][j] = addProducts(sums[4 * i + 2][j], a[2], columns);
+				sums[4 * i + 3][j] = addProducts(sums[4 * i + 3][j], a[3], columns);
+			}
 		}
 	}
 }
 
 void multiplyUnrolled(uint stage, uint firstK) {
-	[[unroll]] for (uint k = 0; k < UNROLLED_DEPTH; k++) multiplyAt(stage, firstK + k);
-}
-
-// The loop keeps the epilogue's code small. The rows move up through it, because registers have no index.
-void storePart() {
-	const uint ROWS_AT_ONCE = PENDING / QUADS_ACROSS;
-	uvec2 first = corner + 4 * firstQuads();
-	[[dont_unroll]] for (uint top = 0; top < PART_ROWS; top += ROWS_AT_ONCE) {
-		[[unroll]] for (uint i = 0; i < PENDING; i++) {
-			uint row = top + i / QUADS_ACROSS, j = i % QUADS_ACROSS;
-			pending[i] = Quad(first + uvec2(row / 4 * 4 * PARTS_DOWN + row % 4, j * 4 * PARTS_ACROSS), sums[i / QUADS_ACROSS][j]);
-		}
-		storePending(split);
-		[[unroll]] for (uint i = ROWS_AT_ONCE; i < PART_ROWS; i++) {
-			[[unroll]] for (uint j = 0; j < QUADS_ACROSS; j++) sums[i - ROWS_AT_ONCE][j] = sums[i][j];
-		}
-	}
+	[[unroll]] for (uint k = 0; k < UNROLLED_DEPTH; k += IN_PACK) multiplyBlocks(stage, firstK + k);
 }
 
 void main() {
 	if (!findTile()) return;
-	[[unroll]] for (uint i = 0; i < PART_ROWS; i++) {
-		[[unroll]] for (uint j = 0; j < QUADS_ACROSS; j++) sums[i][j] = vec4(0);
-	}
+	clearPart();
+	placeRuns();
 	multiplyTile();
 	storePart();
 }

@@ -40,6 +40,8 @@ func (f *Family[T]) Runnable(device vk.Info) (all []Variant[T]) {
 type Job[T Tile] struct {
 	// Class names the problems that share a measured winner. It has no spaces.
 	Class string
+	// WiderClass, if any, is one that these problems belonged to in a release. Its tuned choice holds until they have their own.
+	WiderClass string
 	// Cost is false for a variant that cannot do the job. Without it, the table is in order of preference.
 	Cost func(Variant[T]) (int64, bool)
 	// Shader gives what would be dispatched for a variant, so that the driver can be asked whether that spills.
@@ -66,7 +68,7 @@ func (f *Family[T]) Find(d Device, job Job[T]) (taken Variant[T], found bool) {
 	device, key := d.Info(), Key(f.Name, job.Class)
 	able := f.Ranked(device, job)
 	suited := slices.DeleteFunc(slices.Clone(able), func(v Variant[T]) bool { return !v.Suits(device) })
-	taken, found = firstNamed(able, d.Chosen(Key(f.Name, "")), d.Chosen(key), winners()[device.Architecture][key])
+	taken, found = firstNamed(able, d.Chosen(Key(f.Name, "")), d.Chosen(key), d.Chosen(Key(f.Name, job.WiderClass)), winners()[device.Architecture][key])
 	if !found && len(suited) > 0 {
 		taken, found = suited[0], true
 		if job.Shader != nil && device.Features.Statistics {
