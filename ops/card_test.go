@@ -42,6 +42,7 @@ func TestMatVecOnTheCard(t *testing.T) {
 		c.check(g)
 	}
 	card.RanInSubgroups("matvec_subgroup")
+	card.RanInSubgroups("matvec_int8")
 }
 
 func TestAttentionOnTheCard(t *testing.T) {

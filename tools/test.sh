@@ -135,26 +135,37 @@ suite_real() {
 	SCORIA_TEST_REAL=1 go_test -count=1 -p 1 -timeout 20m -run 'GPT2|TestReal'
 }
 
-# on_cards CARDS PACKAGES FLAG... tests the packages on each simulated card. CARDS narrows the list.
+# on_cards NAMES PACKAGES FLAG... tests the packages on those of the simulated cards that CARDS leaves.
+# They run side by side, because lavapipe compiles on one core.
 on_cards() {
-	local card earlier
+	local card job jobs=()
 	choose "$conda_driver" "$2"
 	for card in $1; do
 		[[ " ${CARDS:-$card} " == *" $card "* ]] || continue
-		say "simulating $card"
-		earlier=$failures
-		SCORIA_TEST_CARD=$card go_test -count=1 -timeout 20m "${@:3}"
-		[[ $failures == "$earlier" ]] || failures+=" (on $card)"
+		SCORIA_TEST_CARD=$card tools/with-driver.sh "$conda_driver" go test -count=1 -p 1 -timeout 20m "${@:3}" "${packages[@]}" >"$SCRATCH/$card" 2>&1 &
+		jobs+=("$card:$!")
+	done
+	for job in ${jobs[@]+"${jobs[@]}"}; do
+		card=${job%:*}
+		say "$card: go test ${*:3} ${packages[*]}"
+		wait "${job#*:}" || failures+=$'\n'"  SCORIA_TEST_CARD=$card go test ${*:3} ${packages[*]}"
+		cat "$SCRATCH/$card"
 	done
 }
 
 suite_simulated() {
+	local card cards="amd amd-rdna2 intel-arc nvidia nvidia-16x8"
 	[[ -n $conda_driver ]] || die "simulating cards takes a recent lavapipe, which comes from conda-forge: it needs Linux and micromamba"
+	for card in ${CARDS:-}; do
+		[[ " $cards " == *" $card "* ]] || die "no simulated card is named '$card': choose from $cards"
+	done
 	provide_gpt2
-	# The small tests spend their time compiling, and the real models running.
-	GALLIVM_PERF=nopt on_cards "amd amd-rdna2 intel-arc nvidia nvidia-16x8" "./ops ./cluster" -run 'OnTheCard'
+	scratch
+	# All but k-means spend their time compiling.
+	GALLIVM_PERF=nopt on_cards "$cards" "./ops ./cluster" -run OnTheCard
 	GALLIVM_PERF=nopt on_cards "amd intel-arc nvidia-16x8" ./ops -run '(MatMul|MatVec|Attention)Variants'
-	SCORIA_TEST_REAL=1 on_cards "amd intel-arc nvidia" "./models ./tests" -run MainJob
+	GALLIVM_PERF=nopt SCORIA_TEST_REAL=1 on_cards "amd intel-arc nvidia" ./models -run MainJob
+	on_cards "amd intel-arc nvidia" ./tests -run MainJob
 }
 
 suite_window() {
