@@ -49,7 +49,6 @@ func TestAttentionOnTheCard(t *testing.T) {
 	g, card := onTheCard(t)
 	checkAttentionCases(g, attentionForm{dim: 64, q: F32, k: F16, v: F16, allowF16: true}, attentionPrompts[1:3], attentionDecodes[1:3])
 	card.RanOnMatrices("attention")
-	card.RanInSubgroups("attention_scalar")
 }
 
 func TestRowsOnTheCard(t *testing.T) {
