@@ -142,6 +142,23 @@ func TestMatVecAtTheEdges(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(g.plans.String(), "matvec_"))
 }
 
+// Taking the quants' bias out of the finished sum would lose the other terms.
+func TestMatVecOfAHugeValueAndAZeroWeight(t *testing.T) {
+	inShareOf(t, lavapipeConda)
+	g := newRig(t)
+	for dtype, zeroFirst := range map[DType]func(block []byte){
+		Q4_0: func(block []byte) { block[2] = block[2]&0xf0 | 8 },
+		Q6_K: func(block []byte) { block[0], block[128] = block[0]&0xf0, block[128]&0xfc|2 },
+	} {
+		for _, m := range []int{1, 3} {
+			matVecCase{weights: dtype, m: m, n: 1, k: 256, spoil: func(a array, b []byte) {
+				encode(F32, a.element(a.host, []int{0, 0}), 1e12)
+				zeroFirst(b)
+			}}.check(g)
+		}
+	}
+}
+
 func TestMatVecExceedsTheBudget(t *testing.T) {
 	inShareOf(t, swiftShader)
 	const budget = 128 * units.KiB

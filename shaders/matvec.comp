@@ -98,6 +98,12 @@ uint weightBytes(uvec4 pack, uvec4 side, uint quad) {
 // So many quads share a scale.
 const uint RUN = B_TYPE == Q6_K ? 4 : QUADS;
 
+// The scale and offset of the run from a quad on. Q6_K's second has the next byte, and shares all else with the first.
+vec2 lineOf(uvec4 side, uint pack, uint quad) {
+	side.z >>= quad * 2;
+	return isQuantised(B_TYPE) ? scaleAndOffset(B_TYPE, side, pack * QUADS * 4) : vec2(1, 0);
+}
+
 #ifdef INT8
 #include "matvec_int8.glsl"
 #else

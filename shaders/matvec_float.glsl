@@ -46,16 +46,14 @@ vec4 weightQuad(uvec4 pack, uvec4 side, vec2 line, uint quad) {
 	return B_TYPE == Q8_0 ? signedBytes(bytes) * line.x : unsignedBytes(bytes) * line.x + (line.y - quantBias(B_TYPE) * line.x);
 }
 
-float plusDot(float sum, vec4 w, vec4 x) { return fma(w.w, x.w, fma(w.z, x.z, fma(w.y, x.y, fma(w.x, x.x, sum)))); }
+float plusDot(float sum, vec4 w, vec4 x) { return sum + w.x * x.x + w.y * x.y + w.z * x.z + w.w * x.w; }
 
 // Adds the products of the round, which is at a place in the stretch and at a pack of the rows.
 void accumulate(uint place, uint pack) {
 	[[unroll]] for (uint run = 0; run < QUADS; run += RUN) {
 		vec2 lines[ROWS];
 		float products[VECTORS][ROWS], totals[VECTORS];
-		[[unroll]] for (uint r = 0; r < ROWS; r++) {
-			lines[r] = isQuantised(B_TYPE) ? scaleAndOffset(B_TYPE, sides[r], (pack * QUADS + run) * 4) : vec2(1, 0);
-		}
+		[[unroll]] for (uint r = 0; r < ROWS; r++) lines[r] = lineOf(sides[r], pack, run);
 		[[unroll]] for (uint i = 0; i < RUN; i++) {
 			vec4 w[ROWS];
 			[[unroll]] for (uint r = 0; r < ROWS; r++) w[r] = weightQuad(packs[r], sides[r], lines[r], run + i);

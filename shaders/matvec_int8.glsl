@@ -1,4 +1,5 @@
 // The products of matvec.comp for quantised weights, with the vectors rounded to 8 bits in blocks of 32.
+#include "int8_block.glsl"
 
 // A block takes three packs: the bytes of each half, and then its scale and the sums of all its values and of each half's.
 const uint STRETCH_BLOCKS = STRETCH_PACKS * QUADS / 8;
@@ -7,23 +8,10 @@ uint stagedAt(uint v, uint block, uint part) { return (v * 3 + part) * STRETCH_B
 
 void stageBlock(uint v, uint block, uint firstQuad) {
 	vec4 x[8];
-	uvec4 peaks = uvec4(0);
-	[[unroll]] for (uint i = 0; i < 8; i++) {
-		x[i] = vectorQuad(firstQuad + i, true);
-		peaks = max(peaks, floatBitsToUint(x[i]) & 0x7fffffffu); // as bits, NaN is the largest
-	}
-	float scale = uintBitsToFloat(max(max(peaks.x, peaks.y), max(peaks.z, peaks.w))) / 127, inverse = 1 / max(scale, 1e-37);
-	ivec2 totals = ivec2(0);
-	[[unroll]] for (uint part = 0; part < 2; part++) {
-		uvec4 words;
-		[[unroll]] for (uint i = 0; i < 4; i++) {
-			uvec4 bytes = (uvec4(ivec4(roundEven(x[part * 4 + i] * inverse))) & 0xffu) << uvec4(0, 8, 16, 24);
-			words[i] = bytes.x | bytes.y | bytes.z | bytes.w;
-			totals[part] += dotPacked4x8EXT(int(words[i]), 0x01010101);
-		}
-		staged[stagedAt(v, block, part)] = words;
-	}
-	staged[stagedAt(v, block, 2)] = floatBitsToUint(vec4(1, totals.x + totals.y, totals) * scale);
+	[[unroll]] for (uint i = 0; i < 8; i++) x[i] = vectorQuad(firstQuad + i, true);
+	Int8Block rounded = roundToInt8(x);
+	[[unroll]] for (uint part = 0; part < 2; part++) staged[stagedAt(v, block, part)] = rounded.halves[part];
+	staged[stagedAt(v, block, 2)] = floatBitsToUint(vec4(1, rounded.totals.x + rounded.totals.y, rounded.totals) * rounded.scale);
 }
 
 void stage(uint firstQuad, uint quads) {
@@ -41,7 +29,7 @@ void accumulate(uint place, uint pack) {
 			[[unroll]] for (uint r = 0; r < ROWS; r++) {
 				int product = 0;
 				[[unroll]] for (uint i = 0; i < RUN; i++) product += dotPacked4x8EXT(int(weightBytes(packs[r], sides[r], run + i)), int(x[i / 4][i % 4]));
-				vec2 line = scaleAndOffset(B_TYPE, sides[r], (pack * QUADS + run) * 4);
+				vec2 line = lineOf(sides[r], pack, run);
 				float scaled = facts.x * float(product);
 				if (quantBias(B_TYPE) != 0) scaled -= quantBias(B_TYPE) * total;
 				sums[v * ROWS + r] += line.x * scaled;

@@ -42,7 +42,7 @@ func (k Kernel) clocks(device vk.Info) int64 {
 // resident is how many invocations a core holds at once.
 func (k Kernel) resident(limits vk.Limits) int {
 	const leftByRegisters, usualSharedBytes = 1024, 64 * units.KiB
-	workgroups := max(cmp.Or(limits.CoreSharedBytes, usualSharedBytes)/(k.sharedPacks*packBytes), 1)
+	workgroups := max(cmp.Or(limits.CoreSharedBytes, usualSharedBytes)/(k.sharedPacks()*packBytes), 1)
 	return min(workgroups*k.Tile.Invocations, leftByRegisters)
 }
 

@@ -36,8 +36,8 @@ type Kernel struct {
 	// Vectors is how many share a pass over the weights.
 	Vectors int
 
-	problem                           Problem
-	rounds, sharedPacks, subgroupSize int
+	problem              Problem
+	rounds, subgroupSize int
 }
 
 // Choose finds no kernel for a fused product on a device with too few bindings. Class is that of [catalog.Job].
@@ -62,30 +62,36 @@ func Choose(d catalog.Device, class string, p Problem) (kernel Kernel, found boo
 
 func fit(device vk.Info, v catalog.Variant[Tile], p Problem) Kernel {
 	k := Kernel{Variant: v, problem: p, Vectors: min(powerOfTwoFrom(p.M), v.Tile.Vectors)}
-	lanes, quads := v.Tile.lanes(), p.PackValues/4
-	k.rounds = v.Tile.Staged / (lanes * p.PackValues * k.Vectors)
+	k.rounds = v.Tile.Staged / (v.Tile.lanes() * p.PackValues * k.Vectors)
 	if v.Only == catalog.GPU { // which stages whole stretches, and holds more workgroups if they are short
 		k.rounds = min(k.rounds, max(powerOfTwoFrom(k.roundsInRow()), 2))
 	}
-	stretch := (k.rounds*lanes + 1) * quads
-	if v.Uses(catalog.IntegerDot) {
-		stretch = k.rounds * lanes * quads / 8 * 3
+	for k.rounds > 1 && k.sharedPacks()*packBytes > device.Limits.SharedBytes {
+		k.rounds /= 2
 	}
-	// The sums take its place: a quad from each invocation in turn, and then all from each part of a team.
-	parts := v.Tile.Invocations / min(lanes, 4)
-	k.sharedPacks = max(stretch*k.Vectors, v.Tile.Invocations, units.DivideUp(k.sums(), 4)*parts)
 	k.subgroupSize = k.chooseSubgroupSize(device.Limits)
 	return k
 }
 
+// sharedPacks has room for a stretch. The sums then take its place: a quad from each invocation in turn, and at last all from each part of a team.
+func (k Kernel) sharedPacks() int {
+	lanes, quads := k.Tile.lanes(), k.problem.PackValues/4
+	stretch := (k.rounds*lanes + 1) * quads
+	if k.Uses(catalog.IntegerDot) {
+		stretch = k.rounds * lanes * quads / 8 * 3
+	}
+	parts := k.Tile.Invocations / min(lanes, 4)
+	return max(stretch*k.Vectors, k.Tile.Invocations, units.DivideUp(k.sums(), 4)*parts)
+}
+
 // chooseSubgroupSize pins only a device that has very narrow subgroups. Left alone, its compiler takes a width
-// that the shader is not told, and wider ones have fewer registers than decoding or many vectors need.
+// that the shader is not told, and wider ones have fewer registers than decoding or several vectors need.
 func (k Kernel) chooseSubgroupSize(limits vk.Limits) int {
 	const narrow = 16
 	switch least := limits.MinSubgroupSize; {
 	case !k.Uses(subgroups) || least > narrow || least == limits.MaxSubgroupSize:
 		return 0
-	case k.problem.Quantised || k.Vectors > 2:
+	case k.problem.Quantised || k.Vectors > 1:
 		return least
 	}
 	return min(narrow, limits.MaxSubgroupSize)
@@ -104,7 +110,7 @@ func (k Kernel) canRun(device vk.Info) bool {
 		binds = !k.problem.fuses()
 	}
 	// A team so wide that one round uses up a stretch of a single vector would stage more than it multiplies.
-	return binds && k.rounds*k.Vectors >= 2 && k.sharedPacks*packBytes <= device.Limits.SharedBytes &&
+	return binds && k.rounds*k.Vectors >= 2 && k.sharedPacks()*packBytes <= device.Limits.SharedBytes &&
 		(k.problem.MayRoundToInt8 || !k.Uses(catalog.IntegerDot))
 }
 
@@ -116,7 +122,7 @@ func (k Kernel) Workgroups(m, n int) int {
 // Specialized gives the shader with the constants of shaders/matvec.comp.
 func (k Kernel) Specialized() pipeline.Shader {
 	p := k.problem
-	shader := k.Variant.Specialized(k.Tile.Invocations, k.Tile.lanes(), k.Tile.TeamRows, k.rounds, k.Vectors, p.PackValues/4, k.sharedPacks,
+	shader := k.Variant.Specialized(k.Tile.Invocations, k.Tile.lanes(), k.Tile.TeamRows, k.rounds, k.Vectors, p.PackValues/4, k.sharedPacks(),
 		p.VectorType, p.WeightType, p.ResultType, p.Activation, oneIf(p.Gated), p.GainType, p.BiasType, p.ResidualType)
 	shader.SubgroupSize = k.subgroupSize
 	return shader

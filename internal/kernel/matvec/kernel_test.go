@@ -87,7 +87,7 @@ func TestPinsOnlyNarrowSubgroups(t *testing.T) {
 	for _, c := range []struct{ least, most, light, heavy int }{{8, 32, 16, 8}, {16, 32, 16, 16}, {32, 64, 0, 0}, {8, 8, 0, 0}, {32, 32, 0, 0}} {
 		for _, p := range problems() {
 			k, want := choose(t, newCard(c.least, c.most), p), c.light
-			if p.Quantised || k.Vectors > 2 {
+			if p.Quantised || k.Vectors > 1 {
 				want = c.heavy
 			}
 			assert.Equal(t, want, k.Specialized().SubgroupSize, "%v for %+v on %+v", k, p, c)

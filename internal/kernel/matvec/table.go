@@ -6,7 +6,7 @@ import "github.com/scoria-gpu/scoria/internal/kernel/catalog"
 // Tile is the work of a workgroup. Its sizes are powers of two.
 type Tile struct {
 	Invocations int
-	// It takes up to Vectors against Rows of weights, and holds Staged values of the vectors at a time.
+	// It takes up to Vectors against Rows of weights, and holds up to Staged values of the vectors at a time.
 	Vectors, Rows, Staged int
 	// It is made of teams that each have TeamRows, and there are at least as many teams as Vectors.
 	TeamRows int
@@ -63,7 +63,7 @@ var Family = catalog.NewFamily("matvec", []catalog.Variant[Tile]{
 	},
 	{
 		Shader: "matvec_plain", Only: catalog.CPU, Formerly: "matvec_plain/16x8x64x2048x4x1",
-		Tile: Tile{Invocations: 16, Vectors: 8, Rows: 64, Staged: 2048, TeamRows: 4},
+		Tile: Tile{Invocations: 16, Vectors: 8, Rows: 64, Staged: 4096, TeamRows: 4},
 	},
 	{Shader: Bare, Formerly: "matvec_bare/64x8x32x2048x4x1", Tile: Tile{Invocations: 64, Vectors: 8, Rows: 32, Staged: 2048, TeamRows: 4}},
 })
