@@ -43,7 +43,7 @@ func WithResidual(residual Tensor) MatMulOption {
 // WithResult rounds the result to a float type. The default is F32.
 func WithResult(dtype DType) MatMulOption { return func(o *matMulOptions) { o.result = dtype } }
 
-// AllowF16 lets the factors be rounded to f16 where matrix units make that faster. Sums stay f32.
+// AllowF16 lets the factors be rounded to f16 where that is faster, as on matrix units. Sums stay f32.
 func AllowF16() MatMulOption { return func(o *matMulOptions) { o.mayRoundToF16 = true } }
 
 // AllowInt8 lets the first factor be rounded to 8 bits, in blocks of 32, where the

@@ -14,6 +14,8 @@ const statisticsExtension = "VK_KHR_pipeline_executable_properties"
 // Compiler gives any driver statistics, by which every kernel spills so many times. Its Option opens a device with it.
 type Compiler struct {
 	Spills int
+	// OnlyFirst, unless it is zero, is how many pipelines may have been made before they stop spilling.
+	OnlyFirst int64
 	// Compilations counts the pipelines that were made.
 	Compilations atomic.Int64
 }
@@ -68,7 +70,10 @@ func (c *Compiler) WrapDevice(calls *vulkan.DeviceCalls) {
 	calls.GetPipelineExecutableStatisticsKHR = func(_ vulkan.Device, _ *vulkan.PipelineExecutableInfoKHR, n *uint32, one *vulkan.PipelineExecutableStatisticKHR) vulkan.Result {
 		if *n = 1; one != nil {
 			copy(one.Name[:], "Spills")
-			one.Format, one.Value = vulkan.PipelineExecutableStatisticFormatUint64KHR, vulkan.PipelineExecutableStatisticValueKHR(c.Spills)
+			one.Format, one.Value = vulkan.PipelineExecutableStatisticFormatUint64KHR, 0
+			if c.OnlyFirst == 0 || c.Compilations.Load() <= c.OnlyFirst {
+				one.Value = vulkan.PipelineExecutableStatisticValueKHR(c.Spills)
+			}
 		}
 		return vulkan.Success
 	}
