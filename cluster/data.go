@@ -116,8 +116,8 @@ func (d Data) eachRow(ctx context.Context, visit func(index int64, row []float32
 }
 
 // explainNonFinite finds why a sum was not finite. Looking only then keeps the check out of every pass.
-func (d Data) explainNonFinite(ctx context.Context, device *scoria.Device) error {
-	if err := cmp.Or(d.eachRow(ctx, func(int64, []float32) {}), suspect(ctx, device)); err != nil {
+func (d Data) explainNonFinite(ctx context.Context) error {
+	if err := d.eachRow(ctx, func(int64, []float32) {}); err != nil {
 		return err
 	}
 	return errors.New("cluster: a distance overflows float32: some point is vastly further out than the rest")

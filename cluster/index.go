@@ -180,5 +180,5 @@ func (x *Index) distance(ctx context.Context, score float32) (float64, error) {
 	if d := x.scoring.distance(float64(score)); score >= 0 && d <= math.MaxFloat64 {
 		return d, nil
 	}
-	return 0, x.data.explainNonFinite(ctx, x.device)
+	return 0, x.data.explainNonFinite(ctx)
 }

@@ -116,7 +116,7 @@ func (s *Shard) pass(ctx context.Context, centroids []float64) (*Partial, error)
 	if err := cmp.Or(s.upload(ctx, centroids), s.totals.Write(ctx, pairs)); err != nil {
 		return nil, err
 	}
-	if err := s.sums.Run(ctx, nil); err != nil {
+	if err := runTested(ctx, s.device, s.sums, nil); err != nil {
 		return nil, err
 	}
 	if err := s.totals.Read(ctx, pairs); err != nil {
@@ -124,7 +124,7 @@ func (s *Shard) pass(ctx context.Context, centroids []float64) (*Partial, error)
 	}
 	p := s.decode(pairs, centroids)
 	if !isFinite(p.Inertia) {
-		return nil, s.data.explainNonFinite(ctx, s.device)
+		return nil, s.data.explainNonFinite(ctx)
 	}
 	if err := checkCounts(p.Counts, s.data.Rows); err != nil {
 		return nil, err
@@ -181,15 +181,12 @@ func (s *Shard) nearest(ctx context.Context, centroids []float64, receive func(f
 	var first int64
 	var labels []uint32
 	var distances []float64
-	return s.report.Run(ctx, writerFunc(func(chunk []byte) error {
-		if err := suspectUniform(ctx, s.device, units.Cast[uint32](chunk)); err != nil {
-			return err
-		}
+	return runTested(ctx, s.device, s.report, writerFunc(func(chunk []byte) error {
 		labels, distances = labels[:0], distances[:0]
 		for pair := range slices.Chunk(units.Cast[uint32](chunk), 2) {
 			distance := float64(math.Float32frombits(pair[1])) / (s.frame.scale * s.frame.scale)
 			if !isFinite(distance) {
-				return s.data.explainNonFinite(ctx, s.device)
+				return s.data.explainNonFinite(ctx)
 			}
 			if count := len(centroids) / s.data.Columns; int64(pair[0]) >= int64(count) || distance < 0 {
 				return impossible("a row has the label %d of %d, at a squared distance of %g", pair[0], count, distance)

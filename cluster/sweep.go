@@ -124,10 +124,7 @@ func (s *sweep) recordLists(r *pipeline.Recorder, c pipeline.Chunk) {
 // allScores runs a sweep without lanes. It reports each chunk's scores, query after query.
 func (s *sweep) allScores(ctx context.Context, receive func(first int64, rows int, scores []float32) error) error {
 	var first int64
-	return s.pass.Run(ctx, writerFunc(func(chunk []byte) error {
-		if err := suspectUniform(ctx, s.device, units.Cast[uint32](chunk)); err != nil {
-			return err
-		}
+	return runTested(ctx, s.device, s.pass, writerFunc(func(chunk []byte) error {
 		rows := len(chunk) / 4 / s.batch
 		first += int64(rows)
 		return receive(first-int64(rows), rows, units.Cast[float32](chunk))
@@ -143,14 +140,11 @@ func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate)
 	if err := s.lists.Write(ctx, entries); err != nil {
 		return err
 	}
-	if err := s.pass.Run(ctx, nil); err != nil {
+	if err := runTested(ctx, s.device, s.pass, nil); err != nil {
 		return err
 	}
 	entries = entries[:2*queries*s.lanes*s.k]
 	if err := s.lists.Read(ctx, entries); err != nil {
-		return err
-	}
-	if err := suspectUniform(ctx, s.device, entries); err != nil {
 		return err
 	}
 	merged := shortlist{k: s.k}

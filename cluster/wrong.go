@@ -1,13 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
-	"slices"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -16,20 +18,21 @@ func impossible(format string, args ...any) error {
 	return fmt.Errorf("cluster: %w: %s", vk.ErrWrongResults, fmt.Sprintf(format, args...))
 }
 
-// suspect is for a result that only odd data gives. It returns nil unless the device is shown to be at fault.
-func suspect(ctx context.Context, device *scoria.Device) error {
-	if err := device.Runtime().SelfTest(ctx); errors.Is(err, vk.ErrWrongResults) {
-		return err
+// runTested refuses the results of a device that fails its self-test, since memory that no kernel has written
+// may hold anything. The test comes first, while there is room for it, and its verdict last, so that
+// a driver which only compiles still gets the pass.
+func runTested(ctx context.Context, device *scoria.Device, pass *pipeline.Pass, output io.Writer) error {
+	verdict := device.Runtime().SelfTest(ctx)
+	if verdict == nil {
+		return pass.Run(ctx, output)
 	}
-	return nil
-}
-
-// suspectUniform looks into a result that is one word throughout, as memory is that no kernel has written.
-func suspectUniform(ctx context.Context, device *scoria.Device, words []uint32) error {
-	if slices.ContainsFunc(words, func(w uint32) bool { return w != words[0] }) {
-		return nil
+	if output != nil {
+		output = io.Discard
 	}
-	return suspect(ctx, device)
+	if errors.Is(verdict, vk.ErrWrongResults) {
+		return cmp.Or(pass.Run(ctx, output), verdict)
+	}
+	return verdict
 }
 
 // checkCounts holds that a pass gave each row to one cluster.

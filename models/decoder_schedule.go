@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/clock"
@@ -161,7 +160,7 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 			if s.hasEnded() {
 				continue
 			}
-			if err := d.checkChoice(ctx, run.tokens[i], run.peaks[i]); err != nil {
+			if err := d.checkChoice(run.tokens[i], run.peaks[i]); err != nil {
 				return err
 			}
 			token := Token{ID: run.tokens[i]}
@@ -177,16 +176,15 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 }
 
 // checkChoice takes a token and the greatest logit, as the device gave them.
-func (d *scheduler) checkChoice(ctx context.Context, token int32, peak float32) error {
-	if isNotFinite(peak) {
-		return cmp.Or(d.loader.suspect(ctx), fmt.Errorf("models: %s: a logit is %v, so a weight is not finite or an activation overflows in %v",
-			d.loader.files.Path, peak, d.options.Precision))
-	}
-	if token < 0 || int(token) >= d.network.vocabulary {
+func (d *scheduler) checkChoice(token int32, peak float32) error {
+	switch {
+	case d.loader.verdict != nil:
+		return d.loader.verdict
+	case isNotFinite(peak):
+		return fmt.Errorf("models: %s: a logit is %v, so a weight is not finite or an activation overflows in %v",
+			d.loader.files.Path, peak, d.options.Precision)
+	case token < 0 || int(token) >= d.network.vocabulary:
 		return fmt.Errorf("models: %w: it chose the token %d of %d", vk.ErrWrongResults, token, d.network.vocabulary)
-	}
-	if peak == 0 || math.Float32bits(peak) == uint32(token) { // as in memory that no kernel has written
-		return d.loader.suspect(ctx)
 	}
 	return nil
 }

@@ -196,17 +196,12 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 		}
 		previous = run
 	}
-	if err := previous.Wait(ctx); err != nil {
+	if err := cmp.Or(previous.Wait(ctx), e.loader.verdict); err != nil {
 		return nil, err
 	}
 	for _, vector := range vectors {
 		if slices.ContainsFunc(vector, isNotFinite) {
-			return nil, cmp.Or(e.loader.suspect(ctx), fmt.Errorf("models: %s: the weights give a vector that is not finite", e.loader.files.Path))
-		}
-		if slices.Min(vector) == slices.Max(vector) { // as in memory that no kernel has written
-			if err := e.loader.suspect(ctx); err != nil {
-				return nil, err
-			}
+			return nil, fmt.Errorf("models: %s: the weights give a vector that is not finite", e.loader.files.Path)
 		}
 	}
 	return vectors, nil

@@ -10,6 +10,7 @@ package models
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/models/internal/hub"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // Options are common to all models.
@@ -43,11 +45,15 @@ func openModel(ctx context.Context, device *scoria.Device, model string, o Optio
 	if err != nil {
 		return nil, named(err)
 	}
+	verdict := device.Runtime().SelfTest(ctx)
+	if verdict != nil && !errors.Is(verdict, vk.ErrWrongResults) {
+		return nil, verdict
+	}
 	files, err := checkpoint.Open(path)
 	if err != nil {
 		return nil, named(err)
 	}
-	return &loader{files: files, memory: device.Memory(), runtime: device.Runtime()}, nil
+	return &loader{files: files, memory: device.Memory(), verdict: verdict}, nil
 }
 
 // named puts the package's name before an error, if there is one.

@@ -30,12 +30,12 @@ type Runtime struct {
 	memory  *memory.Manager
 	pager   paging.Owner[*memory.Buffer]
 
-	kernels        kernelSet
-	cache          pipelineCache
-	choices        choices
-	mailboxes      sync.Map // the open ones, as keys
-	profiler       atomic.Pointer[Profiler]
-	passedSelfTest atomic.Bool
+	kernels   kernelSet
+	cache     pipelineCache
+	choices   choices
+	mailboxes sync.Map // the open ones, as keys
+	profiler  atomic.Pointer[Profiler]
+	verdict   atomic.Pointer[error] // of SelfTest
 	// compiling is held for reading during a compilation, so that closing waits for it.
 	compiling sync.RWMutex
 	closed    atomic.Bool // set under both this lock and the next

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 
@@ -10,11 +11,22 @@ import (
 )
 
 // SelfTest runs one tiny kernel whose answer is known, and returns [vk.ErrWrongResults] if the device gives another.
-// It tells a broken device from bad data when a result looks impossible. Once it has passed, it runs nothing.
+// Later calls return that verdict again, and run nothing.
 func (rt *Runtime) SelfTest(ctx context.Context) error {
-	if err := rt.Err(); err != nil || rt.passedSelfTest.Load() {
+	if err := rt.Err(); err != nil {
 		return err
 	}
+	if verdict := rt.verdict.Load(); verdict != nil {
+		return *verdict
+	}
+	err := rt.runSelfTest(ctx)
+	if err == nil || errors.Is(err, vk.ErrWrongResults) {
+		rt.verdict.Store(&err)
+	}
+	return err
+}
+
+func (rt *Runtime) runSelfTest(ctx context.Context) error {
 	const invocations = 64
 	// With a new seed, what an earlier test left in memory cannot pass.
 	seed, answers, output := rand.Uint32()|1, make([]uint32, invocations), NewOutput[uint32]("self-test")
@@ -30,6 +42,5 @@ func (rt *Runtime) SelfTest(ctx context.Context) error {
 			return fmt.Errorf("pipeline: %w: a test kernel gave %#x for %#x; update the driver of %s, or use another device", vk.ErrWrongResults, got, want, rt.info.Name)
 		}
 	}
-	rt.passedSelfTest.Store(true)
 	return nil
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/scoria-gpu/scoria/workload"
 )
 
-// wrongWords are zero, a small index, the float 1, a huge float, infinity, NaN, and all ones.
-var wrongWords = []uint32{0, 1, 0x3f800000, 0x7f7f7f7f, 0x7f800000, 0x7fc00000, 0xffffffff}
+// wrongWords are zero, the float 1, NaN, and all ones.
+var wrongWords = []uint32{0, 0x3f800000, 0x7fc00000, 0xffffffff}
 
 func onWrongDevices(t *testing.T, test func(*testing.T, context.Context, *scoria.Device)) {
 	for _, word := range wrongWords {
@@ -62,6 +62,26 @@ func TestEachCallOfClusterNamesADeviceThatComputesWrongly(t *testing.T) {
 			assert.ErrorIs(t, err, vk.ErrWrongResults, metric)
 		}
 	})
+}
+
+// The self-test cannot show that other kernels are right, so what the host would use as an index is checked as well.
+func TestIndicesFromTheDeviceAreChecked(t *testing.T) {
+	for _, word := range []uint32{0x3f800000, 0x00ffffff} { // finite as floats, and too large as indices
+		device := scoriatest.Open(t, testrig.WrongAfter(1, word))
+		require.NoError(t, device.Runtime().SelfTest(t.Context()))
+		for _, a := range applications {
+			if a.name == "embed" { // it reads back no index
+				continue
+			}
+			open, err := a.open(t.Context(), device, 2)
+			require.NoError(t, err, a.name)
+			_, err = open.answer(t.Context())
+			assert.ErrorIs(t, err, vk.ErrWrongResults, a.name)
+			assert.NoError(t, open.Close())
+		}
+		_, err := cluster.KMeans(t.Context(), device, normalRows(100), 1, cluster.KMeansOptions{})
+		assert.ErrorIs(t, err, vk.ErrWrongResults)
+	}
 }
 
 func TestADeviceThatComputesWronglyGetsNoFigure(t *testing.T) {

@@ -11,12 +11,16 @@ import (
 
 // Wrong makes a device that runs no kernel, and instead fills all that a built-in one may write with a word.
 // Validation is off, because it would take the fills of overlapping views for a race.
-func Wrong(word uint32) scoria.Option {
+func Wrong(word uint32) scoria.Option { return WrongAfter(0, word) }
+
+// WrongAfter is Wrong for a device whose first few dispatches are sound.
+func WrongAfter(dispatches int, word uint32) scoria.Option {
 	return func(s *settings.Open) {
 		s.Driver.OnMessage = nil
 		s.Driver.Layer = &wrongDevice{
-			word: word, ofModule: map[vulkan.ShaderModule]bindingSet{}, ofPipeline: map[vulkan.Pipeline]bindingSet{},
-			views: map[vulkan.DescriptorSet]map[uint32]vulkan.DescriptorBufferInfo{}, bound: map[vulkan.CommandBuffer]bindingSet{},
+			word: word, sound: dispatches, ofModule: map[vulkan.ShaderModule]bindingSet{}, ofPipeline: map[vulkan.Pipeline]bindingSet{},
+			views:    map[vulkan.DescriptorSet]map[uint32]vulkan.DescriptorBufferInfo{},
+			readOnly: map[vulkan.CommandBuffer]bindingSet{}, sets: map[vulkan.CommandBuffer]vulkan.DescriptorSet{},
 		}
 	}
 }
@@ -28,9 +32,11 @@ type wrongDevice struct {
 	word uint32
 
 	mu         sync.Mutex
+	sound      int // the dispatches that are still to be so
 	ofModule   map[vulkan.ShaderModule]bindingSet
 	ofPipeline map[vulkan.Pipeline]bindingSet
-	bound      map[vulkan.CommandBuffer]bindingSet
+	readOnly   map[vulkan.CommandBuffer]bindingSet
+	sets       map[vulkan.CommandBuffer]vulkan.DescriptorSet
 	views      map[vulkan.DescriptorSet]map[uint32]vulkan.DescriptorBufferInfo
 }
 
@@ -52,7 +58,8 @@ func (w *wrongDevice) WrapDevice(calls *vulkan.DeviceCalls) {
 		defer w.locked(func() { w.ofPipeline[*p] = w.ofModule[info.Stage.Module] })
 		return driver.CreateComputePipelines(d, c, n, info, a, p)
 	}
-	calls.UpdateDescriptorSets = func(_ vulkan.Device, n uint32, writes *vulkan.WriteDescriptorSet, _ uint32, _ unsafe.Pointer) {
+	calls.UpdateDescriptorSets = func(d vulkan.Device, n uint32, writes *vulkan.WriteDescriptorSet, copyCount uint32, copies unsafe.Pointer) {
+		driver.UpdateDescriptorSets(d, n, writes, copyCount, copies)
 		views := map[uint32]vulkan.DescriptorBufferInfo{}
 		for _, write := range unsafe.Slice(writes, n) {
 			if write.DescriptorType == vulkan.DescriptorTypeStorageBuffer {
@@ -61,20 +68,27 @@ func (w *wrongDevice) WrapDevice(calls *vulkan.DeviceCalls) {
 		}
 		w.locked(func() { w.views[writes.DstSet] = views })
 	}
-	calls.CmdBindPipeline = func(c vulkan.CommandBuffer, _ vulkan.PipelineBindPoint, p vulkan.Pipeline) {
-		w.locked(func() { w.bound[c] = w.ofPipeline[p] })
+	calls.CmdBindPipeline = func(c vulkan.CommandBuffer, point vulkan.PipelineBindPoint, p vulkan.Pipeline) {
+		driver.CmdBindPipeline(c, point, p)
+		w.locked(func() { w.readOnly[c] = w.ofPipeline[p] })
 	}
-	// Each dispatch binds a set of its own.
-	calls.CmdBindDescriptorSets = func(c vulkan.CommandBuffer, _ vulkan.PipelineBindPoint, _ vulkan.PipelineLayout, _, _ uint32, set *vulkan.DescriptorSet, _ uint32, _ *uint32) {
+	calls.CmdBindDescriptorSets = func(c vulkan.CommandBuffer, point vulkan.PipelineBindPoint, l vulkan.PipelineLayout, first, n uint32, set *vulkan.DescriptorSet, offsetCount uint32, offsets *uint32) {
+		driver.CmdBindDescriptorSets(c, point, l, first, n, set, offsetCount, offsets)
+		w.locked(func() { w.sets[c] = *set })
+	}
+	calls.CmdDispatch = func(c vulkan.CommandBuffer, x, y, z uint32) {
 		w.locked(func() {
-			for binding, view := range w.views[*set] {
-				if !w.bound[c][binding] && view.Range >= 4 {
+			if w.sound--; w.sound >= 0 {
+				driver.CmdDispatch(c, x, y, z)
+				return
+			}
+			for binding, view := range w.views[w.sets[c]] {
+				if !w.readOnly[c][binding] && view.Range >= 4 {
 					driver.CmdFillBuffer(c, view.Buffer, view.Offset, view.Range&^3, w.word)
 				}
 			}
 		})
 	}
-	calls.CmdDispatch = func(vulkan.CommandBuffer, uint32, uint32, uint32) {}
 	calls.CmdDispatchIndirect = func(vulkan.CommandBuffer, vulkan.Buffer, uint64) {}
 }
 
