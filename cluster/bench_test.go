@@ -23,10 +23,11 @@ func warmUp(work func()) {
 // BenchmarkPass times a whole Lloyd pass, from centroids on the host to sums on the host.
 func BenchmarkPass(b *testing.B) {
 	const columns, k = 64, 256
-	devices, err := vk.Devices()
+	chosen, err := scoria.Open() // which need not be the first
 	require.NoError(b, err)
+	require.NoError(b, chosen.Close())
 	rows := 8_000_000
-	if devices[0].Type == vk.Software {
+	if chosen.Info().Type == vk.Software {
 		rows = 1 << 16
 	}
 	values := points(rows, columns, plain)

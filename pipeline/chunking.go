@@ -42,7 +42,7 @@ func (s *Stream) widestOutput() (bytes int64) {
 	return bytes
 }
 
-// cost records every pass for a chunk size, which neither compiles nor allocates.
+// cost records every pass for a chunk size, which allocates nothing, and compiles only what a body asks statistics of.
 func (s *Stream) cost(rows int64, room paging.Room) (chunkCost, error) {
 	c := chunkCost{
 		input:  units.RoundUp(rows*s.rows.Bytes, paging.Granule),

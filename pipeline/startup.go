@@ -14,7 +14,7 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// prepareAll makes the program of every shape. The budget is checked before anything is compiled.
+// prepareAll makes the program of every shape. The budget is checked before the programs are compiled.
 func (f *Function) prepareAll(ctx context.Context, o FunctionOptions) error {
 	keys := slices.Clone(f.matrix.shapes)
 	if len(keys) > f.kept.maxPrograms {

@@ -104,28 +104,33 @@ func BenchmarkThousandSteps(b *testing.B) {
 // BenchmarkSecondProcess starts this test binary twice on one empty cache, with the drivers' own caches off.
 func BenchmarkSecondProcess(b *testing.B) {
 	var total [2]time.Duration
+	var pipelines [2]int
 	for b.Loop() {
 		environment := append(os.Environ(), "SCORIA_CACHE_DIR="+b.TempDir(), childVariable+"=1",
 			"MESA_SHADER_CACHE_DISABLE=true", "__GL_SHADER_DISK_CACHE=0", "AMD_VK_USE_PIPELINE_CACHE=false")
 		for i := range total {
-			child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^TestTenMatrixPipelines$")
+			child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^TestTenProductsAreCompiled$")
 			child.Env = environment
-			output, err := child.CombinedOutput()
-			require.NoError(b, err, "%s", output)
+			var noise strings.Builder // some drivers print warnings
+			child.Stderr = &noise
+			output, err := child.Output()
+			require.NoError(b, err, "%s%s", output, &noise)
 			var ready time.Duration
-			_, err = fmt.Sscanf(string(output), readyFormat, &ready)
+			_, err = fmt.Sscanf(string(output), readyFormat, &pipelines[i], &ready)
 			require.NoError(b, err, "%s", output)
 			total[i] += ready
 		}
 	}
+	b.ReportMetric(float64(pipelines[0]), "first-pipelines")
+	b.ReportMetric(float64(pipelines[1]), "second-pipelines")
 	b.ReportMetric(1e3*total[0].Seconds()/float64(b.N), "first-ms")
 	b.ReportMetric(1e3*total[1].Seconds()/float64(b.N), "second-ms")
 	b.ReportMetric(total[0].Seconds()/total[1].Seconds(), "first/second")
 }
 
-const childVariable, readyFormat = "SCORIA_TEST_CHILD", "ready after %d ns\n"
+const childVariable, readyFormat = "SCORIA_TEST_CHILD", "%d pipelines ready after %d ns\n"
 
-func TestTenMatrixPipelines(t *testing.T) {
+func TestTenProductsAreCompiled(t *testing.T) {
 	if os.Getenv(childVariable) == "" {
 		t.Skip("this is the child of BenchmarkSecondProcess")
 	}
@@ -158,7 +163,8 @@ func TestTenMatrixPipelines(t *testing.T) {
 			compiled++
 		}
 	}
-	require.Equal(t, 10, compiled)
+	// How many depends on the device: products may share a pipeline, need a second, or pass over some that spill.
+	require.Positive(t, compiled)
 	require.NoError(t, device.Close())
-	fmt.Printf(readyFormat, ready)
+	fmt.Printf(readyFormat, compiled, ready)
 }

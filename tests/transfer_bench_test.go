@@ -22,13 +22,17 @@ import (
 )
 
 // benchBytes is a size at which a link reaches its rate, and a sixteenth of that for a software driver.
+// It is less on a small card, since BenchmarkTwiceTheBudget holds nine times as much there.
 func benchBytes(b *testing.B) int64 {
-	devices, err := vk.Devices()
-	require.NoError(b, err)
-	if devices[0].Type == vk.Software {
+	device := openForBench(b)
+	if device.Info().Type == vk.Software {
 		return 64 * units.MiB
 	}
-	return units.GiB
+	bytes := int64(units.GiB)
+	for 12*bytes > device.Memory().Stats().Budget && bytes > units.MiB {
+		bytes /= 2
+	}
+	return bytes
 }
 
 // openForBench leaves validation off.

@@ -73,6 +73,8 @@ choose() {
 suite_all() {
 	provide_headers
 	choose "lavapipe swiftshader $conda_driver" ./...
+	# A GPU takes every case on every kernel, and its compiler may need far more than Go's ten minutes for them.
+	if [[ " ${drivers[*]} " == *' system '* ]]; then set -- -timeout 4h "$@"; fi
 	# Most of lavapipe's time in these tests is compiling. The real models run with its optimiser on.
 	GALLIVM_PERF=nopt go_test -count=1 "$@"
 }
@@ -178,7 +180,7 @@ suite_window() {
 
 suite_bench() {
 	choose system ./...
-	go_test -run '^$' -bench .
+	go_test -run '^$' -bench . -timeout 1h
 }
 
 [[ $# == 1 && $(type -t "suite_$1") == function ]] || usage "all|race|fuzz|soak|real|simulated|window|bench"

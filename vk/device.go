@@ -99,13 +99,15 @@ func (a *adapter) distinctFamilies() []uint32 {
 	return a.families[:1]
 }
 
-// check also remembers a lost device, and from then on gives that as the cause of every failure.
-func (d *device) check(call string, r vulkan.Result) error {
+func (d *device) check(call string, r vulkan.Result) error { return check(call, d.noticeLoss(r)) }
+
+// noticeLoss remembers a lost device, and from then on gives that as the cause of every failure.
+func (d *device) noticeLoss(r vulkan.Result) vulkan.Result {
 	if r == vulkan.ErrorDeviceLost || r < vulkan.Success && d.lost.Load() {
 		d.lost.Store(true)
-		r = vulkan.ErrorDeviceLost
+		return vulkan.ErrorDeviceLost
 	}
-	return check(call, r)
+	return r
 }
 
 // Err guards whatever makes, runs or reads something, because a lost device may go on reporting success.

@@ -27,7 +27,7 @@ func (p *pipeline) Statistics() (hal.Statistics, error) {
 	d := p.device
 	executables, err := enumerate("vkGetPipelineExecutablePropertiesKHR", *vulkan.New(vulkan.PipelineExecutablePropertiesKHR{}),
 		func(n *uint32, all *vulkan.PipelineExecutablePropertiesKHR) vulkan.Result {
-			return d.GetPipelineExecutablePropertiesKHR(d.handle, vulkan.New(vulkan.PipelineInfoKHR{Pipeline: p.handle}), n, all)
+			return d.noticeLoss(d.GetPipelineExecutablePropertiesKHR(d.handle, vulkan.New(vulkan.PipelineInfoKHR{Pipeline: p.handle}), n, all))
 		})
 	if err != nil || len(executables) == 0 {
 		return hal.Statistics{}, err
@@ -37,7 +37,7 @@ func (p *pipeline) Statistics() (hal.Statistics, error) {
 	which := vulkan.New(vulkan.PipelineExecutableInfoKHR{Pipeline: p.handle, ExecutableIndex: uint32(last)})
 	reported, err := enumerate("vkGetPipelineExecutableStatisticsKHR", *vulkan.New(vulkan.PipelineExecutableStatisticKHR{}),
 		func(n *uint32, all *vulkan.PipelineExecutableStatisticKHR) vulkan.Result {
-			return d.GetPipelineExecutableStatisticsKHR(d.handle, which, n, all)
+			return d.noticeLoss(d.GetPipelineExecutableStatisticsKHR(d.handle, which, n, all))
 		})
 	if err != nil {
 		return hal.Statistics{}, err
