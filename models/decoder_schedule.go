@@ -160,7 +160,7 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 			if s.hasEnded() {
 				continue
 			}
-			if err := d.checkChoice(run.tokens[i], run.peaks[i]); err != nil {
+			if err := cmp.Or(d.loader.runtime.SelfTest(ctx), d.checkChoice(run.tokens[i], run.peaks[i])); err != nil {
 				return err
 			}
 			token := Token{ID: run.tokens[i]}
@@ -178,8 +178,6 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 // checkChoice takes a token and the greatest logit, as the device gave them.
 func (d *scheduler) checkChoice(token int32, peak float32) error {
 	switch {
-	case d.loader.verdict != nil:
-		return d.loader.verdict
 	case isNotFinite(peak):
 		return fmt.Errorf("models: %s: a logit is %v, so a weight is not finite or an activation overflows in %v",
 			d.loader.files.Path, peak, d.options.Precision)

@@ -196,7 +196,7 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 		}
 		previous = run
 	}
-	if err := cmp.Or(previous.Wait(ctx), e.loader.verdict); err != nil {
+	if err := cmp.Or(previous.Wait(ctx), e.loader.runtime.SelfTest(ctx)); err != nil {
 		return nil, err
 	}
 	for _, vector := range vectors {

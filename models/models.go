@@ -45,15 +45,18 @@ func openModel(ctx context.Context, device *scoria.Device, model string, o Optio
 	if err != nil {
 		return nil, named(err)
 	}
-	verdict := device.Runtime().SelfTest(ctx)
-	if verdict != nil && !errors.Is(verdict, vk.ErrWrongResults) {
-		return nil, verdict
+	// The device's verdict is asked for after each result, so that a driver which only compiles still gets the model. Startup leaves no work for then.
+	rt := device.Runtime()
+	if mode, _ := o.Preparation.Resolve(rt.SupportsOnDemand()); mode == pipeline.Startup {
+		if err := rt.SelfTest(ctx); err != nil && !errors.Is(err, vk.ErrWrongResults) {
+			return nil, err
+		}
 	}
 	files, err := checkpoint.Open(path)
 	if err != nil {
 		return nil, named(err)
 	}
-	return &loader{files: files, memory: device.Memory(), verdict: verdict}, nil
+	return &loader{files: files, memory: device.Memory(), runtime: rt}, nil
 }
 
 // named puts the package's name before an error, if there is one.

@@ -12,6 +12,7 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/ops"
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 var dtypes = map[checkpoint.Type]ops.DType{
@@ -22,8 +23,7 @@ var dtypes = map[checkpoint.Type]ops.DType{
 // loader makes weights that are read from a model's files whenever they come to the device, and owns both.
 // It keeps its first error, and returns zero tensors from then on.
 type loader struct {
-	// verdict is that of the device's self-test. It replaces each result, so that a driver which only compiles still gets the model.
-	verdict error
+	runtime *pipeline.Runtime
 	files   *checkpoint.Checkpoint
 	memory  *memory.Manager
 	weights []*ops.Weights
