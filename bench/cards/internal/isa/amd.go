@@ -89,7 +89,7 @@ func (p *Program) emitAMD(op string, operands []string) {
 	case amdFloats.MatchString(op):
 		p.emitMultiply(inFloats, op, width, 1, some(operands, 1, 2))
 	case hasPrefix(op, "ds_swizzle", "ds_bpermute", "ds_permute"):
-		p.emit(Vector, width)
+		p.emitVector(op, width)
 	case hasPrefix(op, "ds_"):
 		p.emit(Shared, width)
 	case hasPrefix(op, "scratch_"):
@@ -99,7 +99,7 @@ func (p *Program) emitAMD(op string, operands []string) {
 	case hasPrefix(op, "s_buffer_load"):
 		p.emit(Global, 0).Loaded = float64(amdLoadBytes(op))
 	case hasPrefix(op, "v_"):
-		p.emit(Vector, width)
+		p.emitVector(op, width)
 	default:
 		p.emit(Scalar, 0)
 	}

@@ -77,7 +77,7 @@ func (p *Program) emitApple(op string, operands []string) {
 			in.Loaded = float64(width * number(operands[at][1:]) / 8 * len(operands[at+1]))
 		}
 	default:
-		p.emit(Vector, width)
+		p.emitVector(op, width)
 	}
 }
 

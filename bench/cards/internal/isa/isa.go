@@ -3,6 +3,7 @@
 package isa
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,6 +55,8 @@ type Mix struct {
 	bare                       float64
 	// guardsLoads says that a branch inside may load less.
 	guardsLoads bool
+	// shuffles says that, in some arm, invocations exchange values without shared memory.
+	shuffles bool
 }
 
 func (m *Mix) add(other Mix, times float64) {
@@ -68,6 +71,7 @@ func (m *Mix) add(other Mix, times float64) {
 	m.Loaded += times * other.Loaded
 	m.bare += times * other.bare
 	m.guardsLoads = m.guardsLoads || other.guardsLoads
+	m.shuffles = m.shuffles || other.shuffles
 }
 
 // strongest is the unit that does the real work. Beside it, the weaker ones only apply scales.
@@ -138,6 +142,12 @@ func (p *Program) emitMultiply(u unit, op string, width, each int, factors []str
 	if in.multiplications[u] = float64(width * each); strings.Contains(op, "mul") {
 		in.bare = in.multiplications[u]
 	}
+}
+
+var shuffle = regexp.MustCompile(`dpp|swizzle|permute|permlane|shfl|shuffle`)
+
+func (p *Program) emitVector(op string, width int) {
+	p.emit(Vector, width).shuffles = shuffle.MatchString(op)
 }
 
 func (p *Program) emitMatrix(multiplications int) {

@@ -152,6 +152,7 @@ func TestWhatCountsOfAMainLoop(t *testing.T) {
 		"so is the longer of equals":         {loop("A", fma(18)+other) + loop("B", fma(16)), 16, 17, false},
 		"an edge's narrower load is rare":    {loop("A", fma(8)+either(load+load, "s_cbranch_scc0 Z|"+load+"Z:|")), 8, 13, false},
 		"so is a slower way to load as much": {loop("A", fma(8)+either(load, other+other+load)), 8, 12, false},
+		"so is a shuffle's fallback":         {loop("A", fma(8)+either("v_mov_b32_dpp v0, v1|", store+"s_barrier|")), 8, 12, false},
 		"two ways to stage count half each":  {loop("A", fma(8)+either(store, other+other+other+store)), 8, 13, false},
 		"a denser inner loop takes over":     {loop("A", fma(16)+strings.Repeat(other, 8)+loop("B", fma(8))), 8, 9, true},
 		"a thinner one gets no credit":       {loop("A", fma(32)+loop("B", fma(24)+other+other)), 32, 60, false},

@@ -97,7 +97,10 @@ func (l *loop) walk(width int) Mix {
 			}
 			taken := along(arms[0], s.until)
 			for _, arm := range arms[1:] {
-				taken = usual(taken, along(arm, s.until), width)
+				other := along(arm, s.until)
+				shuffles := taken.shuffles || other.shuffles
+				taken = usual(taken, other, width)
+				taken.shuffles = shuffles
 			}
 			s.add(taken, 1)
 		}
@@ -176,6 +179,8 @@ func usual(a, b Mix, width int) Mix {
 		taken := either(a.Loaded > b.Loaded)
 		taken.guardsLoads = true
 		return taken
+	case a.shuffles != b.shuffles && either(!a.shuffles).Counts[Shared] > 0: // the other is for subgroups that are not full
+		return either(a.shuffles)
 	}
 	for _, kind := range []Kind{Barrier, Shared} {
 		if (a.Counts[kind] > 0) != (b.Counts[kind] > 0) {

@@ -71,7 +71,7 @@ func (p *Program) emitNVIDIA(isPredicated bool, result, op string, operands []st
 	case hasPrefix(result, "u") || hasPrefix(name, "bssy", "bsync", "bclear", "break", "exit"):
 		p.emit(Scalar, 0)
 	default:
-		p.emit(Vector, width)
+		p.emitVector(op, width)
 	}
 	c := &p.instructions[len(p.instructions)-1].counting
 	c.writes = result

@@ -75,7 +75,7 @@ func (p *Program) emitQualcomm(op string, operands []string, line string) {
 	case len(operands) == 0 || qualcommUniform.MatchString(operands[0]):
 		p.emit(Scalar, 0)
 	default:
-		p.emit(Vector, width)
+		p.emitVector(op, width)
 	}
 	if len(operands) < 2 || hasPrefix(name, "st") {
 		return
