@@ -177,6 +177,15 @@ func plantNonFinite(operand string, index []int, value float64) float64 {
 	return value
 }
 
+// plantEarly puts them where all rows see them, so that they pass through the loop without masks. Each KV head has its own.
+func plantEarly(operand string, index []int, value float64) float64 {
+	planted := map[string]float64{"k[0 0 5 0]": math.NaN(), "v[0 1 7 1]": math.Inf(1), "v[0 1 8 2]": math.NaN(), "k[0 2 0 3]": math.Inf(-1)}
+	if x, found := planted[fmt.Sprint(operand, index)]; found {
+		return x
+	}
+	return value
+}
+
 // plantRising makes later keys outweigh earlier ones, so that the running sums keep shrinking.
 func plantRising(operand string, index []int, value float64) float64 {
 	if operand == "k" {
@@ -206,6 +215,7 @@ var (
 			batch: 4, heads: 3, kvHeads: 1, queries: 1, keys: 1023, sequences: 3, causal: true,
 			lengths: []uint32{0, 2000, 1023, 7}, positions: []uint32{5, 200, 5000, 33}, rows: []uint32{0, 1, math.MaxUint32, 1},
 		},
+		{batch: 1, heads: 9, kvHeads: 3, queries: 1, keys: 300, plant: plantEarly},
 	}
 )
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // These force no variant, so each takes what the simulated card would, in its subgroups and on its matrix units.
@@ -49,6 +50,22 @@ func TestAttentionOnTheCard(t *testing.T) {
 	g, card := onTheCard(t)
 	checkAttentionCases(g, attentionForm{dim: 64, q: F32, k: F16, v: F16, allowF16: true}, attentionPrompts[1:3], attentionDecodes[1:3])
 	card.RanOnMatrices("attention")
+}
+
+// A driver that cannot pin subgroups may make them narrower than it says, as Intel's card does. The kernel must then do without shuffles.
+func TestAttentionInUnpinnedSubgroupsOnTheCard(t *testing.T) {
+	g, _ := onTheCard(t)
+	c, f := attentionTestCase{batch: 1, heads: 3, kvHeads: 1, queries: 1, keys: 70, plant: plantRising}, attentionForm{dim: 64, q: F32, k: F32, v: F32}
+	q, k, v := c.operands(g, f)
+	device := g.Info()
+	device.Features.ExactSubgroups = false
+	g.computes(F32, []int{1, c.queries, c.heads, f.dim}, func(r *pipeline.Recorder) Tensor {
+		result := newTemporary(r, "result", F32, 1, c.queries, c.heads, f.dim)
+		job := attentionJob{q: q.Tensor, k: k.Tensor, v: v.Tensor, result: result.Transpose(1, 2), options: AttentionOptions{Scale: 0.125}}
+		job.variant, _ = job.choose(r)
+		job.dispatch(r, job.kernel(device), 1, Tensor{})
+		return result
+	}, c.want(q, k, v, 0x1p-21))
 }
 
 func TestRowsOnTheCard(t *testing.T) {

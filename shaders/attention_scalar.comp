@@ -33,9 +33,10 @@ const float HEADROOM = 8;
 const float MASKED = -1;
 
 shared vec4 exchange[EXCHANGE_QUADS];
+shared Tile parked;
 
 uint id, lane, keyTeam, rowTeam;
-uint keyStart, valueStart; // the lane's first pack of the team's first key
+uint nextKey, nextValue; // the places of the lane's first packs in the coming step
 Pack queries[PART_ROWS][LANE_PACKS], values[PART_ROWS][LANE_PACKS];
 // A component for each row that the lane weighs.
 vec4 reference, weight, exponents;
@@ -63,6 +64,11 @@ float shuffled(float x, uint apart) {
 	if (apart == 2) return subgroupQuadSwapVertical(x);
 	return apart == 3 ? subgroupQuadSwapDiagonal(x) : subgroupShuffleXor(x, apart);
 }
+
+// On chips with narrow subgroups each field of the tile would hold a whole register through the main loop.
+bool parksTile() { return gl_SubgroupSize < 32; }
+#else
+bool parksTile() { return false; }
 #endif
 
 float ofLane(float x, uint apart) {
@@ -98,9 +104,13 @@ vec4 ownScores(Loaded key[LANE_PACKS]) {
 
 // Gives the factors for the sums of the lane's own rows.
 vec4 raiseReference(vec4 highest) {
-	vec4 raised = max(reference, highest), shrink = exp2(reference - raised);
-	reference = raised;
-	weight *= shrink;
+	vec4 shrink = vec4(1);
+	EACH_OWN_ROW {
+		float raised = max(reference[r], highest[r]);
+		shrink[r] = exp2(reference[r] - raised);
+		reference[r] = raised;
+		weight[r] *= shrink[r];
+	}
 	return shrink;
 }
 
@@ -133,15 +143,17 @@ vec4 weigh(vec4 exponent) {
 }
 
 // Takes a step of keys that all rows see.
-void attend(uint first) {
+void attend() {
 	Loaded key[LANE_PACKS], value[TEAM_KEYS][LANE_PACKS];
 	vec4 scores[TEAM_KEYS], highest;
 	EACH_KEY {
-		LOAD_LINE(key, k, K_TYPE, keyStart + (first + i * KEY_TEAMS) * keyStride());
+		LOAD_LINE(key, k, K_TYPE, nextKey + i * KEY_TEAMS * keyStride());
 		scores[i] = ownScores(key);
 		highest = i == 0 ? scores[i] : max(highest, scores[i]);
 	}
-	EACH_KEY LOAD_LINE(value[i], v, V_TYPE, valueStart + (first + i * KEY_TEAMS) * valueStride()); // early, to arrive during the softmax
+	EACH_KEY LOAD_LINE(value[i], v, V_TYPE, nextValue + i * KEY_TEAMS * valueStride()); // early, to arrive during the softmax
+	nextKey += STEP_KEYS * keyStride();
+	nextValue += STEP_KEYS * valueStride();
 	makeRoomFor(highest);
 	EACH_KEY scores[i] = ofAllRows(weigh(scores[i] - reference));
 	// With the keys innermost, a compiler that keeps a loop's old sums apart from the new needs few registers for those between.
@@ -204,6 +216,7 @@ void emitRows() {
 
 void main() {
 	if (!findTile()) return;
+	if (parksTile() && gl_LocalInvocationID.x == 0) parked = tile;
 	id = gl_LocalInvocationID.x;
 #ifdef SUBGROUPS
 	if (canShuffle()) id = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
@@ -211,8 +224,8 @@ void main() {
 	lane = id % LANES;
 	keyTeam = id / LANES % KEY_TEAMS;
 	rowTeam = ROW_TEAMS == 1 ? 0 : id / LANES / KEY_TEAMS;
-	keyStart = keyPlace(keyTeam, lanePack(0));
-	valueStart = valuePlace(keyTeam, lanePack(0));
+	nextKey = keyPlace(tile.begin + keyTeam, lanePack(0));
+	nextValue = valuePlace(tile.begin + keyTeam, lanePack(0));
 
 	reference = vec4(LOWEST);
 	weight = exponents = vec4(0);
@@ -220,7 +233,11 @@ void main() {
 		queries[r][j] = widened(Q_TYPE, qLoad(queryPlace(laneRow(r), lanePack(j)), lanePack(j))) * p.scale;
 		values[r][j] = Pack(0);
 	}
-	for (uint first = tile.begin; first < tile.edge; first += STEP_KEYS) attend(first);
+	for (uint first = tile.begin; first < tile.edge; first += STEP_KEYS) attend();
+	if (parksTile()) {
+		barrier();
+		tile = parked;
+	}
 	uvec4 ends = uvec4(0);
 	EACH_OWN_ROW ends[r] = min(keysSeen(laneRow(r)), tile.end);
 	for (uint first = tile.edge; first < tile.end; first += KEY_TEAMS) attendAtEdge(first + keyTeam, ends);

@@ -101,6 +101,8 @@ type Features struct {
 	MemoryBudget       bool `json:"memory_budget"`  // the driver reports how much may be used
 	TransferQueue      bool `json:"transfer_queue"` // copies run beside kernels
 	Statistics         bool `json:"statistics"`     // the driver tells what its compiler made of a kernel
+	// ExactSubgroups tells that a kernel which asks for a subgroup size is sure to get full subgroups of that size.
+	ExactSubgroups bool `json:"exact_subgroups"`
 	// MatrixShapes are the cooperative-matrix products of f16 with f32 sums, best first.
 	MatrixShapes []MatrixShape `json:"matrix_shapes"`
 	// NoMatrixAttention marks a driver that is known to miscompile attention on them, but not plain products.

@@ -61,8 +61,8 @@ func (in *instance) readProperties(a *adapter, offered map[string]bool) {
 	f.SubgroupBallot, f.SubgroupShuffle = subgroups(vulkan.SubgroupFeatureBallotBit), subgroups(vulkan.SubgroupFeatureShuffleBit)
 	f.SubgroupQuad = subgroups(vulkan.SubgroupFeatureQuadBit)
 	a.readSubgroupSizes(sizes)
-	knowsSubgroups := a.pinsSubgroups || has["computeFullSubgroups"] && sizes.MinSubgroupSize == sizes.MaxSubgroupSize
-	if has["cooperativeMatrix"] && knowsSubgroups && f.Float16 && f.Storage16 && f.MemoryModel {
+	f.ExactSubgroups = a.pinsSubgroups || has["computeFullSubgroups"] && sizes.MinSubgroupSize == sizes.MaxSubgroupSize
+	if has["cooperativeMatrix"] && f.ExactSubgroups && f.Float16 && f.Storage16 && f.MemoryModel {
 		f.MatrixShapes = in.matrixShapes(a.handle)
 	}
 }

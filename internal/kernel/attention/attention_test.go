@@ -19,7 +19,7 @@ func card(narrowest, widest, registers, sharedKiB int, shapes ...vk.MatrixShape)
 			SubgroupSize: widest, MinSubgroupSize: narrowest, MaxSubgroupSize: widest, Registers: registers, Cores: 64,
 			SharedBytes: sharedKiB << 10, StorageBindings: 16, Invocations: 1024, WorkgroupSize: [3]int{1024, 1024, 64},
 		},
-		Features: vk.Features{SubgroupShuffle: true, SubgroupVote: true, SubgroupQuad: true, MatrixShapes: shapes},
+		Features: vk.Features{SubgroupShuffle: true, SubgroupVote: true, SubgroupQuad: true, ExactSubgroups: true, MatrixShapes: shapes},
 	}
 }
 
@@ -27,11 +27,15 @@ func cards() map[string]vk.Info {
 	square := vk.MatrixShape{M: 16, N: 16, K: 16}
 	guaranteed := card(4, 4, 0, 16)
 	guaranteed.Features, guaranteed.Limits.Invocations, guaranteed.Limits.StorageBindings = vk.Features{}, 128, 4
+	rdna2, apple, adreno := card(32, 64, 256, 64), card(32, 32, 128, 32), card(64, 128, 192, 32)
+	apple.Features.ExactSubgroups = false // as under MoltenVK
+	rdna2.Limits.CoreRegisters, rdna2.Limits.CoreInvocations = 65536, 2048
+	adreno.Limits.CoreRegisters, adreno.Limits.CoreInvocations = 49152, 2048
 	return map[string]vk.Info{
-		"rdna2": card(32, 64, 256, 64), "rdna3": card(32, 64, 256, 64, square),
+		"rdna2": rdna2, "rdna3": card(32, 64, 256, 64, square),
 		"ampere": card(32, 32, 255, 48, square), "16x8x16": card(32, 32, 0, 48, vk.MatrixShape{M: 16, N: 8, K: 16}),
 		"xe-lp": card(8, 32, 128, 48), "xe2": card(16, 32, 128, 48, vk.MatrixShape{M: 8, N: 16, K: 16}),
-		"apple": card(32, 32, 128, 32), "adreno": card(64, 128, 192, 32),
+		"apple": apple, "adreno": adreno,
 		"32x32x32":   card(32, 32, 0, 48, vk.MatrixShape{M: 32, N: 32, K: 32}),
 		"8x8x8":      card(8, 8, 0, 32, vk.MatrixShape{M: 8, N: 8, K: 8}),
 		"guaranteed": guaranteed,
@@ -123,8 +127,10 @@ func TestTilesFollowTheHardware(t *testing.T) {
 		{"rdna3", halves(8, 4, 128), "16 rows, 64 keys, 256 invocations, subgroups of 64"},
 		{"xe2", halves(8, 8192, 128), "32 rows, 64 keys, 256 invocations, subgroups of 16"},
 		{"rdna2", halves(8, 8192, 128), "64 rows, 4 keys, 256 invocations, subgroups of 32"},
+		{"rdna2", halves(8, 4, 128), "4 rows, 16 keys, 128 invocations, subgroups of 32"},
 		{"xe-lp", halves(8, 8192, 128), "32 rows, 2 keys, 128 invocations, subgroups of 8"},
-		{"apple", halves(3, 3, 64), "4 rows, 32 keys, 128 invocations, subgroups of 0"},
+		{"adreno", halves(8, 4, 128), "4 rows, 8 keys, 128 invocations, subgroups of 64"},
+		{"apple", halves(3, 3, 64), "4 rows, 128 keys, 256 invocations, subgroups of 0"},
 	} {
 		k := preferred(cards()[c.card], c.problem)
 		got := fmt.Sprintf("%d rows, %d keys, %d invocations, subgroups of %d", k.TileRows, k.StepKeys, k.invocations, k.Shader(c.problem).SubgroupSize)

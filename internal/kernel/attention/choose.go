@@ -43,15 +43,13 @@ const (
 func (k Kernel) rank(p Problem, device vk.Info) int64 {
 	// A cooperative kernel needs about this many registers beside those that it holds.
 	const workingRegisters = 96
-	// With more shared memory than this for each invocation, few subgroups are resident.
-	const modestSharedBytes = 128
+	// With more than these for each invocation, few subgroups are resident.
+	const modestRegisters, modestSharedBytes = 112, 128
 
 	t, limits := k.Variant.Tile, device.Limits
 	switch {
 	case !k.Variant.Uses(catalog.CooperativeMatrix):
-		// Chips with narrow subgroups spend whole registers on what all lanes share, and decoding wants many subgroups resident.
-		isTight := narrowest(limits) < 32 || p.isDecoding() && !hasManyRegisters(limits)
-		if t.LaneKeys > 2 && isTight {
+		if isCrowded(t, p, limits) {
 			return crowdedScalar
 		}
 		return scalar
@@ -64,12 +62,26 @@ func (k Kernel) rank(p Problem, device vk.Info) int64 {
 		return unsuited
 	case p.isDecoding():
 		return unsuited
-	case k.sharedBytes > modestSharedBytes*k.invocations, k.TileRows >= 2*p.Rows:
+	case k.heldRegisters > modestRegisters, k.sharedBytes > modestSharedBytes*k.invocations, k.TileRows >= 2*p.Rows:
 		return fairMatrices
 	case k.TileRows > 64 && k.Workgroups(p) < 2*catalog.WorkgroupsToFill(device):
 		return fairMatrices // a tall tile pays only while it leaves workgroups to spare
 	}
 	return fullMatrices
+}
+
+// isCrowded is true of a scalar tile whose keys take more registers than a device can spare.
+func isCrowded(t Tile, p Problem, l vk.Limits) bool {
+	// With several keys in a step an invocation takes up to this many, and a core should stay a quarter full.
+	const severalKeys = 128
+	resident, wanted := l.CoreRegisters/severalKeys, l.CoreInvocations/4
+	switch {
+	case t.LaneKeys <= 2:
+		return t.LaneKeys > 1 && resident < wanted
+	case narrowest(l) < 32:
+		return true // such chips spend whole registers on what all lanes share
+	}
+	return resident < wanted || p.isDecoding() && wanted > 0 && resident == wanted // waiting for memory takes more
 }
 
 // registers guesses where the device does not tell: chips with narrow subgroups have few.

@@ -88,15 +88,16 @@ func fitScalar(v Variant, p Problem, device vk.Info) (Kernel, bool) {
 	const mostSums = 64
 	// A taller tile would have more keys that only some of its rows see.
 	const mostTileRows = 64
-	// For the keys or the values of a step.
+	// What the keys or the values of a step may take, if it has more than two.
 	const loadRegisters = 16
+	const parkedQuads = 3
 
 	k, width := Kernel{Variant: v}, 1
 	lanes := powerOfTwoFrom(units.DivideUp(p.Dim, v.Tile.LaneColumns))
 	if v.Uses(catalog.SubgroupShuffle) {
 		width = narrowest(device.Limits)
 		lanes = min(lanes, width)
-		if width < device.Limits.MaxSubgroupSize {
+		if device.Features.ExactSubgroups {
 			k.subgroupSize = width
 		}
 	}
@@ -113,10 +114,10 @@ func fitScalar(v Variant, p Problem, device vk.Info) (Kernel, bool) {
 	if enough := max(powerOfTwoFrom(mostTileRows/mostRows), width/lanes); rowTeams >= enough {
 		teams, rowTeams = enough, enough
 	}
-	keyTeams, teamKeys := teams/rowTeams, min(v.Tile.LaneKeys, max(loadRegisters/(lanePacks*p.packRegisters()), 1))
+	keyTeams, teamKeys := teams/rowTeams, min(v.Tile.LaneKeys, max(loadRegisters/(lanePacks*p.packRegisters()), 2))
 	k.invocations, k.TileRows, k.StepKeys = teams*lanes, rowTeams*k.PartRows, keyTeams*teamKeys
 	exchange := 2 * lanePacks * k.invocations
-	k.sharedBytes, k.constants = exchange*quadBytes, []int{k.PartRows, lanes, keyTeams, exchange, oneIf(k.subgroupSize > 0)}
+	k.sharedBytes, k.constants = (exchange+parkedQuads)*quadBytes, []int{k.PartRows, lanes, keyTeams, exchange, oneIf(k.subgroupSize > 0)}
 	return k, true
 }
 

@@ -42,17 +42,17 @@ var Family = catalog.NewFamily("attention", []Variant{
 	// For decoding.
 	cooperative(Tile{RowFragments: 1, KeyFragments: 4, SubgroupFragments: 1, Slices: 4}, ""),
 	// For prompts.
-	cooperative(Tile{RowFragments: 8, KeyFragments: 2, SubgroupFragments: 1, Slices: 1}, "attention_cooperative/8x2x2"),
+	cooperative(Tile{RowFragments: 8, KeyFragments: 2, SubgroupFragments: 2, Slices: 2}, "attention_cooperative/8x2x2"),
+	cooperative(Tile{RowFragments: 8, KeyFragments: 2, SubgroupFragments: 1, Slices: 1}, ""),
 	cooperative(Tile{RowFragments: 4, KeyFragments: 2, SubgroupFragments: 1, Slices: 1}, "attention_cooperative/4x2x1"),
 	cooperative(Tile{RowFragments: 4, KeyFragments: 2, SubgroupFragments: 1, Slices: 2}, "attention_cooperative/4x4x1"),
 	// For few registers or wide heads.
-	cooperative(Tile{RowFragments: 8, KeyFragments: 4, SubgroupFragments: 2, Slices: 4, SharedQueries: 1}, ""),
 	cooperative(Tile{RowFragments: 4, KeyFragments: 4, SubgroupFragments: 1, Slices: 4, SharedQueries: 1}, ""),
 	cooperative(Tile{RowFragments: 2, KeyFragments: 2, SubgroupFragments: 1, Slices: 2, SharedQueries: 1}, ""),
 
 	shuffling(Tile{Invocations: 256, LaneRows: 4, LaneColumns: 8, LaneKeys: 4}, ""),
 	shuffling(Tile{Invocations: 128, LaneRows: 4, LaneColumns: 8, LaneKeys: 2}, "attention_scalar_subgroup/128x4x16x2"),
-	shuffling(Tile{Invocations: 128, LaneRows: 2, LaneColumns: 8, LaneKeys: 2}, ""),
+	shuffling(Tile{Invocations: 128, LaneRows: 4, LaneColumns: 8, LaneKeys: 1}, ""),
 
 	{Shader: "attention_scalar_plain", Only: catalog.CPU, Tile: Tile{Invocations: 8, LaneRows: 4, LaneColumns: 256, LaneKeys: 1}},
 	{Shader: minimal, Tile: Tile{Invocations: 128, LaneRows: 4, LaneColumns: 16, LaneKeys: 2}},
