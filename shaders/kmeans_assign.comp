@@ -7,9 +7,6 @@
 #include "kmeans_search.glsl"
 #include "kmeans_tile.glsl"
 
-// Some compilers start all the loads of straight-line code at once, whatever registers that takes.
-layout(constant_id = 10) const uint UNROLLED = 4; // columns
-
 const uint MY_QUADS = MY_CENTROIDS / 4, TILE_QUADS = TILE_CENTROIDS / 4;
 
 // The rows' slab is stored quad by quad, with padding that spreads the stores over the banks.

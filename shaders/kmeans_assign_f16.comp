@@ -10,10 +10,10 @@
 #include "kmeans_search.glsl"
 #include "kmeans_tile.glsl"
 
-layout(constant_id = 10) const uint M = 16;
-layout(constant_id = 11) const uint N = 16;
-layout(constant_id = 12) const uint K = 16;
-layout(constant_id = 13) const uint SUBGROUP = 32;
+layout(constant_id = 11) const uint M = 16;
+layout(constant_id = 12) const uint N = 16;
+layout(constant_id = 13) const uint K = 16;
+layout(constant_id = 14) const uint SUBGROUP = 32;
 
 layout(binding = 1) readonly buffer ModelHalves { uvec4 modelHalves[]; };
 
@@ -32,6 +32,9 @@ const uint CENTROID_FETCHES = (TILE_CENTROIDS * OCTETS + THREADS - 1) / THREADS;
 mat2x4 nextRows[ROW_FETCHES];
 uvec4 nextCentroids[CENTROID_FETCHES];
 float norms[ROW_FETCHES]; // of the octets that this invocation fetches
+
+uint firstRow, firstMine; // of this subgroup, within the tile
+coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
 
 void fetch(uint cluster, uint slab) {
     uint octet = slab * OCTETS + placeOf(OCTETS);
@@ -62,15 +65,29 @@ void stage(uint slab) {
     barrier();
 }
 
+void addProducts(uint octet) {
+    coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> x[FRAGMENTS_DOWN];
+    [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
+        coopMatLoad(x[r], tile, (firstRow + r * M) * STRIDE + octet, STRIDE, gl_CooperativeMatrixLayoutRowMajor);
+    }
+    [[unroll]] for (uint c = 0; c < FRAGMENTS_ACROSS; c++) {
+        coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> centroids;
+        coopMatLoad(centroids, tile, CENTROID_SLAB + (firstMine + c * N) * STRIDE + octet, STRIDE, gl_CooperativeMatrixLayoutColumnMajor);
+        [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
+            sums[r * FRAGMENTS_ACROSS + c] = coopMatMulAdd(x[r], centroids, sums[r * FRAGMENTS_ACROSS + c]);
+        }
+    }
+}
+
 void main() {
     uint first = gl_SubgroupID * SUBGROUP, me = first + gl_SubgroupInvocationID;
-    uint firstRow = first % TILE_ROWS, firstMine = first / TILE_ROWS * MY_CENTROIDS;
+    firstRow = first % TILE_ROWS;
+    firstMine = first / TILE_ROWS * MY_CENTROIDS;
     Nearest nearest = NONE;
 
     uint end = searchEnd();
     if (FETCHES_AHEAD) fetch(firstCentroid, 0);
     for (uint cluster = firstCentroid; cluster < end; cluster += TILE_CENTROIDS) {
-        coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
         [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN * FRAGMENTS_ACROSS; i++) sums[i] = coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>(0);
         [[unroll]] for (uint i = 0; i < ROW_FETCHES; i++) norms[i] = 0;
 
@@ -80,18 +97,8 @@ void main() {
             uint next = slab + 1 < SLABS ? cluster : cluster + TILE_CENTROIDS;
             if (FETCHES_AHEAD && next < end) fetch(next, slab + 1 < SLABS ? slab + 1 : 0);
 
-            [[dont_unroll]] for (uint octet = 0; octet < OCTETS; octet += K / 8) {
-                coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> x[FRAGMENTS_DOWN];
-                [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
-                    coopMatLoad(x[r], tile, (firstRow + r * M) * STRIDE + octet, STRIDE, gl_CooperativeMatrixLayoutRowMajor);
-                }
-                [[unroll]] for (uint c = 0; c < FRAGMENTS_ACROSS; c++) {
-                    coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> centroids;
-                    coopMatLoad(centroids, tile, CENTROID_SLAB + (firstMine + c * N) * STRIDE + octet, STRIDE, gl_CooperativeMatrixLayoutColumnMajor);
-                    [[unroll]] for (uint r = 0; r < FRAGMENTS_DOWN; r++) {
-                        sums[r * FRAGMENTS_ACROSS + c] = coopMatMulAdd(x[r], centroids, sums[r * FRAGMENTS_ACROSS + c]);
-                    }
-                }
+            [[dont_unroll]] for (uint column = 0; column < DEPTH; column += UNROLLED) {
+                [[unroll]] for (uint i = 0; i < UNROLLED; i += K) addProducts(column / 8 + i / 8);
             }
         }
 

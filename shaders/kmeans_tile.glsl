@@ -7,6 +7,8 @@ layout(constant_id = 6) const uint DEPTH = 32; // columns in a slab
 layout(constant_id = 7) const uint MY_ROWS = 1;
 layout(constant_id = 8) const uint MY_CENTROIDS = 64;
 layout(constant_id = 9) const bool FETCHES_AHEAD = true; // the next slab travels to registers while one is multiplied
+// Some compilers start all the loads of straight-line code at once, whatever registers that takes.
+layout(constant_id = 10) const uint UNROLLED = 32; // columns
 
 const uint ACROSS = TILE_CENTROIDS / MY_CENTROIDS, DOWN = TILE_ROWS / MY_ROWS, THREADS = ACROSS * DOWN;
 const uint SLABS = PADDED_COLUMNS / DEPTH, SLAB_QUADS = DEPTH / 4;

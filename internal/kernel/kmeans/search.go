@@ -17,7 +17,7 @@ type Tile struct {
 	Rows, Centroids, Depth int
 	// A part is the scores that one invocation keeps. On the matrix units it has one row.
 	PartRows, PartCentroids int
-	// Unrolled is how many columns are straight-line code. On the matrix units, their shape decides.
+	// Unrolled is how many columns are straight-line code.
 	Unrolled int
 	// SlabsAhead is 1 if the next slab travels to registers while one is multiplied.
 	SlabsAhead int
@@ -28,20 +28,20 @@ func (t Tile) Workgroup() int { return t.Rows / t.PartRows * t.Centroids / t.Par
 
 // Assign finds the nearest centroids. Of the rows with equally many, those that need more registers come first.
 var Assign = catalog.NewFamily("kmeans_assign", []catalog.Variant[Tile]{
-	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 256, PartCentroids: 64, SlabsAhead: 1}),
-	matrix(catalog.GPU, Tile{Rows: 128, Centroids: 128, PartCentroids: 64, SlabsAhead: 1}),
-	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 128, PartCentroids: 32, SlabsAhead: 1}),
-	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 128, PartCentroids: 32}),
-	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 64, PartCentroids: 32}),
-	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 32, PartCentroids: 16, SlabsAhead: 1}),
-	matrix(catalog.CPU, Tile{Rows: 64, Centroids: 32, PartCentroids: 32}),
+	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 256, PartCentroids: 64, Unrolled: 32}),
+	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 256, PartCentroids: 64, Unrolled: 32, SlabsAhead: 1}),
+	matrix(catalog.GPU, Tile{Rows: 128, Centroids: 128, PartCentroids: 64, Unrolled: 32}),
+	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 128, PartCentroids: 32, Unrolled: 16, SlabsAhead: 1}),
+	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 64, PartCentroids: 32, Unrolled: 16}),
+	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 32, PartCentroids: 16, Unrolled: 16, SlabsAhead: 1}),
+	matrix(catalog.CPU, Tile{Rows: 64, Centroids: 64, PartCentroids: 64, Unrolled: 16}),
 
 	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 128, Depth: 16, PartRows: 4, PartCentroids: 16, Unrolled: 4, SlabsAhead: 1}),
 	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 128, Depth: 8, PartRows: 4, PartCentroids: 16, Unrolled: 1, SlabsAhead: 1}),
 	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 64, Depth: 16, PartRows: 4, PartCentroids: 8, Unrolled: 4, SlabsAhead: 1}),
 	scalar(catalog.GPU, Tile{Rows: 64, Centroids: 64, Depth: 16, PartRows: 4, PartCentroids: 8, Unrolled: 1, SlabsAhead: 1}),
-	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 32, Depth: 16, PartRows: 2, PartCentroids: 8, Unrolled: 4, SlabsAhead: 1}),
-	scalar(catalog.GPU, Tile{Rows: 64, Centroids: 16, Depth: 16, PartRows: 1, PartCentroids: 8, Unrolled: 4, SlabsAhead: 1}),
+	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 32, Depth: 16, PartRows: 4, PartCentroids: 8, Unrolled: 2, SlabsAhead: 1}),
+	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 16, Depth: 16, PartRows: 2, PartCentroids: 8, Unrolled: 4, SlabsAhead: 1}),
 	scalar(catalog.CPU, Tile{Rows: 64, Centroids: 128, Depth: 16, PartRows: 8, PartCentroids: 16, Unrolled: 1}),
 	scalar(catalog.CPU, Tile{Rows: 128, Centroids: 64, Depth: 16, PartRows: 8, PartCentroids: 16, Unrolled: 1}),
 	scalar(catalog.CPU, Tile{Rows: 128, Centroids: 32, Depth: 16, PartRows: 8, PartCentroids: 8, Unrolled: 2}),
@@ -115,9 +115,9 @@ func fit(v catalog.Variant[Tile], device vk.Info, k, columns int) Search {
 		t.Unrolled = min(t.Unrolled, t.Depth)
 	}
 	s := Search{Layout: Layout{columns, units.RoundUp(columns, t.Depth), units.RoundUp(k, t.Centroids)}, Tile: t, InF16: inF16}
-	constants := s.Constants(t.Workgroup(), t.Rows, t.Centroids, t.Depth, t.PartRows, t.PartCentroids, t.SlabsAhead)
+	constants := s.Constants(t.Workgroup(), t.Rows, t.Centroids, t.Depth, t.PartRows, t.PartCentroids, t.SlabsAhead, t.Unrolled)
 	if !inF16 {
-		s.Shader = v.Specialized(append(constants, t.Unrolled)...)
+		s.Shader = v.Specialized(constants...)
 		return s
 	}
 	shape, _ := t.matrixShape(device)
@@ -129,8 +129,7 @@ func fit(v catalog.Variant[Tile], device vk.Info, k, columns int) Search {
 
 // Loops bounds the iterations that an invocation spends on one tile of centroids.
 func (s Search) Loops() int {
-	const shallowestMatrix = 8
-	return s.PaddedColumns/cmp.Or(s.Tile.Unrolled, shallowestMatrix) + s.PaddedColumns/s.Tile.Depth + 1
+	return s.PaddedColumns/s.Tile.Unrolled + s.PaddedColumns/s.Tile.Depth + 1
 }
 
 // cost counts a row's products. Bringing the row to a tile costs as much as rowCost centroids do.
@@ -165,7 +164,7 @@ func (t Tile) matrixShape(device vk.Info) (vk.MatrixShape, bool) {
 	for _, shape := range device.Features.MatrixShapes {
 		subgroup := subgroupFor(device, shape)
 		shared := max(2*(t.Depth+8)*(t.Rows+t.Centroids), 4*(shape.N+4)*t.Workgroup()) + t.Rows*t.Depth/2
-		if subgroup <= min(device.Limits.MaxSubgroupSize, t.Rows) && t.PartCentroids%shape.N == 0 && t.Depth%shape.K == 0 && shared <= device.Limits.SharedBytes {
+		if subgroup <= min(device.Limits.MaxSubgroupSize, t.Rows) && t.PartCentroids%shape.N == 0 && t.Unrolled%shape.K == 0 && shared <= device.Limits.SharedBytes {
 			return shape, true
 		}
 	}
