@@ -148,7 +148,21 @@ func TestPassStaysWithinLoopLimits(t *testing.T) {
 	checkPass(t, shard, values, nearRows(all, k, columns))
 }
 
-// All rows then lie in one cell of each slab, which is the longest sum that kmeans_sum has.
+// One invocation sums a whole slab here. Equal terms all round one way, so a plain sum of them would be off by 3e-4.
+func TestTheLongestSumKeepsItsDigits(t *testing.T) {
+	share.To(t, share.Lavapipe)
+	const rows, k, value = 1 << 15, 1 << 12, float32(0.1)
+	centroids := slices.Repeat([]float64{10}, k)
+	centroids[0] = 0
+	shard := openShard(t, scoriatest.Open(t), slices.Repeat([]float32{value}, rows), F32, k, 1)
+	require.Equal(t, rows, shard.tiling.slabRows(rows))
+	pass, err := shard.Pass(t.Context(), centroids)
+	require.NoError(t, err)
+	assert.EqualValues(t, rows, pass.Counts[0])
+	assert.InEpsilon(t, rows*float64(value), pass.Offsets[0], 3e-5)
+	assert.InEpsilon(t, rows*float64(value)*float64(value), pass.Inertia, 3e-5)
+}
+
 func TestEqualCentroidsGiveTheFirst(t *testing.T) {
 	device, values := scoriatest.Open(t), points(3000, 7, plain)
 	for _, precision := range precisions(t, device) {

@@ -88,9 +88,13 @@ func attentionCase(name, cache string, heads, kvHeads, queries, keys, dim int, p
 func allCases() []testCase {
 	all := slices.Concat(benchmarkCases(), modelCases())
 	for _, p := range []cluster.Precision{cluster.F32, cluster.F16} {
-		all = append(all, kMeansCase("kmeans-gpt2", 50257, 768, 256, p), kMeansCase("kmeans-digits", 1797, 64, 10, p))
+		all = append(all, kMeansCase("kmeans-gpt2", 50257, 768, 256, p), kMeansCase("kmeans-digits", 1797, 64, 10, p),
+			kMeansCase("kmeans-odd", 100_000, 33, 30, p), kMeansCase("kmeans-short", 100_000, 3, 60, p))
 	}
-	return append(all, nearestCase("knn-cosine", 50257, 768, 50, 100, cluster.Cosine))
+	// Between them, these take each tile of distances and the formulas that need the most registers.
+	return append(all, nearestCase("knn-cosine", 50257, 768, 50, 100, cluster.Cosine),
+		nearestCase("knn-one-query", 100_000, 63, 1, 1, cluster.Manhattan), nearestCase("knn-hamming", 100_000, 63, 4, 10, cluster.Hamming),
+		nearestCase("knn-powers", 100_000, 63, 1000, 10, cluster.Minkowski(7)), nearestCase("knn-long-lists", 30, 63, 1000, 30, cluster.Chebyshev))
 }
 
 func benchmarkCases() (all []testCase) {

@@ -34,7 +34,7 @@ var Assign = catalog.NewFamily("kmeans_assign", []catalog.Variant[Tile]{
 	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 128, PartCentroids: 32, Unrolled: 16, SlabsAhead: 1}),
 	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 64, PartCentroids: 32, Unrolled: 16}),
 	matrix(catalog.GPU, Tile{Rows: 64, Centroids: 32, PartCentroids: 16, Unrolled: 16, SlabsAhead: 1}),
-	matrix(catalog.CPU, Tile{Rows: 64, Centroids: 64, PartCentroids: 64, Unrolled: 16}),
+	matrix(catalog.CPU, Tile{Rows: 128, Centroids: 64, PartCentroids: 64, Unrolled: 16}),
 
 	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 128, Depth: 16, PartRows: 4, PartCentroids: 16, Unrolled: 4, SlabsAhead: 1}),
 	scalar(catalog.GPU, Tile{Rows: 128, Centroids: 128, Depth: 8, PartRows: 4, PartCentroids: 16, Unrolled: 1, SlabsAhead: 1}),
@@ -110,21 +110,21 @@ func findSearch(d catalog.Device, k, columns int, inF16 bool) (Search, bool) {
 
 func fit(v catalog.Variant[Tile], device vk.Info, k, columns int) Search {
 	t, inF16 := v.Tile, v.Uses(catalog.CooperativeMatrix)
-	if width := units.RoundUp(columns, 4); !inF16 && width < 16 {
+	var subgroup int
+	var ofMatrices []int
+	if inF16 {
+		shape, _ := t.matrixShape(device)
+		subgroup = subgroupFor(device, shape)
+		ofMatrices = []int{shape.M, shape.N, shape.K, subgroup}
+	} else if width := units.RoundUp(columns, 4); width < 16 {
 		t.Depth = min(t.Depth, width&-width) // a short row takes no padding
 		t.Unrolled = min(t.Unrolled, t.Depth)
 	}
-	s := Search{Layout: Layout{columns, units.RoundUp(columns, t.Depth), units.RoundUp(k, t.Centroids)}, Tile: t, InF16: inF16}
-	constants := s.Constants(t.Workgroup(), t.Rows, t.Centroids, t.Depth, t.PartRows, t.PartCentroids, t.SlabsAhead, t.Unrolled)
-	if !inF16 {
-		s.Shader = v.Specialized(constants...)
-		return s
-	}
-	shape, _ := t.matrixShape(device)
-	subgroup := subgroupFor(device, shape)
-	s.Shader = v.Specialized(append(constants, shape.M, shape.N, shape.K, subgroup)...)
-	s.Shader.SubgroupSize = subgroup
-	return s
+	layout := Layout{columns, units.RoundUp(columns, t.Depth), units.RoundUp(k, t.Centroids)}
+	constants := layout.Constants(t.Workgroup(), t.Rows, t.Centroids, t.Depth, t.PartRows, t.PartCentroids, t.SlabsAhead, t.Unrolled)
+	shader := v.Specialized(append(constants, ofMatrices...)...)
+	shader.SubgroupSize = subgroup
+	return Search{layout, t, inF16, shader}
 }
 
 // Loops bounds the iterations that an invocation spends on one tile of centroids.

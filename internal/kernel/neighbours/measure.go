@@ -96,10 +96,9 @@ func (p Pairs) class() string {
 
 // cost counts the instructions for one column: arithmetic for each pair, and loads for each part and each tile.
 func (p Pairs) cost(device vk.Info, t Tile) int64 {
-	const tileLoad = 16
-	arithmetic, partLoad := 2, 2
+	arithmetic, partLoad, tileLoad := 2, 2, 16
 	if device.Type == vk.Software {
-		partLoad = 8
+		partLoad, tileLoad = 4, 8
 	}
 	if p.TakesPowers {
 		// Beside a power a load costs little, so a larger part would only be more code and more registers.
