@@ -34,7 +34,7 @@ func (k *kit) testParts(ctx context.Context) (suite, benchmarks []part, err erro
 	for _, name := range strings.Fields(string(packages)) {
 		p := testProgram{filepath.Join(k.root, "tests", name, "test"), filepath.Join(k.root, "source", name), []string{
 			"VK_LAYER_PATH=" + filepath.Join(k.root, "lib"), "VK_LAYER_VALIDATE_SYNC=1", "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC=1",
-			"SCORIA_TEST_DRIVER=system",
+			"SCORIA_TEST_DRIVER=system", "SCORIA_CACHE_DIR=" + filepath.Join(k.root, "test-cache"),
 		}, hangTime}
 		listing, err := p.command(ctx, "-test.list=.").Output()
 		if err != nil {

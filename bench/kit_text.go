@@ -40,7 +40,7 @@ func (r *report) summary() string {
 		text.WriteString("          Some ran without the validation layer.\n")
 	}
 	fmt.Fprintf(&text, "GPU bars  %d met, %d missed, %d unmeasured\n", bars[verdictNames[met]], bars[verdictNames[missed]], bars[verdictNames[unmeasured]])
-	fmt.Fprintf(&text, "tuning    %d winners in %d classes\n", len(r.winners()), len(r.tunings()))
+	fmt.Fprintf(&text, "tuning    %d tried, %d with a new winner\n", len(r.tunings()), len(r.winners()))
 	return text.String()
 }
 

@@ -35,8 +35,9 @@ func putHalf(to []byte, value float32) {
 
 func scaledBy(scale float32) func([]byte, *rand.ChaCha8) {
 	return func(block []byte, random *rand.ChaCha8) {
-		putHalf(block, scale)
-		_, _ = random.Read(block[2:])
+		_, _ = random.Read(block)
+		// Random integers have a mean of -0.5, which would add up over the layers if every scale had one sign.
+		putHalf(block, scale*(1-2*float32(block[0]&1)))
 	}
 }
 
