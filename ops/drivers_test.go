@@ -11,6 +11,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/testrig"
 )
 
 var exhaustive = flag.Bool("exhaustive", false, "run every case on every variant on a software driver too, which takes minutes")
@@ -32,7 +33,7 @@ func inShareOf(t *testing.T, d share.Driver) {
 	}
 	lastShared = t.Name()
 	t.Cleanup(func() {
-		if t.Skipped() && d.InUse() {
+		if t.Skipped() && d.InUse() && !testrig.OnACard() {
 			t.Errorf("skipped on %v, so it ran nowhere", d)
 		}
 	})

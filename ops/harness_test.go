@@ -45,7 +45,7 @@ func (g rig) isThorough() bool {
 	return *exhaustive || g.Info().Type != vk.Software && !testrig.OnACard()
 }
 
-const dependsOnTheCard = catalog.CooperativeMatrix | catalog.SubgroupArithmetic | catalog.SubgroupShuffle | catalog.IntegerDot
+const dependsOnTheCard = catalog.CooperativeMatrix | catalog.SubgroupArithmetic | catalog.SubgroupShuffle
 
 // eachVariant runs a test for each variant in this driver's share that the device can run, and fails one that never ran its variant.
 func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v catalog.Variant[T])) {
