@@ -30,9 +30,11 @@ type room struct {
 }
 
 func (p product) roomWithin(limit pipeline.Limit) room {
-	// Copies and partial sums take at most this many times the operands' bytes.
+	// A copy takes at most this many times its factor's bytes.
 	const growth = 2
-	return room{p.spans(p.extent()).fit(limit.View/growth, limit.Step/(1+growth)), limit}
+	all := p.spans(p.extent())
+	factors := footprints{aSlot: all[aSlot], bSlot: all[bSlot]}
+	return room{all.fit(limit.View, limit.Step/(1+growth)) && factors.fit(limit.View/growth, limit.Step), limit}
 }
 
 // splits is among how many workgroups the K of each tile is shared.

@@ -57,6 +57,7 @@ var Family = catalog.NewFamily("matmul", []Variant{
 	tiled(catalog.GPU, Tile{128, 128, 16, 8, 8, 16}),
 	tiled(catalog.GPU, Tile{128, 128, 16, 16, 8, 8}),
 	tiled(catalog.GPU, Tile{128, 128, 16, 16, 4, 4}),
+	tiled(catalog.GPU, Tile{128, 128, 16, 8, 4, 16}),
 	tiled(catalog.GPU, Tile{128, 256, 8, 16, 8, 8}),
 	tiled(catalog.GPU, Tile{64, 256, 16, 8, 8, 16}),
 	tiled(catalog.GPU, Tile{64, 256, 16, 16, 4, 4}),
