@@ -166,6 +166,7 @@ suite_simulated() {
 	# All but k-means spend their time compiling.
 	GALLIVM_PERF=nopt on_cards "$cards" "./ops ./cluster" -run OnTheCard
 	GALLIVM_PERF=nopt on_cards "amd intel-arc nvidia-16x8" ./ops -run '(MatMul|MatVec|Attention)Variants'
+	GALLIVM_PERF=nopt on_cards "amd intel-arc nvidia-16x8" ./cluster -run 'EveryKernelOfAPass/f16'
 	GALLIVM_PERF=nopt SCORIA_TEST_REAL=1 on_cards "amd intel-arc nvidia" ./models -run MainJob
 	on_cards "amd intel-arc nvidia" ./tests -run MainJob
 }
