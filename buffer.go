@@ -7,7 +7,7 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/wiring"
 	"github.com/scoria-gpu/scoria/memory"
 )

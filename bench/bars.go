@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/bench/internal/randommodel"
-	"github.com/scoria-gpu/scoria/internal/benchmark"
+	"github.com/scoria-gpu/scoria/internal/timing/benchmark"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/vk"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 )
 
 // These take the kernels that the simulated card would, in its subgroups and on its matrix units.

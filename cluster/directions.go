@@ -4,7 +4,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // directions turns cosine distance into half the squared distance between unit vectors, which,

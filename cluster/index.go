@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/hostmem"
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/hostmem"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/memory"
 )
 

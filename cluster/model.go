@@ -5,7 +5,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // model is the centroids as the kernels read them (shaders/kmeans.glsl). It holds them twice:

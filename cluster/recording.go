@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/internal/shaders"
+	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"

@@ -5,7 +5,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/scoria-gpu/scoria/internal/hostmem"
+	"github.com/scoria-gpu/scoria/internal/base/hostmem"
 )
 
 // backing holds the contents of a buffer off the device, in at most one of three places.

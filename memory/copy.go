@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // Copy starts a copy on the device between two views of one size, and returns

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // Hints tell Adaptive what is coming. Other strategies ignore them, and wrong ones cost only time or idle memory.

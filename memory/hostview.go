@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/scoria-gpu/scoria/internal/hostmem"
+	"github.com/scoria-gpu/scoria/internal/base/hostmem"
 )
 
 // Access says what the host does inside View.

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/hostmem"
+	"github.com/scoria-gpu/scoria/internal/base/hostmem"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/internal/wiring"
 	"github.com/scoria-gpu/scoria/vk"
 )

@@ -3,8 +3,8 @@ package memory
 import (
 	"context"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
 )
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // Pinned is host memory that the device reads and writes directly: the source

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/mem/alloc/tlsf"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
-	"github.com/scoria-gpu/scoria/memory/internal/tlsf"
 )
 
 // account is a limit and the bytes that count against it. Bytes count by role,

@@ -1,6 +1,6 @@
 package memory
 
-import "github.com/scoria-gpu/scoria/internal/hal"
+import "github.com/scoria-gpu/scoria/internal/driver/hal"
 
 // maxSpareStates bounds what closing many buffers leaves behind.
 const maxSpareStates = 1024

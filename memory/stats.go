@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // Stats is a snapshot of a device's memory. Counters run from Open.

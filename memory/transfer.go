@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // One thread copies at a fifth of a fast link's rate, so large copies are shared out.

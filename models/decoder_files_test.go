@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/models/internal/checkpointtest"
 	"github.com/scoria-gpu/scoria/scoriatest"

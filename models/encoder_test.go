@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/pipeline"

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 )
 
 func compilesSlowly() bool {

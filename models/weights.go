@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/ops"

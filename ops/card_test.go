@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 

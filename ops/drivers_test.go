@@ -10,8 +10,8 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
-	"github.com/scoria-gpu/scoria/internal/share"
-	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 )
 
 var exhaustive = flag.Bool("exhaustive", false, "run every case on every variant on a software driver too, which takes minutes")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/internal/testrig"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 )
 
 // lender keeps one validated device for all tests, so that each pipeline compiles once.

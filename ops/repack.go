@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // repacker reads a quantised matrix in a file's layout as the device's, which shaders/weights.glsl describes.

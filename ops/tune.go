@@ -8,7 +8,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/kernel"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/internal/stopwatch"
+	"github.com/scoria-gpu/scoria/internal/timing/stopwatch"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 

@@ -1,10 +1,10 @@
 package pipeline
 
 import (
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
 func (rt *Runtime) largestAllocation() int64 {

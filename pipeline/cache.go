@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/files/diskcache"
 	"github.com/scoria-gpu/scoria/internal/wiring"
-	"github.com/scoria-gpu/scoria/pipeline/internal/diskcache"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/simulate"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 	"github.com/scoria-gpu/scoria/internal/settings"
-	"github.com/scoria-gpu/scoria/internal/simulate"
-	"github.com/scoria-gpu/scoria/internal/testrig"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
 )
 

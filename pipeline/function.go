@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/memory"
 )
 

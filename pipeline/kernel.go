@@ -12,9 +12,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/pipeline/internal/spirv"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

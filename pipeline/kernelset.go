@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/scoria-gpu/scoria/internal/shaders"
+	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
 )
 
 // mostKnownBytes bounds the modules that are remembered by address, for a caller who reads a file anew for each load.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
 // layout is a program's plan for one amount of room. A program that fits has its

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/memory"
 )
 

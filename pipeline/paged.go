@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/scoria-gpu/scoria/pipeline/internal/spirv"
+	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 )
 
 // CheckParams reports whether a value's type has the layout of the kernel's push

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
 // role is where a resource's memory comes from.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline/internal/spirv"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

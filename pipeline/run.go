@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 )
 
 // Pending is a run that has been started. The zero value is one that has finished.

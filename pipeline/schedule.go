@@ -3,7 +3,7 @@ package pipeline
 import (
 	"slices"
 
-	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 )
 
 // turn is a step's place in the order of execution.

@@ -3,10 +3,10 @@ package pipeline
 import (
 	"context"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/paging"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/pipeline/internal/plan"
 )
 
 // segment is the steps that go to the device in one submission.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/scoria-gpu/scoria/internal/shaders"
+	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 )
 
 // WaitFor makes a run on an adopted device start only once an app's timeline VkSemaphore has reached a value. The

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/units"
 )
 
 // Limit is how large one step should be. A step that cannot be made so small may

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/scoria-gpu/scoria/pipeline/internal/diskcache"
+	"github.com/scoria-gpu/scoria/internal/files/diskcache"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

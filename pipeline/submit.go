@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/settings"
-	"github.com/scoria-gpu/scoria/internal/simulate"
 )
 
 // Open opens a device that is closed when the test ends. The test fails if there

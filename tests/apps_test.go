@@ -8,7 +8,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/cluster"
-	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/models"
 )
 

@@ -20,38 +20,39 @@ const modulePath = "github.com/scoria-gpu/scoria"
 // importLayers lists folders from the top down. A folder includes what lies in it, and "." is the root package.
 var importLayers = [][]string{
 	{"tests", "tools"},
-	{"internal/testrig"},
+	{"internal/testing/testrig"},
 	{"cmd", "examples", "bench"},
-	{"internal/benchmark"},
+	{"internal/timing/benchmark"},
 	{"cluster", "models"},
 	{"workload"},
 	{"ops", "window"},
 	{"internal/kernel"},
 	{"scoriatest"},
 	{"."},
-	{"internal/settings", "internal/stopwatch"},
+	{"internal/settings", "internal/timing/stopwatch"},
 	{"pipeline"},
 	{"memory"},
 	{"vk"},
+	{"internal/kernel/shaders", "internal/kernel/spirv"},
 	{"internal"},
 }
 
 // sharedWithApplications lists the internal packages that an application may use: the kernels, and those that know nothing of devices.
-var sharedWithApplications = []string{"internal/units", "internal/atomicfile", "internal/clock", "internal/hostmem", "internal/safetensors", "internal/shaders", "internal/kernel"}
+var sharedWithApplications = []string{"internal/base", "internal/files", "internal/kernel"}
 
 func isWithin(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 
-// layerOf returns a package's depth and the entry of importLayers that it belongs to.
-func layerOf(t *testing.T, folder string) (int, string) {
-	for depth, layer := range importLayers {
+// layerOf returns a package's depth and the nearest entry of importLayers that it lies in.
+func layerOf(t *testing.T, folder string) (depth int, home string) {
+	for at, layer := range importLayers {
 		for _, parent := range layer {
-			if isWithin(folder, parent) {
-				return depth, parent
+			if isWithin(folder, parent) && len(parent) > len(home) {
+				depth, home = at, parent
 			}
 		}
 	}
-	t.Fatalf("%s is in no layer: add it to importLayers", folder)
-	return 0, ""
+	require.NotEmpty(t, home, "%s is in no layer: add it to importLayers", folder)
+	return depth, home
 }
 
 // moduleImports maps each Go file that is no test, for any platform, to the module's folders that it imports.
@@ -91,8 +92,8 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestOnlyTheDriverLayerImportsTheBinding(t *testing.T) {
 	for file, imports := range moduleImports(t) {
-		if slices.Contains(imports, "internal/vulkan") {
-			assert.Contains(t, []string{"vk", "internal/hal", "internal/simulate"}, path.Dir(file))
+		if slices.Contains(imports, "internal/driver/vulkan") {
+			assert.Contains(t, []string{"vk", "internal/driver/hal", "internal/driver/simulate", "internal/testing/testrig"}, path.Dir(file))
 		}
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/testkernels"
-	"github.com/scoria-gpu/scoria/internal/testrig"
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -85,7 +85,7 @@ func TestFillsAreOfWholeWords(t *testing.T) {
 
 func TestBuiltInKernelsShuffleNoHalves(t *testing.T) {
 	const headerWords, typeFloat, typeVector, firstShuffle, lastShuffle = 5, 22, 23, 345, 348
-	paths, err := filepath.Glob("../internal/shaders/spirv/*.spv")
+	paths, err := filepath.Glob("../internal/kernel/shaders/spirv/*.spv")
 	require.NoError(t, err)
 	shuffles := 0
 	for _, path := range paths {

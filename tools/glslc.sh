@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Compiles GLSL to the committed SPIR-V with the pinned shaderc, and validates it.
 #
-#   shaders/NAME.comp    gives internal/shaders/spirv/NAME.spv, optimised
+#   shaders/NAME.comp    gives internal/kernel/shaders/spirv/NAME.spv, optimised
 #   any other NAME.comp, or NAME.hlsl, gives NAME.spv beside it, unoptimised so that names stay
 #
 # A source with lines `// variant SUFFIX: -DA=1 -DB` gives NAME_SUFFIX.spv for each instead.
@@ -21,7 +21,7 @@ is_builtin() { [[ ${1%/*} == shaders ]]; }
 outputs() {
 	local stem=${1%.*} line variants=0
 	local form='^// variant ([A-Za-z0-9_]+):(( +(-D[A-Za-z_]|--target-env=)[^ ]*)*) *$'
-	! is_builtin "$1" || stem=internal/shaders/spirv/${stem##*/}
+	! is_builtin "$1" || stem=internal/kernel/shaders/spirv/${stem##*/}
 	while IFS= read -r line; do
 		[[ $line =~ $form ]] || die "$1: expected '// variant SUFFIX: -DA=1 -DB', found '$line'"
 		printf '%s\t%s\t%s\n' "$1" "${stem}_${BASH_REMATCH[1]}.spv" "${BASH_REMATCH[2]}"
@@ -63,11 +63,11 @@ build() {
 	fi
 }
 
-# Only internal/shaders/spirv is wholly generated, so only there is an orphan deleted.
+# Only internal/kernel/shaders/spirv is wholly generated, so only there is an orphan deleted.
 find_orphans() {
 	local orphan
 	while IFS= read -r orphan; do
-		if ((!check)) && [[ $orphan == internal/shaders/spirv/* ]]; then
+		if ((!check)) && [[ $orphan == internal/kernel/shaders/spirv/* ]]; then
 			rm "$orphan"
 			say "removed $orphan"
 		else

@@ -7,7 +7,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/lib.sh"
 source "$ROOT/tools/debian13.sh"
 
 # The core, the command, and what has code of its own for Windows or handles files.
-USUAL="./cmd/scoria ./pipeline/... ./memory/... ./vk/... ./internal/atomicfile ./internal/clock ./internal/matrixfile ./models/internal/hub"
+USUAL="./cmd/scoria ./pipeline ./memory ./vk ./internal/driver/... ./internal/exec/... ./internal/mem/... ./internal/files/diskcache ./internal/files/atomicfile ./internal/base/clock ./internal/files/matrixfile ./models/internal/hub"
 LIBRARIES=usr/lib/x86_64-linux-gnu
 
 # Wine starts its own programs again and again, so they must name Debian 13's loader themselves.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // App is a device that an app has made with any binding, for scoria.Adopt. The app keeps

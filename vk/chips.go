@@ -3,8 +3,8 @@ package vk
 import (
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/units"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // chip is what decides how many workgroups a core holds. Vulkan tells little of it, so the rest comes

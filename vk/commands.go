@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"unsafe"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // commands implements hal.Commands. Each has its own pools, which need no lock that way.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // figures are a compiler's statistics by name. Drivers use one name for different things, so each is read apart.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 const hostAllocation = vulkan.ExternalMemoryHandleTypeHostAllocationBitEXT

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 	"github.com/scoria-gpu/scoria/internal/wiring"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/simulate"
-	"github.com/scoria-gpu/scoria/internal/units"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/simulate"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // D is device-local, V host-visible, C coherent and K cached.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // readProperties comes after readFeatures. An extension that is only asked about need not be enabled.

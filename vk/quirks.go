@@ -3,8 +3,8 @@ package vk
 import (
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // This file, chips.go and figures.go hold all knowledge of vendors and drivers. The rest of the module sees only Limits and Features.

@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/simulate"
-	"github.com/scoria-gpu/scoria/internal/units"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/simulate"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // These test package simulate, from here because misusing a device takes vk's internals.

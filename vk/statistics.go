@@ -3,8 +3,8 @@ package vk
 import (
 	"math"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // Statistics are what a driver's compiler says of a kernel. They are counts and not times, and

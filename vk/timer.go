@@ -6,8 +6,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // A driver may publish timestamps a little after it signals their submission. This many polls last half a second.

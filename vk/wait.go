@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
-	"github.com/scoria-gpu/scoria/internal/hal"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 )
 
 // A reset device signals the timelines of work that it never ran. Some drivers admit the loss only to a

@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 	"github.com/scoria-gpu/scoria/internal/settings"
-	"github.com/scoria-gpu/scoria/internal/vulkan"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/scoriatest"
 	"github.com/scoria-gpu/scoria/vk"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/stopwatch"
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/timing/stopwatch"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

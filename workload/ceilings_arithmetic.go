@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/shaders"
+	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"

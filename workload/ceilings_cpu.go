@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 func (m meter) cpu(ctx context.Context, c *Ceilings) error {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/vk"
 )
 

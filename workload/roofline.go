@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // The picture's size, and the edges of the chart in it.

@@ -19,7 +19,7 @@ func checkFamiliesReached(results []result) error {
 		}
 	}
 	if len(left) > 0 {
-		return fmt.Errorf("no case runs a kernel of %s: add one to bench/cards or internal/benchmark", strings.Join(left, ", "))
+		return fmt.Errorf("no case runs a kernel of %s: add one to bench/cards or internal/timing/benchmark", strings.Join(left, ", "))
 	}
 	return nil
 }

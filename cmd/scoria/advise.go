@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scoria-gpu/scoria/internal/atomicfile"
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 	work "github.com/scoria-gpu/scoria/workload"
 )
 

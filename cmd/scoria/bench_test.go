@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/benchmark"
-	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
+	"github.com/scoria-gpu/scoria/internal/timing/benchmark"
 )
 
 func TestBench(t *testing.T) {

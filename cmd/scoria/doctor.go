@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scoria-gpu/scoria/internal/benchmark"
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/timing/benchmark"
 	"github.com/scoria-gpu/scoria/internal/wiring"
 	"github.com/scoria-gpu/scoria/pipeline"
 	work "github.com/scoria-gpu/scoria/workload"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/scoria-gpu/scoria/internal/matrixfile"
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
 )
 
 type embedReport struct {

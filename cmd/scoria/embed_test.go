@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/matrixfile"
-	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 )
 
 const tinyEncoder = "../../models/testdata/encoder/bert"

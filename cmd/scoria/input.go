@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria/cluster"
-	"github.com/scoria-gpu/scoria/internal/matrixfile"
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
 )
 
 // inputFlags say how to read a matrix. Those of a command's second file have a prefix, as in --query-header.

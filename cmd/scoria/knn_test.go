@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scoria-gpu/scoria/internal/matrixfile"
-	"github.com/scoria-gpu/scoria/internal/share"
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 )
 
 // In float32 these times would all be equal. The queries on their own would get no origin, or another one.

@@ -3,8 +3,8 @@ package main
 import (
 	"fmt"
 
-	"github.com/scoria-gpu/scoria/internal/atomicfile"
-	"github.com/scoria-gpu/scoria/internal/matrixfile"
+	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
 )
 
 // outputFlag is the path of an output file, and is empty if that is not wanted.

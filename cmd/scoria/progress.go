@@ -6,7 +6,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/scoria-gpu/scoria/internal/clock"
+	"github.com/scoria-gpu/scoria/internal/base/clock"
 )
 
 // progress draws a bar on standard error if that is a terminal. A bar that cannot be drawn is no error.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 )
 
 // cleanUpTime is how long a command has to end after a signal. It may be stuck in a driver, or on a pipe with no other end.

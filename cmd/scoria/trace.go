@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 )
 
 // checkTrace keeps the trace from replacing a file that the command reads or writes.

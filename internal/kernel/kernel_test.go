@@ -71,7 +71,7 @@ func TestEveryModuleIsUsed(t *testing.T) {
 		}
 		return nil
 	}))
-	files, err := fs.Glob(module, "internal/shaders/spirv/*.spv")
+	files, err := fs.Glob(module, "internal/kernel/shaders/spirv/*.spv")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {

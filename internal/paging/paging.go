@@ -7,7 +7,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/hal"
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 )
 
 // Granule is the unit of allocation. No device asks for a larger offset

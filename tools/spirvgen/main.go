@@ -1,4 +1,4 @@
-// Command spirvgen writes the tables that pipeline/internal/spirv checks modules
+// Command spirvgen writes the tables that internal/kernel/spirv checks modules
 // against, from Khronos' machine-readable grammar.
 //
 // Usage: spirvgen SPIRV_CORE_GRAMMAR_JSON OUTPUT_FILE

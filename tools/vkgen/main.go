@@ -1,4 +1,4 @@
-// Command vkgen writes the Vulkan binding in internal/vulkan from the Khronos
+// Command vkgen writes the Vulkan binding in internal/driver/vulkan from the Khronos
 // registry. It emits the entries named in selection.go and the types they reach.
 //
 // Usage: vkgen VK_XML OUTPUT_DIR

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/stopwatch"
+	"github.com/scoria-gpu/scoria/internal/timing/stopwatch"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 

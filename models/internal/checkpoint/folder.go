@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/internal/safetensors"
+	"github.com/scoria-gpu/scoria/internal/files/safetensors"
 )
 
 // The files of a Hugging Face folder. It has either the weights or an index of their shards.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // The types of metadata values, by their numbers in the file.

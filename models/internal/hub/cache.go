@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 )
 
 // hashPattern matches a commit or a blob's name, which come from outside and become paths.

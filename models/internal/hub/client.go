@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 const (

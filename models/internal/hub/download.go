@@ -15,7 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/scoria-gpu/scoria/internal/atomicfile"
+	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 )
 
 const lockPollInterval = 50 * time.Millisecond

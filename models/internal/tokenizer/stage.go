@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/internal/units"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // Real stages have some KiB and under ten steps, make a text at most some dozen times as long, and put one token beside it.
