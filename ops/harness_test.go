@@ -54,7 +54,7 @@ func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v
 	defer g.Runtime().Choose(key, "")
 	for _, v := range f.Variants {
 		g.t.(*testing.T).Run(v.String(), func(t *testing.T) {
-			if testrig.OnACard() && !*exhaustive && !(v.Uses(dependsOnTheCard) && v.Suits(g.Info()) && v.RunsOn(g.Info())) {
+			if testrig.OnACard() && !*exhaustive && (!v.Uses(dependsOnTheCard) || !v.Suits(g.Info()) || !v.RunsOn(g.Info())) {
 				t.Skip("the card does not take it, or runs it as the driver itself does")
 			}
 			inShareOf(t, driverOf(f, v))

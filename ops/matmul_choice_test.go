@@ -8,32 +8,6 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/pipeline"
-	"github.com/scoria-gpu/scoria/vk"
-)
-
-func matMulDevice(kind vk.DeviceType, invocations, sharedKiB, subgroup int, shapes ...vk.MatrixShape) vk.Info {
-	return vk.Info{
-		Type:     kind,
-		Limits:   vk.Limits{Invocations: invocations, WorkgroupSize: [3]int{invocations}, SharedBytes: sharedKiB << 10, SubgroupSize: subgroup, StorageBindings: 8},
-		Features: vk.Features{MatrixShapes: shapes},
-	}
-}
-
-var (
-	matMulSquare = vk.MatrixShape{M: 16, N: 16, K: 16}
-	matMulNarrow = vk.MatrixShape{M: 16, N: 8, K: 16}
-
-	matMulDevices = map[string]vk.Info{
-		"guaranteed limits":           matMulDevice(vk.Integrated, 128, 16, 4),
-		"software, guaranteed limits": matMulDevice(vk.Software, 128, 16, 4),
-		"lavapipe":                    matMulDevice(vk.Software, 1024, 32, 8, vk.MatrixShape{M: 8, N: 8, K: 8}),
-		"16x16x16 at 32":              matMulDevice(vk.Discrete, 1024, 48, 32, matMulSquare),
-		"16x16x16 at 64":              matMulDevice(vk.Discrete, 1024, 32, 64, matMulSquare),
-		"16x8x16 at 32":               matMulDevice(vk.Discrete, 1024, 48, 32, matMulNarrow),
-		"16x8x16 at 64":               matMulDevice(vk.Discrete, 1024, 64, 64, matMulNarrow),
-		"8x16x16 at 16":               matMulDevice(vk.Integrated, 1024, 48, 16, vk.MatrixShape{M: 8, N: 16, K: 16}),
-		"32x32x32 at 32, small":       matMulDevice(vk.Integrated, 128, 16, 32, vk.MatrixShape{M: 32, N: 32, K: 32}),
-	}
 )
 
 func TestMatMulRoundsOnlyWhenAllowed(t *testing.T) {

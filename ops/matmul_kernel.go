@@ -90,7 +90,7 @@ func (p product) firstForm(kernel matmul.Kernel, device vk.Info, part extent, ro
 	for axis, n := range part {
 		p = p.slice(axis, 0, n)
 	}
-	form := stepForm{epilogueForm: p.epilogue.form(), a: p.a.formAs(a), b: p.b.formAs(b)}
+	form := stepForm{epilogueForm: p.form(), a: p.a.formAs(a), b: p.b.formAs(b)}
 	if p.splits(kernel, room) > 1 {
 		form.epilogueForm = epilogueForm{result: F32, inQuads: part[columnAxis]%4 == 0}
 	}

@@ -31,7 +31,7 @@ func TestTheClockKeepsUpWithASleep(t *testing.T) {
 	start := Now()
 	time.Sleep(50 * time.Millisecond)
 	assert.Greater(t, Since(start), 25*time.Millisecond)
-	assert.Zero(t, testing.AllocsPerRun(10, func() { Now() }))
+	assert.Zero(t, testing.AllocsPerRun(10, func() { start = Now() }))
 }
 
 // The two clocks do not agree on Windows, so they must never meet.
