@@ -67,7 +67,8 @@ func (s snapshot) makeCurrent() error {
 	return writeAtomically(s.reference(), s.commit)
 }
 
-// link puts a blob into the snapshot. Where links are not to be had, it moves the blob, as huggingface_hub does.
+// link puts a blob into the snapshot. Windows allows most users only hard links. With neither kind
+// it moves the blob, as huggingface_hub does, and a later commit must download it again.
 func (s snapshot) link(blob, name string) error {
 	path := s.path(name)
 	target, err := filepath.Rel(filepath.Dir(path), blob)
@@ -76,7 +77,7 @@ func (s snapshot) link(blob, name string) error {
 	}
 	return replaceWith(path, func(temporary string) error {
 		// Wine says that it has made a link, and has not.
-		if os.Symlink(target, temporary) == nil && exists(temporary) {
+		if os.Symlink(target, temporary) == nil && exists(temporary) || os.Link(blob, temporary) == nil {
 			return nil
 		}
 		return atomicfile.Rename(blob, temporary)

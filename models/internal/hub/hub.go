@@ -14,7 +14,9 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
+	"syscall"
 )
 
 // Progress tells how much of one file has arrived.
@@ -32,7 +34,7 @@ func Resolve(ctx context.Context, model string, progress func(Progress)) (string
 	_, err := os.Stat(model)
 	if err == nil {
 		return model, nil
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	} else if !namesNoFile(err) {
 		return "", err
 	}
 	repository, file, ok := parseName(model)
@@ -47,6 +49,12 @@ func Resolve(ctx context.Context, model string, progress func(Progress)) (string
 		return "", fmt.Errorf("%s: %w", model, err)
 	}
 	return filepath.Join(folder, file), nil
+}
+
+// namesNoFile includes a name that Windows does not allow, for which it has an error of its own.
+func namesNoFile(err error) bool {
+	const invalidName = syscall.Errno(123)
+	return errors.Is(err, fs.ErrNotExist) || runtime.GOOS == "windows" && errors.Is(err, invalidName)
 }
 
 var namePattern = regexp.MustCompile(`^(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.gguf))?$`)
