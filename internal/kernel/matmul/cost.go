@@ -122,12 +122,7 @@ func (k Kernel) clocksPerSum() float64 {
 	if k.Unrolled < k.Depth {
 		clocks += loopShare
 	}
-	// Memory moves 64 bytes of a line at a time, of which a shallow slab wastes some.
-	moved := k.problem
-	if k.row.Only == catalog.GPU {
-		moved.A.Bits, moved.B.Bits = max(moved.A.Bits, 8*64/k.Depth), max(moved.B.Bits, 8*64/k.Depth)
-	}
-	clocks = clocks/sumsInClock + moved.bytesPerSum(k.Rows, k.Columns, k.quantisedRun(Block))/bytesInClock
+	clocks = clocks/sumsInClock + k.problem.bytesPerSum(k.Rows, k.Columns, k.quantisedRun(Block))/bytesInClock
 	if k.problem.B.IsQuantised() && !k.TakesInt8() {
 		clocks += instructionsToDecode / lanes / float64(k.Rows)
 	}

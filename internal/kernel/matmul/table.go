@@ -42,6 +42,7 @@ func tiled(only catalog.Kind, t Tile) Variant {
 
 // Family has no matrix kernel for drivers on the CPU, which only imitate matrix units, and more slowly than they run the tiled kernel.
 var Family = catalog.NewFamily("matmul", []Variant{
+	cooperative(Tile{256, 256, 32, 64, 64, 32}),
 	cooperative(Tile{128, 256, 32, 64, 64, 32}),
 	cooperative(Tile{128, 128, 32, 64, 64, 32}),
 	cooperative(Tile{128, 128, 64, 64, 32, 64}),
@@ -55,10 +56,9 @@ var Family = catalog.NewFamily("matmul", []Variant{
 	cooperative(Tile{32, 32, 64, 16, 16, 64}),
 
 	tiled(catalog.GPU, Tile{128, 128, 16, 8, 8, 16}),
-	tiled(catalog.GPU, Tile{128, 128, 16, 16, 8, 8}),
+	{Shader: tiledShader, Only: catalog.GPU, Tile: Tile{128, 128, 16, 16, 8, 8}, Formerly: "matmul_tiled_fused/128x256x8x16x8x8"},
 	tiled(catalog.GPU, Tile{128, 128, 16, 16, 4, 4}),
 	tiled(catalog.GPU, Tile{128, 128, 16, 8, 4, 16}),
-	tiled(catalog.GPU, Tile{128, 256, 8, 16, 8, 8}),
 	tiled(catalog.GPU, Tile{64, 256, 16, 8, 8, 16}),
 	tiled(catalog.GPU, Tile{64, 256, 16, 16, 4, 4}),
 	tiled(catalog.GPU, Tile{64, 128, 16, 8, 8, 16}),

@@ -18,7 +18,7 @@ func (k Kernel) cost(device vk.Info) int64 {
 		return lastResort
 	case onGPU && !k.Uses(subgroups),
 		onGPU && !k.Uses(catalog.IntegerDot) && k.problem.MayRoundToInt8 && f.FastIntegerDot,
-		k.subgroupSize != 0 && k.Vectors*k.Tile.TeamRows > 16: // even the narrowest subgroups lack the registers
+		k.subgroupSize != 0 && k.Vectors*k.Tile.TeamRows > 2*k.subgroupSize: // subgroups of eight lack the registers
 		return second + k.clocks(device)
 	}
 	return k.clocks(device)

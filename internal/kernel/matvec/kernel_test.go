@@ -91,7 +91,7 @@ func TestPinsOnlyNarrowSubgroups(t *testing.T) {
 				want = c.heavy
 			}
 			assert.Equal(t, want, k.Specialized().SubgroupSize, "%v for %+v on %+v", k, p, c)
-			assert.True(t, want == 0 || k.Vectors*k.Tile.TeamRows <= 16, "%v for %+v on %+v", k, p, c)
+			assert.True(t, want == 0 || k.Vectors*k.Tile.TeamRows <= 2*want, "%v for %+v on %+v", k, p, c)
 		}
 	}
 }
