@@ -47,17 +47,23 @@ func (o *options) theirs(ctx context.Context, c card, cases []testCase, scratch 
 		}
 	}
 	for switches, indices := range missing {
-		var problems []problem
-		for _, i := range indices {
-			problems = append(problems, cases[i].peer)
-		}
-		compiled, err := o.compilePeers(ctx, c, switches, problems, scratch)
-		for n, result := range compiled {
-			outcomes[indices[n]] = result
-			err = errors.Join(err, store(paths[indices[n]], result))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("ggml: %w", err)
+		// The stubs of some cards run out of memory after many large problems, so a new process takes up the rest.
+		for len(indices) > 0 {
+			var problems []problem
+			for _, i := range indices {
+				problems = append(problems, cases[i].peer)
+			}
+			compiled, err := o.compilePeers(ctx, c, switches, problems, scratch)
+			if err != nil && len(compiled) == 0 {
+				return nil, fmt.Errorf("ggml: %w", err)
+			}
+			for n, result := range compiled {
+				outcomes[indices[n]] = result
+				if err := store(paths[indices[n]], result); err != nil {
+					return nil, err
+				}
+			}
+			indices = indices[len(compiled):]
 		}
 	}
 	return outcomes, nil

@@ -42,6 +42,9 @@ func modelCases() (all []testCase) {
 			}
 			all = append(all, d.attend(name, tokens, ops.F32, exact), d.attend(name, tokens, ops.F16, toF16), d.rest(name, tokens))
 		}
+		for _, w := range d.weights {
+			all = append(all, d.products(d.name+"-batch", mostVectors, w)[0])
+		}
 	}
 	return append(all, encoderCases()...)
 }
@@ -114,6 +117,7 @@ func (d decoder) rest(name string, tokens int) testCase {
 		logits := in(ops.F32, 1, d.vocabulary)
 		ops.ArgMax(r, logits, 1)
 		ops.TopK(r, logits, 40)
+		ops.TopK(r, logits, 4096) // so many are sorted in pieces, and merged
 	}}
 }
 

@@ -156,6 +156,7 @@ func TestWhatCountsOfAMainLoop(t *testing.T) {
 		"two ways to stage count half each":  {loop("A", fma(8)+either(store, other+other+other+store)), 8, 13, false},
 		"a denser inner loop takes over":     {loop("A", fma(16)+strings.Repeat(other, 8)+loop("B", fma(8))), 8, 9, true},
 		"a thinner one gets no credit":       {loop("A", fma(32)+loop("B", fma(24)+other+other)), 32, 60, false},
+		"scaling makes no outer loop denser": {loop("A", mul(8)+fma(8)+other+loop("B", fma(8)+other)), 8, 10, true},
 	} {
 		got, found := AMD(lines(c.listing+"s_endpgm"), Widths{32, 32}).MainLoop()
 		require.True(t, found, name)

@@ -47,7 +47,15 @@ func (p *Program) MainLoop() (Loop, bool) {
 
 func (l *loop) yieldsTo(inner *loop) bool {
 	u := l.turn.strongest()
-	return l.blocks[inner.head] && inner.turn.multiplications[u]/inner.turn.Issued > l.turn.multiplications[u]/l.turn.Issued
+	return l.blocks[inner.head] && inner.turn.density(u) > l.turn.density(u)
+}
+
+// density leaves out bare multiplications, or a loop that scales what it stages would seem to do the work of the one inside.
+func (m Mix) density(u unit) float64 {
+	if u == inFloats {
+		return (m.multiplications[u] - m.bare) / m.Issued
+	}
+	return m.multiplications[u] / m.Issued
 }
 
 // useful drops the multiplications that only apply scales. An invocation's tile has a power
