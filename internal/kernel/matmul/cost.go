@@ -105,10 +105,14 @@ func (k Kernel) loadsTooMuch() bool {
 	return k.row.Only == catalog.GPU && k.problem.bytesPerSum(k.Rows, k.Columns, Block) > k.problem.bytesPerSum(side, side, Block)
 }
 
-// clocksPerSum is the time of one multiply-add on a core of a GPU, in round figures. Large parts
+// clocksPerSum is the time of one multiply-add on a core, in round figures. Large parts
 // read less shared memory for each, and large tiles load and decode less.
 func (k Kernel) clocksPerSum() float64 {
 	const lanes, bytesInClock, instructionsToDecode, loopShare, subgroupsToFill = 128.0, 32, 3, 0.04, 8
+	if k.row.Only == catalog.CPU { // which spends instructions on each value that it stages, whatever its size
+		const sumsPerValue = 16
+		return (1 + sumsPerValue*float64(k.Rows+k.Columns)/float64(k.Rows*k.Columns)) / lanes
+	}
 	sumsInClock, sharedReads := lanes, 8/float64(k.step())
 	switch features := k.device.Features; {
 	case k.IsCooperative():
@@ -128,7 +132,7 @@ func (k Kernel) clocksPerSum() float64 {
 	}
 	// Too few subgroups on a core cannot hide each other's waits.
 	subgroups := k.resident(k.sharedBytes(1)) * float64(k.Invocations()/k.narrowest())
-	if k.device.Limits.CoreRegisters > 0 && k.row.Only == catalog.GPU && subgroups < subgroupsToFill {
+	if k.device.Limits.CoreRegisters > 0 && subgroups < subgroupsToFill {
 		clocks *= 1.5
 	}
 	return clocks
