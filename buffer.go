@@ -8,7 +8,7 @@ import (
 	"reflect"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/wiring"
+	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -43,7 +43,7 @@ func New[T memory.Element](d *Device, n int, options ...BufferOption) (*Buffer[T
 	if err != nil {
 		return nil, err
 	}
-	wiring.MarkElements(bytes, reflect.TypeFor[T]().Kind())
+	(*mem.Buffer)(bytes).MarkElements(reflect.TypeFor[T]().Kind())
 	return &Buffer[T]{bytes}, nil
 }
 

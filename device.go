@@ -12,8 +12,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/scoria-gpu/scoria/internal/driver/hal"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
@@ -21,7 +21,6 @@ import (
 
 // Device is an open GPU. Its methods may be called from any goroutine.
 type Device struct {
-	info    vk.Info
 	memory  *memory.Manager
 	runtime *pipeline.Runtime
 	close   func() error
@@ -34,35 +33,27 @@ var openDevices sync.Map
 // otherwise. If there is no GPU it takes a software driver, which [Device.Info]
 // then reports. With no device at all, the error wraps [vk.ErrNoLoader],
 // [vk.ErrNoDriver] or [vk.ErrNoDevice], and says what to install.
-func Open(options ...Option) (*Device, error) { return open(settings.OpenDriver, options) }
+func Open(options ...Option) (*Device, error) { return open(nil, options) }
 
 // Adopt computes on a device that an app has made, and on its queue. It uses only the features that
 // the app enabled, of which [vk.Needs] has the list. [Device.Close] leaves the app's objects alive.
 func Adopt(app vk.App, options ...Option) (*Device, error) {
-	return open(func(config hal.Config) (hal.Device, vk.Info, error) { return settings.AdoptDriver(app, config) }, options)
+	return open(&app, options)
 }
 
-func open(openDriver func(hal.Config) (hal.Device, vk.Info, error), options []Option) (*Device, error) {
-	var s settings.Open
+func open(app *vk.App, options []Option) (*Device, error) {
+	var config engine.Config
 	for _, apply := range options {
 		if apply != nil {
-			apply(&s)
+			apply(&config)
 		}
 	}
-	driver, info, err := openDriver(s.Driver)
+	opened, err := engine.Open(app, config)
 	if err != nil {
 		return nil, err
 	}
-	manager, pager, err := settings.OpenMemory(driver, info, s.Memory)
-	if err != nil {
-		return nil, errors.Join(err, driver.Close())
-	}
-	d := &Device{info: info, memory: manager}
-	d.runtime, d.close = settings.OpenRuntime(driver, info, manager, pager, s.Pipeline)
+	d := &Device{memory: (*memory.Manager)(opened.Memory()), runtime: (*pipeline.Runtime)(opened), close: opened.Close}
 	openDevices.Store(d, nil)
-	if s.Opened != nil {
-		s.Opened(driver, pager)
-	}
 	return d, nil
 }
 
@@ -76,7 +67,10 @@ func (d *Device) orZero() *Device {
 
 // Info describes the device.
 func (d *Device) Info() vk.Info {
-	info := d.orZero().info
+	if d.Runtime() == nil {
+		return vk.Info{}
+	}
+	info := *(*run.Engine)(d.runtime).Info()
 	info.Heaps, info.Features.MatrixShapes = slices.Clone(info.Heaps), slices.Clone(info.Features.MatrixShapes)
 	return info
 }
@@ -111,7 +105,7 @@ func (d *Device) Prepare(ctx context.Context, body func(*pipeline.Recorder, pipe
 //
 // It refuses while any goroutine views a buffer, or one is lent. [Device.Err] then stays nil, and Close may be called again.
 func (d *Device) Close() error {
-	if d.orZero().close == nil {
+	if d.Runtime() == nil {
 		return nil
 	}
 	err := d.close()

@@ -10,7 +10,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -19,7 +19,7 @@ import (
 )
 
 func TestCloseWhileOtherGoroutinesWork(t *testing.T) {
-	validate := func(s *settings.Open) { s.Driver.OnMessage = func(message string) { t.Error(message) } }
+	validate := func(s *engine.Config) { s.Driver.OnMessage = func(message string) { t.Error(message) } }
 	for _, layout := range scoriatest.Layouts() {
 		for _, strategy := range testrig.Strategies(units.MiB) {
 			// Not scoriatest.Open, which objects to the buffers that are left open here.

@@ -27,7 +27,7 @@ type IndexOptions struct {
 // What fits the budget stays on the device while calls have the same k and number of queries.
 // An index serves one call at a time, and refuses another meanwhile.
 type Index struct {
-	guard *guard
+	guard *soleCall
 
 	device     *scoria.Device
 	data       Data // under Cosine, its directions
@@ -51,7 +51,7 @@ func NewIndex(device *scoria.Device, data Data, o IndexOptions) (*Index, error) 
 		return nil, err
 	}
 	x := &Index{device: device, data: data, scoring: o.Metric.scoring(f), progress: o.Progress}
-	x.guard = &guard{name: "index", free: x.dropSweep}
+	x.guard = newSoleCall("index", x.dropSweep)
 	if o.Metric == Cosine {
 		x.directions = new(newDirections(o.Origin, f))
 		x.data = x.directions.of(data, zeroMark)
@@ -59,7 +59,7 @@ func NewIndex(device *scoria.Device, data Data, o IndexOptions) (*Index, error) 
 	return x, nil
 }
 
-func (x *Index) guarded() *guard {
+func (x *Index) guarded() *soleCall {
 	if x == nil {
 		return nil
 	}

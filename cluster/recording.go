@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/exec/watchdog"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
 	"github.com/scoria-gpu/scoria/memory"
@@ -27,18 +28,8 @@ func words(n int, usage memory.Usage, label string) *memory.Buffer {
 	return memory.Placeholder(4*int64(n), usage, label)
 }
 
-// chunkProducts bounds the arithmetic on one chunk. That stays well inside the watchdog of a slow
-// GPU of its type, even if every row is searched twice, and lets a software driver be interrupted.
-func chunkProducts(device vk.Info) int64 {
-	switch device.Type {
-	case vk.Software:
-		return 1 << 31
-	case vk.Discrete:
-		return 1 << 35
-	default:
-		return 1 << 33
-	}
-}
+// chunkProducts bounds the multiply-adds on one chunk. They take half of a submission even if every row is searched twice.
+func chunkProducts(device vk.Info) int64 { return watchdog.SubmissionWork(device.Type) / 8 }
 
 type writerFunc func([]byte) error
 

@@ -19,7 +19,7 @@ import (
 // loop over one shard. For several devices or machines, run [Shard.Pass] on each
 // and merge the results. A shard serves one call at a time, and refuses another meanwhile.
 type Shard struct {
-	guard *guard
+	guard *soleCall
 
 	device *scoria.Device
 	data   Data
@@ -58,7 +58,7 @@ func newShard(device *scoria.Device, data Data, t tiling) (_ *Shard, err error) 
 	if s.frame, err = data.findFrame(); err != nil {
 		return nil, err
 	}
-	s.model, s.guard = newModel(t), &guard{name: "shard", free: s.free}
+	s.model, s.guard = newModel(t), newSoleCall("shard", s.free)
 	if s.stream, err = data.stream(device, t.chunkRows, func(rows int64) { s.progress(rows) }); err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func newShard(device *scoria.Device, data Data, t tiling) (_ *Shard, err error) 
 	return s, nil
 }
 
-func (s *Shard) guarded() *guard {
+func (s *Shard) guarded() *soleCall {
 	if s == nil {
 		return nil
 	}

@@ -1,12 +1,10 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 	"unsafe"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/paging"
 )
 
 // Pinned is host memory that the device reads and writes directly: the source
@@ -24,12 +22,6 @@ type Pinned struct {
 	imported bool
 }
 
-// imported is the caller's memory: a block that the device uses in place, or else an original that is copied.
-type imported struct {
-	block    *block
-	original []byte
-}
-
 // NewPinned returns size zeroed bytes from a pool, aligned to at least 16 bytes.
 func (m *Manager) NewPinned(size int64) (*Pinned, error) {
 	b, err := m.NewBuffer(size, BufferOptions{Usage: Transfer, Label: "pinned"})
@@ -44,51 +36,11 @@ func (m *Manager) NewPinned(size int64) (*Pinned, error) {
 // agrees, the device uses it in place. Otherwise it is copied at each change of
 // turn, to the same effect. [Pinned.Imported] tells which.
 func (m *Manager) Import(bytes []byte) (*Pinned, error) {
-	if p := m.importInPlace(bytes); p != nil {
-		return p, nil
-	}
-	b, err := m.NewBuffer(int64(len(bytes)), BufferOptions{Usage: Transfer, Label: "imported", Uninitialized: true})
+	b, inPlace, err := m.engine().Import(bytes)
 	if err != nil {
 		return nil, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	b.imported, b.hostsTurn = &imported{original: bytes}, true
-	return &Pinned{buffer: b}, nil
-}
-
-func (m *Manager) importInPlace(bytes []byte) *Pinned {
-	if m.lock() != nil {
-		return nil
-	}
-	defer m.mu.Unlock()
-	size := int64(len(bytes))
-	if size == 0 || size%paging.Granule != 0 || size > m.pinned.limit || m.local.fixed {
-		return nil
-	}
-	ctx := context.Background()
-	makeRoom := func() error {
-		for m.pinned.reserved+size > m.pinned.limit {
-			if progress, err := m.reclaim(ctx, &m.pinned, false); err != nil || !progress {
-				return cmp.Or(err, m.outOfMemory(&m.pinned, "", size, nil))
-			}
-		}
-		return nil
-	}
-	if m.unpinBackings(ctx, makeRoom) != nil {
-		return nil
-	}
-	theirs, err := m.driver.Import(bytes)
-	if err != nil {
-		return nil
-	}
-	own := &pool{account: &m.pinned, fixed: true}
-	b := &Buffer{manager: m, size: size, usage: Transfer, label: "imported", state: &state{zeroFrom: size}}
-	b.imported = &imported{block: m.adopt(own, theirs, size)}
-	b.resident = m.take(own, size, Transfer)
-	m.residents[Transfer].add(b)
-	m.register(b)
-	return &Pinned{b, true}
+	return &Pinned{(*Buffer)(b), inPlace}, nil
 }
 
 // Imported reports whether the device uses memory given to Import in place.
@@ -107,12 +59,7 @@ func (p *Pinned) Range() Range {
 
 // Bytes waits until the device is done with the memory, and returns it.
 func (p *Pinned) Bytes(ctx context.Context) ([]byte, error) {
-	b := p.Range().Buffer
-	if err := b.lockIdle(ctx); err != nil {
-		return nil, err
-	}
-	defer b.unlock()
-	return b.manager.handToHost(ctx, b)
+	return p.Range().Buffer.engine().HostsBytes(ctx)
 }
 
 // Pointer is Bytes, as an address.
@@ -130,54 +77,6 @@ type Element interface {
 func Elements[T Element](ctx context.Context, p *Pinned) ([]T, error) {
 	bytes, err := p.Bytes(ctx)
 	return units.Cast[T](bytes), err
-}
-
-// handToHost gives the host its turn.
-func (m *Manager) handToHost(ctx context.Context, b *Buffer) ([]byte, error) {
-	whole := b.region().Slice(0, b.size)
-	if !b.hostsTurn {
-		if err := m.zeroRest(b); err != nil {
-			return nil, err
-		}
-		if err := m.waitLocked(ctx, b.stamp); err != nil {
-			return nil, err
-		}
-		if err := whole.Invalidate(); err != nil {
-			return nil, err
-		}
-		// Only what may have changed, because the original may be read-only.
-		if b.dirty {
-			copy(b.original(), whole.Bytes())
-		}
-		b.hostsTurn, b.dirty = true, false
-	}
-	return b.hostsBytes(), nil
-}
-
-// hostsBytes are the current ones during the host's turn.
-func (b *Buffer) hostsBytes() []byte {
-	if original := b.original(); original != nil {
-		return original
-	}
-	return b.region().Slice(0, b.size).Bytes()
-}
-
-func (b *Buffer) original() []byte {
-	if b.imported == nil {
-		return nil
-	}
-	return b.imported.original
-}
-
-// handToDevice ends the host's turn, and publishes what it wrote.
-func (b *Buffer) handToDevice() error {
-	if !b.hostsTurn {
-		return nil
-	}
-	copy(b.region().Bytes(), b.original())
-	err := b.region().Flush()
-	b.hostsTurn = err != nil
-	return err
 }
 
 // Close returns pooled memory at once; it is not reused while a copy is in flight. For memory from Import it waits

@@ -59,7 +59,7 @@ func TestSpilledDataMakesWayForPinnedMemory(t *testing.T) {
 	c.run()
 	c.check()
 	_, err = r.Memory().NewPinned(1)
-	assert.ErrorContains(t, err, `the limit on pinned memory is 1 MiB with 1 MiB in use (1 MiB of transfer "pinned")`)
+	assert.ErrorContains(t, err, `the limit on pinned memory, less the 1 MiB of its 2 MiB that staging keeps, is 1 MiB with 1 MiB in use (1 MiB of transfer "pinned")`)
 	assert.LessOrEqual(t, r.Stats().PinnedBytes, int64(8*link))
 	require.NoError(t, p.Close())
 }

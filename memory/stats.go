@@ -1,17 +1,14 @@
 package memory
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/scoria-gpu/scoria/internal/base/mirror"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/paging"
 )
 
 // Stats is a snapshot of a device's memory. Counters run from Open.
@@ -58,47 +55,8 @@ type Amounts struct {
 	Peak     int64 `json:"peak_bytes"`
 }
 
-func (b *Amounts) reserve(bytes int64) {
-	b.Reserved += bytes
-	b.Peak = max(b.Peak, b.Reserved)
-}
-
 // Stats returns the current figures. It still works after the device is closed.
-func (m *Manager) Stats() Stats {
-	if m.checkMade() != nil {
-		return Stats{}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stats()
-}
-
-func (m *Manager) stats() Stats {
-	for _, a := range m.accounts() {
-		m.reap(a)
-	}
-	s := m.counters
-	s.Budget, s.LiveBytes, s.ReservedBytes, s.PeakDeviceBytes = m.device.limit, m.device.live, m.device.reserved, m.device.peak
-	s.PinnedBytes, s.Buffers, s.ByHeap = m.staging.reserved+m.control.reserved+m.pinned.reserved, len(m.open), slices.Clone(m.byHeap)
-	s.ByUsage, s.SizeByUsage = map[Usage]Amounts{}, map[Usage]int64{}
-	free := m.device.reserved
-	for i, bytes := range m.byUsage {
-		usage := Usage(i)
-		if bytes.Peak > 0 {
-			s.ByUsage[usage] = bytes
-		}
-		if m.sizeByUsage[usage] > 0 {
-			s.SizeByUsage[usage] = m.sizeByUsage[usage]
-		}
-		if !usage.onHost() {
-			free -= bytes.Reserved
-		}
-	}
-	if free > 0 {
-		s.Fragmentation = 1 - float64(max(m.local.spans.LargestFree(), m.shared.spans.LargestFree())*paging.Granule)/float64(free)
-	}
-	return s
-}
+func (m *Manager) Stats() Stats { return mirror.To[Stats](m.engine().Stats()) }
 
 // Holder is the buffers of one usage and label.
 type Holder struct {
@@ -109,34 +67,6 @@ type Holder struct {
 	Size     int64 `json:"size_bytes"`
 	Resident int64 `json:"resident_bytes"`
 }
-
-// holders groups the open buffers that pass a test, the largest group first.
-func (m *Manager) holders(include func(*Buffer) bool) []Holder {
-	groups := map[Holder]Holder{}
-	for _, b := range m.open {
-		if include(b) {
-			key := Holder{Usage: b.usage, Label: b.label}
-			h := cmp.Or(groups[key], key)
-			h.Buffers, h.Size, h.Resident = h.Buffers+1, h.Size+b.size, h.Resident+b.residentBytes()
-			groups[key] = h
-		}
-	}
-	return slices.SortedFunc(maps.Values(groups), func(a, b Holder) int {
-		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Usage, b.Usage), strings.Compare(a.Label, b.Label))
-	})
-}
-
-func (b *Buffer) residentBytes() (bytes int64) {
-	if b.resident != nil {
-		return footprint(b.size)
-	}
-	for _, w := range b.windows {
-		bytes += footprint(w.size)
-	}
-	return bytes
-}
-
-func everyBuffer(*Buffer) bool { return true }
 
 func describeHolders(all []Holder) string {
 	const most = 4
@@ -161,17 +91,17 @@ const dumpVersion = 1
 
 // Dump writes a JSON object with the fields version, strategy, stats and holders: all open buffers, by usage and label.
 func (m *Manager) Dump(out io.Writer) error {
-	if err := m.checkMade(); err != nil {
+	strategy, stats, holders, err := m.engine().Snapshot()
+	if err != nil {
 		return err
 	}
 	if out == nil {
 		return errors.New("memory: the dump has no writer")
 	}
-	m.mu.Lock()
 	dump := map[string]any{
-		"version": dumpVersion, "strategy": m.strategy, "stats": m.stats(), "holders": append([]Holder{}, m.holders(everyBuffer)...),
+		"version": dumpVersion, "strategy": Strategy(strategy), "stats": mirror.To[Stats](stats),
+		"holders": append([]Holder{}, mirror.To[[]Holder](holders)...),
 	}
-	m.mu.Unlock()
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(dump)

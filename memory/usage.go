@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/mem/residency"
 )
 
 // Usage says what a buffer is for, which decides where it lives and when it is
@@ -29,28 +31,14 @@ const (
 	Transfer
 )
 
-var usageNames = [...]string{"", "weights", "activations", "state", "persistent", "binding", "scratch", "transfer"}
-
-// spillOrder lists the usages that live on the device, the first to be spilled first.
-var spillOrder = [...]Usage{Scratch, Activations, Weights, Persistent, State}
-
-func (u Usage) valid() bool { return int(u) < len(usageNames) }
-
-func (u Usage) onHost() bool { return u == Binding || u == Transfer }
-
 // String returns the usage's name in lower case, which is empty when unset.
-func (u Usage) String() string {
-	if !u.valid() {
-		return fmt.Sprintf("usage(%d)", uint8(u))
-	}
-	return usageNames[u]
-}
+func (u Usage) String() string { return residency.Usage(u).String() }
 
 // Set parses a name in any letter case. With String and Type it makes a usage a flag.
 func (u *Usage) Set(text string) error {
-	index := slices.Index(usageNames[:], strings.ToLower(strings.TrimSpace(text)))
+	index := slices.Index(residency.UsageNames[:], strings.ToLower(strings.TrimSpace(text)))
 	if index < 0 {
-		return fmt.Errorf("%q is not a usage: write one of %s", text, strings.Join(usageNames[1:], ", "))
+		return fmt.Errorf("%q is not a usage: write one of %s", text, strings.Join(residency.UsageNames[1:], ", "))
 	}
 	*u = Usage(index)
 	return nil
@@ -61,7 +49,7 @@ func (*Usage) Type() string { return "usage" }
 
 // MarshalText returns the name.
 func (u Usage) MarshalText() ([]byte, error) {
-	if !u.valid() {
+	if residency.Usage(u) >= residency.Usages {
 		return nil, fmt.Errorf("memory: %v is not a usage", u)
 	}
 	return []byte(u.String()), nil

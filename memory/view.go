@@ -1,12 +1,11 @@
 package memory
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
-)
 
-var errNilBuffer = errors.New("memory: the buffer is nil")
+	"github.com/scoria-gpu/scoria/internal/mem"
+)
 
 // View is anything that stands for a range of a buffer: a buffer, a typed buffer, a tensor.
 type View interface{ Range() Range }
@@ -22,7 +21,7 @@ func (b *Buffer) Range() Range {
 	if b == nil {
 		return Range{}
 	}
-	return Range{b, 0, b.size}
+	return Range{b, 0, b.Size()}
 }
 
 // Range makes a range a View.
@@ -40,11 +39,11 @@ func (r Range) Section(offset, size int64) Range {
 func (r Range) check() error {
 	switch b := r.Buffer; {
 	case b == nil:
-		return errNilBuffer
+		return mem.ErrNilBuffer
 	case r.Size < 0:
 		return fmt.Errorf("memory: a slice from byte %d of %v is out of bounds", r.Offset, b)
-	case r.Offset < 0 || r.Offset > b.size || r.Size > b.size-r.Offset:
-		return fmt.Errorf("memory: %d bytes from byte %d are out of bounds of %v, which has %d", r.Size, r.Offset, b, b.size)
+	case r.Offset < 0 || r.Offset > b.Size() || r.Size > b.Size()-r.Offset:
+		return fmt.Errorf("memory: %d bytes from byte %d are out of bounds of %v, which has %d", r.Size, r.Offset, b, b.Size())
 	}
 	return nil
 }

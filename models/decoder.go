@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/guard"
 	"github.com/scoria-gpu/scoria/models/internal/tokenizer"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -38,7 +39,7 @@ type DecoderOptions struct {
 
 // Decoder continues texts with a model of the Llama architecture. Any goroutine may use it; calls of Generate take turns.
 type Decoder struct {
-	life      *lifetime
+	life      *guard.Guard
 	options   DecoderOptions // with the defaults filled in
 	loader    *loader
 	network   *llama
@@ -64,7 +65,7 @@ func OpenDecoder(ctx context.Context, device *scoria.Device, model string, o Dec
 		return nil, err
 	}
 	d := &Decoder{loader: l, turn: make(chan struct{}, 1)}
-	d.life = &lifetime{free: func() error { return errors.Join(d.programs.close(), l.close()) }}
+	d.life = guard.New(errClosed, func() error { return errors.Join(d.programs.close(), l.close()) })
 	if err = named(d.load(o.Precision)); err == nil {
 		err = d.prepare(ctx, device, o)
 	}
@@ -74,9 +75,9 @@ func OpenDecoder(ctx context.Context, device *scoria.Device, model string, o Dec
 	return d, nil
 }
 
-func (d *Decoder) lifetime() *lifetime {
-	if d == nil {
-		return nil
+func (d *Decoder) lifetime() *guard.Guard {
+	if d == nil || d.life == nil {
+		return notOpened()
 	}
 	return d.life
 }
@@ -121,7 +122,7 @@ type DecoderInfo struct {
 
 // Info describes the decoder.
 func (d *Decoder) Info() DecoderInfo {
-	if d.lifetime() == nil {
+	if d == nil || d.life == nil {
 		return DecoderInfo{}
 	}
 	return DecoderInfo{
@@ -132,7 +133,7 @@ func (d *Decoder) Info() DecoderInfo {
 
 // Tokenize returns the tokens that a prompt becomes. It is an error if the model has no tokenizer.
 func (d *Decoder) Tokenize(text string) ([]int32, error) {
-	if err := d.lifetime().check(); err != nil {
+	if err := d.lifetime().Err(); err != nil {
 		return nil, err
 	}
 	tokens, err := d.tokenize(text)
@@ -148,4 +149,4 @@ func (d *Decoder) tokenize(text string) ([]int32, error) {
 
 // Close frees the model and closes its files. A Generate in progress ends with an error before its next run,
 // and it waits for that. Closing twice is harmless.
-func (d *Decoder) Close() error { return d.lifetime().close() }
+func (d *Decoder) Close() error { return d.lifetime().Close() }

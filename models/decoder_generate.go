@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/base/guard"
 	"github.com/scoria-gpu/scoria/models/internal/tokenizer"
 )
 
@@ -85,7 +86,7 @@ type Generation struct {
 // takes the place of one that ends. Requests are checked before any starts. With a later error, such as that
 // of ctx, it also returns what there is so far, and the decoder remains usable.
 func (d *Decoder) Generate(ctx context.Context, requests ...Request) (Generation, error) {
-	if err := d.lifetime().check(); err != nil {
+	if err := d.lifetime().Err(); err != nil {
 		return Generation{}, err
 	}
 	var sequences []*sequence
@@ -114,10 +115,10 @@ func (d *Decoder) inTurn(ctx context.Context, sequences []*sequence, g *Generati
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := d.life.enter(); err != nil {
+	if err := d.life.Enter(); err != nil {
 		return err
 	}
-	defer d.life.leave()
+	defer func() { _ = d.life.Leave() }()
 	return (&scheduler{Decoder: d}).schedule(ctx, sequences, g)
 }
 
@@ -177,7 +178,7 @@ func (s *sequence) hasEnded() bool { return s.stop != "" }
 // wantsNoRun is true also if the token that must be the last is on its way.
 func (s *sequence) wantsNoRun() bool { return s.hasEnded() || s.asked == s.MaxTokens }
 
-func (s *sequence) accept(token Token, life *lifetime) error {
+func (s *sequence) accept(token Token, life *guard.Guard) error {
 	s.tokens = append(s.tokens, token.ID)
 	if s.isEnd(token.ID) {
 		s.stop = StopEndToken
@@ -193,7 +194,7 @@ func (s *sequence) accept(token Token, life *lifetime) error {
 	if s.OnToken == nil {
 		return nil
 	}
-	return life.callBack(func() {
+	return life.CallBack(func() {
 		if !s.OnToken(token) {
 			s.stop = cmp.Or(s.stop, StopCaller)
 		}

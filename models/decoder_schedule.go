@@ -126,7 +126,7 @@ func (p *placement) args() []pipeline.Arg {
 // launch starts a run and only then waits for the one before, so that the device never waits for the host.
 // An end token therefore costs one step whose token is dropped.
 func (d *scheduler) launch(ctx context.Context, f *pipeline.Function, shape pipeline.Shape, choosing []*sequence, args []pipeline.Arg) (err error) {
-	if err := cmp.Or(d.life.check(), ctx.Err()); err != nil {
+	if err := cmp.Or(d.life.Err(), ctx.Err()); err != nil {
 		return err
 	}
 	run := decoderRun{sequences: choosing, tokens: make([]int32, len(choosing)), peaks: make([]float32, len(choosing))}

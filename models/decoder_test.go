@@ -14,15 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/driver/hal"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
-	"github.com/scoria-gpu/scoria/vk"
 )
 
 const (
@@ -205,14 +203,9 @@ func (c llamaCppCase) ourLogits(t *testing.T, device *scoria.Device, name string
 // Only a GPU with fast integer products rounds to 8 bits, so the driver is made to look like one.
 func TestInt8HasTheToleranceOfLlamaCpp(t *testing.T) {
 	soak.Only(t)
-	openDriver := settings.OpenDriver
-	defer func() { settings.OpenDriver = openDriver }()
-	settings.OpenDriver = func(config hal.Config) (hal.Device, vk.Info, error) {
-		driver, info, err := openDriver(config)
-		info.Features.FastIntegerDot = info.Features.IntegerDot
-		return driver, info, err
-	}
 	device, cases := scoriatest.Open(t, scoriatest.Simulate(t, scoriatest.NVIDIA)), readExpected[map[string]llamaCppCase](t, "llamacpp.json")
+	features := &(*run.Engine)(device.Runtime()).Info().Features
+	features.FastIntegerDot = features.IntegerDot
 	if !device.Info().Features.IntegerDot {
 		t.Skip("the device has no integer products")
 	}

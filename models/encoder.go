@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/guard"
 	"github.com/scoria-gpu/scoria/models/internal/tokenizer"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -25,7 +26,7 @@ type EncoderOptions struct {
 
 // Encoder turns texts into vectors, as sentence-transformers does. Any goroutine may use it.
 type Encoder struct {
-	life      *lifetime
+	life      *guard.Guard
 	loader    *loader
 	tokenizer *tokenizer.Tokenizer
 	network   *bert
@@ -55,13 +56,13 @@ func OpenEncoder(ctx context.Context, device *scoria.Device, model string, o Enc
 	if err != nil {
 		return nil, errors.Join(err, l.close())
 	}
-	e.life = &lifetime{free: func() error { return errors.Join(e.function.Close(), l.close()) }}
+	e.life = guard.New(errClosed, func() error { return errors.Join(e.function.Close(), l.close()) })
 	return e, nil
 }
 
-func (e *Encoder) lifetime() *lifetime {
-	if e == nil {
-		return nil
+func (e *Encoder) lifetime() *guard.Guard {
+	if e == nil || e.life == nil {
+		return notOpened()
 	}
 	return e.life
 }
@@ -149,7 +150,7 @@ type EncoderInfo struct {
 
 // Info describes the encoder.
 func (e *Encoder) Info() EncoderInfo {
-	if e.lifetime() == nil {
+	if e == nil || e.life == nil {
 		return EncoderInfo{}
 	}
 	return EncoderInfo{Dimensions: e.modules.dimensions, MaxTokens: e.maxTokens, WeightBytes: e.loader.bytes}
@@ -157,7 +158,7 @@ func (e *Encoder) Info() EncoderInfo {
 
 // Counters say how the batches so far were run.
 func (e *Encoder) Counters() pipeline.Counters {
-	if e.lifetime() == nil {
+	if e == nil || e.life == nil {
 		return pipeline.Counters{}
 	}
 	return e.function.Counters()
@@ -166,10 +167,10 @@ func (e *Encoder) Counters() pipeline.Counters {
 // Embed returns a vector for each text, in their order. A text is cut to the MaxTokens of [Encoder.Info], and invalid
 // UTF-8 is read as U+FFFD. Texts of like length run together, so one call with many is the fastest.
 func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error) {
-	if err := e.lifetime().enter(); err != nil {
+	if err := e.lifetime().Enter(); err != nil {
 		return nil, err
 	}
-	defer e.life.leave()
+	defer func() { _ = e.life.Leave() }()
 	tokens, vectors := e.tokenize(ctx, texts), make([][]float32, len(texts))
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -177,7 +178,7 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 	var previous pipeline.Pending
 	defer func() { previous.Discard() }()
 	for _, batch := range e.buckets.batches(tokens) {
-		if err := e.life.check(); err != nil {
+		if err := e.life.Err(); err != nil {
 			return nil, err
 		}
 		rows, results := make([][]int32, len(batch)), make([]float32, len(batch)*e.modules.dimensions)
@@ -224,4 +225,4 @@ func (e *Encoder) tokenize(ctx context.Context, texts []string) [][]int32 {
 
 // Close frees the model and closes its files. Calls in progress end with an error before their next batch,
 // and it waits for that. Closing twice is harmless.
-func (e *Encoder) Close() error { return e.lifetime().close() }
+func (e *Encoder) Close() error { return e.lifetime().Close() }

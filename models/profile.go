@@ -10,7 +10,7 @@ import (
 
 // Profile describes one batch, from its recording. It compiles and allocates nothing.
 func (e *Encoder) Profile(b Bucket) (workload.Profile, error) {
-	if err := cmp.Or(e.lifetime().check(), b.check()); err != nil {
+	if err := cmp.Or(e.lifetime().Err(), b.check()); err != nil {
 		return workload.Profile{}, err
 	}
 	if b.Tokens > e.maxTokens {
@@ -22,7 +22,7 @@ func (e *Encoder) Profile(b Bucket) (workload.Profile, error) {
 // Profile describes one new token for each of the decoder's sequences with their context full,
 // from its recording. It compiles and allocates nothing.
 func (d *Decoder) Profile() (workload.Profile, error) {
-	if err := d.lifetime().check(); err != nil {
+	if err := d.lifetime().Err(); err != nil {
 		return workload.Profile{}, err
 	}
 	return profileOf(d.programs.step, pipeline.Shape{sequencesAxis: d.options.Sequences})

@@ -1,7 +1,9 @@
 package ops
 
 import (
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"math"
+
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -100,7 +102,7 @@ func (a attentionJob) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 
 func (a attentionJob) countParts(e attentionExtent) float64 {
 	whole := a.extent()
-	return countParts(whole[:], e[:])
+	return plan.CountParts(whole[:], e[:])
 }
 
 // withHeadsApart copies operands whose heads are interleaved, as in a fused projection, if the job then takes far fewer
@@ -123,64 +125,49 @@ func (a attentionJob) withHeadsApart(r *pipeline.Recorder, e attentionExtent, li
 	return changing(func(t Tensor) Tensor { return packed(r, t) }), larger
 }
 
-// extentWithin halves the job in whichever way helps most, until it keeps to a limit or nothing helps.
+// extentWithin returns the parts that keep to a limit and bind the fewest bytes.
 func (a attentionJob) extentWithin(device vk.Info, limit pipeline.Limit) attentionExtent {
-	part := a
-	if loops := device.Limits.LoopIterations; loops > 0 {
-		// A kernel loops at most once for each key. The rest is room for loops that a driver does not unroll.
-		part = part.slice(byKey, 0, min(part.keys(), (loops+1)/8))
-	}
-	for {
-		excess, e := part.excess(a, device, limit), part.extent()
-		if excess == 0 {
-			return e
+	whole, smallest := a.extent(), attentionExtent{1, 1, 1, 1, 1, 1}
+	return attentionExtent(plan.Limit(limit).Split(whole[:], smallest[:], func(part []int) plan.Measure {
+		if part[byGroupHead] < whole[byGroupHead] && part[byKVHead] > 1 {
+			return plan.Measure{Excess: math.Inf(1)}
 		}
-		// An operand that no cut shrinks must not make the others shrink for ever.
-		best, mostGain, found := part, excess/64, false
-		for by, n := range e {
-			if n == 1 || by == byGroupHead && e[byKVHead] > 1 {
-				continue
-			}
-			half := part.slice(by, 0, n-middle(n))
-			gain := excess - half.excess(a, device, limit)
-			if by >= byKey {
-				gain /= 2
-			}
-			if gain > mostGain {
-				best, mostGain, found = half, gain, true
+		first := a
+		for by, n := range part {
+			if n < whole[by] {
+				first = first.slice(by, 0, n)
 			}
 		}
-		if !found {
-			return e
-		}
-		part = best
-	}
+		m := first.measure(a, device, limit)
+		m.Cost = plan.CountParts(whole[:], part) * float64(bytesInStep+linkSlowness*m.Total)
+		return m
+	}))
 }
 
-// excess adds up by how many times a part of the whole passes each of its limits.
-func (a attentionJob) excess(whole attentionJob, device vk.Info, limit pipeline.Limit) (excess float64) {
-	over := func(amount float64, most int64) { excess += max(amount/float64(max(most, 1))-1, 0) }
-	size := func(t Tensor) int64 { return t.Range().Size + paging.Granule }
+// measure is for a part of the whole.
+func (a attentionJob) measure(whole attentionJob, device vk.Info, limit pipeline.Limit) plan.Measure {
+	m := plan.Measure{Work: a.work()}
+	if loops := device.Limits.LoopIterations; loops > 0 {
+		// A kernel loops at most once for each key. The rest is room for loops that a driver does not unroll.
+		m.Excess = plan.Over(float64(a.keys()), float64((loops+1)/8))
+	}
+	size := func(t Tensor) int64 { return t.Range().Size + plan.Granule }
 	slots := a.splits(a.kernel(device), device, limit)
 	if a.keys() < whole.keys() || a.extent()[bySequence] < whole.extent()[bySequence] {
 		slots += 2
 	} else if slots == 1 {
 		slots = 0
 	}
-	queries, total := size(a.q), int64(0)
+	queries := size(a.q)
 	for _, t := range a.options.tensors() {
-		over(float64(size(t)), min(optionBytes, limit.View))
-		if a.joinsOptions() {
+		if m.Excess, m.Widest = m.Excess+plan.Over(float64(size(t)), optionBytes), max(m.Widest, size(t)); a.joinsOptions() {
 			queries += size(t)
 		} else {
-			total += size(t)
+			m.Total += size(t)
 		}
 	}
 	for _, bytes := range []int64{queries, size(a.k), size(a.v), size(a.result), int64(slots) * a.slotBytes()} {
-		over(float64(bytes), limit.View)
-		total += bytes
+		m.Widest, m.Total = max(m.Widest, bytes), m.Total+bytes
 	}
-	over(float64(total), limit.Step)
-	over(a.work(), limit.Work)
-	return excess
+	return m
 }

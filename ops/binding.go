@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -58,7 +59,9 @@ func endsInsideWord(t Tensor) bool {
 }
 
 // spareBinding fills a binding that a kernel's constants leave unused, and adds no dependency to a step that has the view.
-func spareBinding(bound memory.View) memory.View { return bound.Range().Section(0, wordBytes) }
+func spareBinding(bound memory.View) memory.View {
+	return record.Promise{View: bound.Range().Section(0, wordBytes), Overwrites: true}
+}
 
 // isAlignedTo tells whether an offset and some strides are all multiples of a number of elements.
 func isAlignedTo(elements int, offset uint32, strides ...int64) bool {

@@ -41,6 +41,9 @@ func copyTo(r *pipeline.Recorder, dst, src Tensor) error {
 	if src.Broadcast(dst.shape...).err != nil {
 		return errors.New("the source cannot be broadcast to the destination")
 	}
+	if !dst.isContiguous() && src.remake(r, dst) {
+		return nil
+	}
 	if dst.Range().Overlaps(src.Range()) {
 		src = duplicate(r, src, dst.dtype)
 	}
@@ -96,7 +99,7 @@ func contiguousAs(r *pipeline.Recorder, name string, t Tensor, dtype DType) Tens
 		if t.dtype != dtype || !t.isContiguous() {
 			result, err := newResult(r, name, dtype, t.shape...)
 			if err == nil {
-				elementJob{function: copyElements}.record(r, result, t)
+				result = elementJob{function: copyElements}.recordResult(r, result, t)
 			}
 			return result, err
 		}

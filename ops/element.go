@@ -144,8 +144,7 @@ func (job elementJob) result(r *pipeline.Recorder, name string, inputs ...Tensor
 	for i, t := range inputs {
 		broadcast[i] = t.Broadcast(shape...)
 	}
-	job.record(r, result, broadcast...)
-	return result, nil
+	return job.recordResult(r, result, broadcast...), nil
 }
 
 func (job elementJob) resultType(inputs []Tensor) (DType, error) {

@@ -2,8 +2,10 @@ package ops
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/memory"
@@ -57,7 +59,11 @@ type elementJob struct {
 	function   elementFunction
 	activation Activation
 	scalars    [2]uint32
+	sweep      int32 // see plan.Access
 }
+
+// sweeps numbers the jobs. One that comes to zero only misses an update in place.
+var sweeps atomic.Int32
 
 // One dispatch walks so many axes of so many operands, of which the destination is the first.
 const walkedAxes, walkedOperands = 4, 4
@@ -80,7 +86,7 @@ const (
 	repeatedAccess
 )
 
-// record computes dst from inputs that have its shape and do not overlap it.
+// record computes dst from inputs that have its shape, and are either dst itself or do not overlap it.
 func (job elementJob) record(r *pipeline.Recorder, dst Tensor, inputs ...Tensor) {
 	if dst.isEmpty() || r.Err() != nil {
 		return
@@ -89,7 +95,8 @@ func (job elementJob) record(r *pipeline.Recorder, dst Tensor, inputs ...Tensor)
 	rank := len(operands[0].shape)
 	dispatches, _ := countElements(slices.Sorted(slices.Values(operands[0].shape[:rank-1]))[:max(rank-walkedAxes, 0)])
 	if affordsSteps(r, float64(dispatches), inputs...) {
-		splitAxes(r, rank, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) { job.recordPart(r, parts) })
+		job.sweep = sweeps.Add(1)
+		splitTiles(r, rank, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) { job.recordPart(r, parts) })
 	}
 }
 
@@ -137,16 +144,21 @@ func (job elementJob) recordPart(r *pipeline.Recorder, operands []Tensor) {
 }
 
 // bindWalk fills in the offsets and strides of the operands, and binds them.
-func bindWalk(r *pipeline.Recorder, operands []Tensor) (p elementParams, views []memory.View) {
+func bindWalk(r *pipeline.Recorder, operands []Tensor, sweep int32) (p elementParams, views []memory.View) {
 	for i, t := range operands {
 		bytes, offset := bindSpan(r, t)
 		p.Offsets[i] = offset
 		for axis, stride := range t.strides {
 			p.Strides[len(t.strides)-1-axis][i] = uint32(stride)
 		}
-		if views = append(views, bytes); i > 0 && t.isContiguous() {
-			views[i] = pipeline.ReadOnce(bytes)
+		promise := record.Promise{View: bytes, Once: t.isContiguous()}
+		if i == 0 {
+			promise = asResult(t, bytes)
 		}
+		if dst := operands[0]; offset == p.Offsets[0] && t.dtype.bytes() == dst.dtype.bytes() && slices.Equal(t.strides, dst.strides) {
+			promise.Sweep = sweep
+		}
+		views = append(views, promise)
 	}
 	shape := operands[0].shape
 	for axis, n := range shape[1:] {
@@ -180,7 +192,7 @@ func accessesTo(operands []Tensor, p elementParams, width int) (all [walkedOpera
 }
 
 func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) {
-	p, views := bindWalk(r, operands)
+	p, views := bindWalk(r, operands, job.sweep)
 	count, _ := countElements(operands[0].shape)
 	v, ok := job.function.family().ChooseFirst(r, operands[0].dtype.String())
 	if !ok {

@@ -90,11 +90,11 @@ type section struct {
 
 func (s section) isWhole() bool { return s.first == 0 && s.isLast }
 
-// splitLines is splitAxes for lines, and cuts them into sections where that
+// splitLines is splitTiles for lines, and cuts them into sections where that
 // is needed. Those of each line come in order. Absent operands stay absent.
 func splitLines(r *pipeline.Recorder, operands []Tensor, body func(r *pipeline.Recorder, parts []Tensor, s section)) {
 	present := slices.DeleteFunc(slices.Clone(operands), Tensor.isAbsent)
-	splitAxes(r, lineAxis+1, present, func(r *pipeline.Recorder, parts []Tensor, start []int) {
+	splitTiles(r, lineAxis+1, present, func(r *pipeline.Recorder, parts []Tensor, start []int) {
 		for i, t := range operands {
 			if t.isAbsent() {
 				parts = slices.Insert(slices.Clone(parts), i, t)
@@ -156,7 +156,9 @@ func (s lineStep) bind(r *pipeline.Recorder, params *lineParams) (views []memory
 		if slot < s.inFours && !t.isPartial() {
 			quads = quads && o.Step == 1 && (params.Size|o.Offset|o.Inner|o.Middle|o.Outer)%4 == 0
 		}
-		views = append(views, bytes)
+		if views = append(views, bytes); slot == 1 && !s.writesThird && !t.isPartial() {
+			views[slot] = asResult(t, bytes)
+		}
 	}
 	return views, quads
 }

@@ -59,7 +59,9 @@ func (e epilogue) bind(s *matMulStep) {
 		}
 		return s.bind(slot, *t), uint32(t.strides[columnAxis])
 	}
-	s.params.C, _ = bind(cSlot, &e.c)
+	if s.params.C, _ = bind(cSlot, &e.c); !e.accumulates {
+		s.bindings[cSlot] = asResult(e.c, s.bindings[cSlot].Range())
+	}
 	s.params.Bias, s.params.BiasStep = bind(biasSlot, e.bias)
 	s.params.Other, s.params.OtherStep = bind(otherSlot, e.other)
 }
@@ -75,7 +77,7 @@ func (e epilogue) finish(r *pipeline.Recorder, sums Tensor) {
 		sums = sums.repeated(axes, 1)
 	}
 	eachFourAxes(r, mergeAxes(axes-1, append(e.tensors(), sums)...), func(operands []Tensor) {
-		splitAxes(r, matrixAxes, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
+		splitTiles(r, matrixAxes, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
 			sums, s := parts[len(parts)-1], newMatMulStep(r, parts[0].shape)
 			e.with(parts).bind(s)
 			s.params.A = s.bind(aSlot, sums)

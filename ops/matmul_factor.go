@@ -6,7 +6,6 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
-	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -19,7 +18,8 @@ type factor struct {
 	// first is where the factor starts in a quantised line, and lineLength the elements of all of that.
 	first, lineLength int
 	// padded says that zeroes follow each line up to a whole pack.
-	padded bool
+	padded        bool
+	knownLineAxis int // or zero
 }
 
 // secondFactor takes b as it is given.
@@ -37,6 +37,9 @@ func secondFactor(b Tensor) factor {
 
 // lineAxis is the one along which elements are adjacent. Of a vector, it takes the longer line.
 func (f factor) lineAxis() int {
+	if f.knownLineAxis != 0 {
+		return f.knownLineAxis
+	}
 	if f.format.isQuantised() {
 		return rowAxis + oneIf(f.strides[columnAxis] == 0)
 	}
@@ -155,10 +158,8 @@ func (f factor) roundedToInt8(r *pipeline.Recorder) Tensor {
 	})
 }
 
-// held copies a factor to a temporary, which stays on the device while steps need it. A window on a large buffer may not.
-func (f factor) held(r *pipeline.Recorder) factor {
-	span := f.Range()
-	f.buffer, f.offset = memory.Placeholder(units.RoundUp(span.Size, wordBytes), memory.Scratch, "a part of a factor"), 0
-	r.Copy(f.Range(), span)
+// servedBy keeps the axis of the lines, which packing a part with lines of one element would turn.
+func (f factor) servedBy(o *cutOperand) factor {
+	f.knownLineAxis, f.Tensor = f.lineAxis(), o.served(f.Tensor)
 	return f
 }

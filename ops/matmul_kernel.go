@@ -32,9 +32,9 @@ type room struct {
 func (p product) roomWithin(limit pipeline.Limit) room {
 	// A copy takes at most this many times its factor's bytes.
 	const growth = 2
-	all := p.spans(p.extent())
-	factors := footprints{aSlot: all[aSlot], bSlot: all[bSlot]}
-	return room{all.fit(limit.View, limit.Step/(1+growth)) && factors.fit(limit.View/growth, limit.Step), limit}
+	factors := []Tensor{p.a.Tensor, p.b.Tensor}
+	all, copied := pipeline.Limit{View: limit.View, Step: limit.Step / (1 + growth)}, pipeline.Limit{View: limit.View / growth, Step: limit.Step}
+	return room{areWithin(all, append(p.tensors(), factors...)...) && areWithin(copied, factors...), limit}
 }
 
 // splits is among how many workgroups the K of each tile is shared.

@@ -1,11 +1,10 @@
 package ops
 
 import (
-	"math"
+	"iter"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -20,153 +19,64 @@ func longestSum(device vk.Info) int {
 	return units.DivideUp(device.Limits.LoopIterations, iterationsPerK)
 }
 
-// footprint is the bytes of an operand in a part: from the first to the last, and those of its distinct elements.
-type footprint struct{ span, dense int64 }
-
-// footprints has those of a, b, c, the bias and the other operand.
-type footprints [matmul.FusedBindings]footprint
-
-func footprintOf(t *Tensor, axes, part extent) footprint {
-	if t == nil {
-		return footprint{}
-	}
-	f := footprint{1, 1}
-	add := func(n int, stride int64) {
-		if f.span += int64(n-1) * stride; stride != 0 {
-			f.dense *= int64(n)
-		}
-	}
-	for axis, at := range axes {
-		if at >= 0 {
-			add(part[axis], t.strides[at])
-		}
-	}
-	if len(t.shape) > matrixAxes {
-		add(t.shape[matrixAxes], 1)
-	}
-	return footprint{f.span * t.dtype.bytes(), f.dense * t.dtype.bytes()}
-}
-
-func (p product) spans(part extent) footprints {
-	return footprints{
-		aSlot: footprintOf(&p.a.Tensor, aAxes, part), bSlot: footprintOf(&p.b.Tensor, bAxes, part), cSlot: footprintOf(&p.c, cAxes, part),
-		biasSlot: footprintOf(p.bias, cAxes, part), otherSlot: footprintOf(p.other, cAxes, part),
-	}
-}
-
-// bound is what the bindings take at most, the widest and all together. One starts up to a granule early.
-func (all footprints) bound() (widest, total int64) {
-	for _, f := range all {
-		bytes := f.span + paging.Granule*int64(oneIf(f.span > 0))
-		widest, total = max(widest, bytes), total+bytes
-	}
-	return widest, total
-}
-
-func (all footprints) fit(view, step int64) bool {
-	widest, total := all.bound()
-	return widest <= view && total <= step
-}
-
-// shorter is about half of n, and a round number so that every part is as aligned as the first.
-func shorter(n int) int {
-	unit := 1
-	for unit < paging.Granule && (8*unit <= n || unit < quantisedRun && 2*unit < n) {
-		unit *= 2
-	}
-	return units.DivideUp(n, 2*unit) * unit
-}
-
 // quantisedRun is how many elements of a quantised line are decoded together.
 const quantisedRun = 8
 
-// bestPart returns the size of the parts that keep to a limit and move the fewest bytes. It tries
-// every halving of every axis, because cutting an axis may gain nothing until another has been cut.
-func (p product) bestPart(limit pipeline.Limit, longestSum int) (best extent) {
+// productOrders keep a part of the result on the device throughout its sum, or else finish with a part of one factor before the next.
+var productOrders = [][]int{
+	{0, 1, rowAxis, columnAxis, depthAxis}, {0, 1, columnAxis, rowAxis, depthAxis},
+	{0, 1, rowAxis, depthAxis, columnAxis}, {0, 1, columnAxis, depthAxis, rowAxis},
+}
+
+// productCut is the parts of a product. Its operands are a, b and then the epilogue's tensors.
+type productCut struct {
+	cutting
+	part extent
+}
+
+// cut chooses the parts that keep to a limit and move the fewest bytes.
+func (p product) cut(limit pipeline.Limit, longestSum int) *productCut {
 	whole, smallest := p.extent(), extent{1, 1, 1, 1, 1}
 	if p.b.format.isQuantised() {
-		smallest[columnAxis+oneIf(p.b.lineAxis() == columnAxis)] = quantisedRun
+		axis := columnAxis + oneIf(p.b.lineAxis() == columnAxis)
+		smallest[axis] = min(quantisedRun, whole[axis])
 	}
-	// What no cut shrinks must not make all the rest tiny.
-	widest, total := p.spans(smallest).bound()
-	view, step := max(limit.View, widest), max(limit.Step, 2*total)
+	c := &productCut{cutting: cutting{whole: whole[:], limit: plan.Limit(limit), orders: productOrders}}
+	c.add(p.a.Tensor, aAxes[:], true, false)
+	c.add(p.b.Tensor, bAxes[:], !p.b.format.isQuantised(), false)
+	for i, t := range p.tensors() {
+		c.add(t, cAxes[:], true, i == 0)
+	}
+	c.part = extent(c.limit.Split(whole[:], smallest[:], func(part []int) plan.Measure {
+		m := c.measure(part)
+		m.Work, m.Excess = extent(part).work(), plan.Over(float64(part[depthAxis]), float64(longestSum))
+		return m
+	}))
+	return c
+}
 
-	best, least := smallest, math.Inf(1)
-	var try func(part extent, from int)
-	try = func(part extent, from int) {
-		if part[depthAxis] <= longestSum && part.work() <= float64(limit.Work) && p.spans(part).fit(view, step) {
-			if cost := p.traffic(part, limit); cost < least {
-				best, least = part, cost
+// parts yields them in the order that moves least. The epilogue comes with the last part of K.
+func (c *productCut) parts(p product) iter.Seq[product] {
+	return func(yield func(product) bool) {
+		order, _ := c.bestOrder(c.part[:])
+		for start, end := range plan.Parts(c.whole, c.part[:], order) {
+			part := p
+			for axis, first := range start {
+				if end[axis]-first < c.whole[axis] {
+					part = part.slice(axis, first, end[axis])
+				}
 			}
-			return
-		}
-		for axis := from; axis < len(part); axis++ {
-			if next := part; part[axis] > smallest[axis] {
-				next[axis] = shorter(part[axis])
-				try(next, axis)
+			tensors := part.tensors()
+			for i, t := range tensors {
+				tensors[i] = c.operands[2+i].served(t)
+			}
+			part.a, part.b, part.epilogue = part.a.servedBy(&c.operands[0]), part.b.servedBy(&c.operands[1]), part.with(tensors)
+			if end[depthAxis] < c.whole[depthAxis] {
+				part.epilogue = epilogue{c: part.c}
+			}
+			if part.accumulates = start[depthAxis] > 0; !yield(part) {
+				return
 			}
 		}
-	}
-	try(whole, 0)
-	return best
-}
-
-// traffic estimates the cost of a cut, in bytes of device memory. Each step brings anew its span of an operand
-// that is too large to stay, over a link that is far slower. The result goes both ways.
-// Holding a part is not counted on, since Conservative keeps nothing between steps.
-func (p product) traffic(part extent, limit pipeline.Limit) float64 {
-	const linkSlowness, bytesInAStep = 64, 1 << 20
-	whole, bytes := p.extent(), float64(bytesInAStep)
-	wholes := p.spans(whole)
-	for slot, f := range p.spans(part) {
-		moved := float64(f.dense)
-		if wholes[slot].span > limit.View {
-			moved = linkSlowness * float64(f.span)
-		}
-		bytes += moved * float64(1+oneIf(slot == cSlot))
-	}
-	return countParts(whole[:], part[:]) * bytes
-}
-
-// innermostAxis is the one along which the larger factor stays the same.
-func (p product) innermostAxis() int {
-	if p.b.Range().Size > p.a.Range().Size {
-		return rowAxis
-	}
-	return columnAxis
-}
-
-// eachPart finishes with each part of the larger factor before it takes the next.
-func (p product) eachPart(r *pipeline.Recorder, part extent, limit pipeline.Limit, visit func(product)) {
-	innermost := p.innermostAxis()
-	holds := limit.Step < math.MaxInt64 && max(p.a.Range().Size, p.b.Range().Size) > limit.View && part[innermost] < p.extent()[innermost]
-	p.walk(part, []int{0, 1, rowAxis + columnAxis - innermost, depthAxis}, func(p product) {
-		switch {
-		case holds && innermost == rowAxis:
-			p.b = p.b.held(r)
-		case holds:
-			p.a = p.a.held(r)
-		}
-		p.walk(part, []int{innermost}, visit)
-	})
-}
-
-// walk visits the parts along some axes. The epilogue comes with the last part of K.
-func (p product) walk(part extent, axes []int, visit func(product)) {
-	if len(axes) == 0 {
-		visit(p)
-		return
-	}
-	axis := axes[0]
-	for start, n := 0, p.extent()[axis]; start < n; start += part[axis] {
-		end := min(start+part[axis], n)
-		next := p.slice(axis, start, end)
-		if axis == depthAxis {
-			if end < n {
-				next.epilogue = epilogue{c: p.c}
-			}
-			next.accumulates = start > 0
-		}
-		next.walk(part, axes[1:], visit)
 	}
 }

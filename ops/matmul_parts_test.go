@@ -105,6 +105,6 @@ func TestMatMulPartsMoveLittle(t *testing.T) {
 		"long work is cut into blocks":   {matrix(8192, 8192), matrix(8192, 8192), pipeline.Limit{View: units.GiB, Step: unlimited, Work: 1 << 38}, extent{1, 1, 4096, 4096, 8192}},
 	} {
 		p := product{epilogue: epilogue{c: matrix(c.a.shape[rowAxis], c.b.shape[columnAxis])}, a: factor{Tensor: c.a, format: F32}, b: secondFactor(c.b)}
-		assert.Equal(t, c.want, p.bestPart(c.limit, math.MaxInt32), name)
+		assert.Equal(t, c.want, p.cut(c.limit, math.MaxInt32).part, name)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -98,8 +99,9 @@ var (
 
 func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 	device, whole := r.Info(), p.extent()
-	part := p.bestPart(limit, longestSum(device))
-	if !affordsSteps(r, countParts(whole[:], part[:]), p.a.Tensor, p.b.Tensor) {
+	cut := p.cut(limit, longestSum(device))
+	part := cut.part
+	if !affordsSteps(r, plan.CountParts(whole[:], part[:]), p.a.Tensor, p.b.Tensor) {
 		return
 	}
 	// Sums of a part of K can wait only in f32.
@@ -117,13 +119,15 @@ func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 	}
 	a, b := p.repacking(kernel, device, room)
 	p.a, p.b = p.a.repacked(r, a), p.b.repacked(r, b)
-	p.eachPart(r, part, limit, func(p product) {
-		if splits := p.splits(kernel, room); splits > 1 {
+	for p := range cut.parts(p) {
+		if splits := p.splits(kernel, room); r.Err() != nil {
+			return
+		} else if splits > 1 {
 			p.dispatchSplit(r, kernel, splits)
 		} else {
 			p.dispatch(r, kernel, p.extent()[depthAxis])
 		}
-	})
+	}
 }
 
 // dispatch shares K out in splits of a depth. If they are several, c has a further axis for them.

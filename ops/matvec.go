@@ -162,5 +162,5 @@ func (p matVec) dispatch(r *pipeline.Recorder, kernel matvec.Kernel, readsOnce b
 		BiasOffset: bias.offset, BiasStep: bias.step,
 		ResidualOffset: residual.offset, ResidualStride: residual.stride, ResidualStep: residual.step,
 		Epsilon: p.options.epsilon,
-	}, a.bytes, weights(b), c.bytes, weights(gate), gain.bytes, bias.bytes, residual.bytes)
+	}, a.bytes, weights(b), asResult(p.c, c.bytes), weights(gate), gain.bytes, bias.bytes, residual.bytes)
 }

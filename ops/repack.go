@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/mem/transfer"
 )
 
 // repacker reads a quantised matrix in a file's layout as the device's, which shaders/weights.glsl describes.
@@ -41,7 +42,7 @@ func (p repacker) ReadAt(dst []byte, offset int64) (n int, err error) {
 		size := int(p.rowBytes + count*p.fileRowBytes)
 		*scratch = slices.Grow((*scratch)[:0], size)
 		spare, batch := (*scratch)[:p.rowBytes], (*scratch)[p.rowBytes:size]
-		if err := readFull(p.source, batch, first*p.fileRowBytes); err != nil {
+		if err := transfer.ReadFull(batch, p.source, first*p.fileRowBytes); err != nil {
 			return n, err
 		}
 		for blocks := range slices.Chunk(batch, int(p.fileRowBytes)) {

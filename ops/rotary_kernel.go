@@ -79,7 +79,7 @@ func (job rotaryJob) updateCaches(r *pipeline.Recorder, limit pipeline.Limit, st
 		operands = append(operands, s.from, s.to)
 	}
 	if r.Info().Limits.StorageBindings >= fusedRotaryBindings && !slices.ContainsFunc(operands, Tensor.isEmpty) &&
-		excessBytes(append(operands, job.Table), limit) == 0 {
+		areWithin(limit, append(operands, job.Table)...) {
 		job.dispatch(r, streams, controls...)
 		return
 	}

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -20,60 +19,91 @@ func affordsSteps(r *pipeline.Recorder, steps float64, operands ...Tensor) bool 
 	return r.Err() == nil
 }
 
-// countParts is how many parts of a size cover the whole.
-func countParts(whole, part []int) float64 {
-	count := 1.0
-	for axis, n := range whole {
-		count *= float64(units.DivideUp(n, part[axis]))
-	}
-	return count
-}
+// partBody records one part of some work. It gets the operands' parts, and where along the axes those start.
+type partBody func(r *pipeline.Recorder, parts []Tensor, start []int)
 
 // splitAxes records work whose results are independent along the first axes of its operands, which all
-// have the same lengths there. Body gets the operands in parts that keep to the recorder's limit, and
-// where along those axes the parts start. It gets no empty part unless a later axis is empty.
-func splitAxes(r *pipeline.Recorder, axes int, operands []Tensor, body func(r *pipeline.Recorder, parts []Tensor, start []int)) {
-	if slices.Contains(operands[0].shape[:axes], 0) {
+// have the same lengths there. Body gets the operands in parts that keep to the recorder's limit, the
+// last axis changing fastest. It gets no empty part unless a later axis is empty.
+func splitAxes(r *pipeline.Recorder, axes int, operands []Tensor, body partBody) {
+	splitWith(r, axes, operands, false, body)
+}
+
+// splitTiles is splitAxes for a body that binds only the parts that it is given, so that those of paged operands can be packed tiles.
+func splitTiles(r *pipeline.Recorder, axes int, operands []Tensor, body partBody) {
+	splitWith(r, axes, operands, true, body)
+}
+
+func splitWith(r *pipeline.Recorder, axes int, operands []Tensor, mayPack bool, body partBody) {
+	whole := operands[0].shape[:axes]
+	if slices.Contains(whole, 0) {
 		return
 	}
 	r.Split(func(r *pipeline.Recorder, limit pipeline.Limit) {
-		var visit func(parts []Tensor, start []int)
-		visit = func(parts []Tensor, start []int) {
-			if !affordsSteps(r, countParts(operands[0].shape[:axes], parts[0].shape), operands...) {
-				return
-			}
-			axis, worthIt := bestCut(parts, axes, limit)
-			if !worthIt {
-				body(r, parts, start)
-				return
-			}
-			n, later := parts[0].shape[axis], slices.Clone(start)
-			later[axis] += middle(n)
-			visit(sliceAll(parts, axis, 0, middle(n)), start)
-			visit(sliceAll(parts, axis, middle(n), n), later)
+		if areWithin(limit, operands...) {
+			body(r, operands, make([]int, axes))
+			return
 		}
-		visit(operands, make([]int, axes))
+		order := make([]int, axes)
+		for axis := range order {
+			order[axis] = axis
+		}
+		c := cutting{whole: whole, limit: plan.Limit(limit), orders: [][]int{order}}
+		for _, t := range operands {
+			c.add(t, order, mayPack, false)
+		}
+		part := c.limit.Split(whole, slices.Repeat([]int{1}, axes), c.measure)
+		for start, end := range plan.Parts(whole, part, order) {
+			if !affordsSteps(r, plan.CountParts(whole, part), operands...) {
+				return
+			}
+			parts := slices.Clone(operands)
+			for i, t := range parts {
+				parts[i] = c.operands[i].served(t.block(start, end))
+			}
+			body(r, parts, slices.Clone(start))
+		}
 	})
+}
+
+// block slices the first axes.
+func (t Tensor) block(start, end []int) Tensor {
+	for axis, first := range start {
+		if end[axis]-first < t.shape[axis] {
+			t = t.Slice(axis, first, end[axis])
+		}
+	}
+	return t
+}
+
+// areWithin reports whether one step can bind some operands as they are.
+func areWithin(limit pipeline.Limit, operands ...Tensor) bool {
+	var total int64
+	for _, t := range operands {
+		span := t.Range()
+		size := span.Offset%plan.Granule + span.Size
+		if total += size; size > limit.View {
+			return false
+		}
+	}
+	return total <= limit.Step
 }
 
 // repeated inserts an axis along which an operand does not change, to line it up with others
 // for splitAxes. A quantised matrix becomes the words of its rows.
 func (t Tensor) repeated(axis, n int) Tensor {
-	if t.dtype.isQuantised() {
-		words := t.strides[0] / wordBytes
-		t.dtype, t.shape, t.strides = U32, []int{t.shape[0], int(words)}, []int64{words, 1}
-	}
+	t = t.asWords()
 	t.shape, t.strides = slices.Insert(slices.Clone(t.shape), axis, n), slices.Insert(slices.Clone(t.strides), axis, 0)
 	return t
 }
 
-// middle is near half of n, at a round number so that the second part is as aligned as the first.
-func middle(n int) int {
-	unit := 1
-	for unit < paging.Granule && 8*unit <= n {
-		unit *= 2
+// asWords views a quantised matrix as the words of its rows, and leaves any other tensor as it is.
+func (t Tensor) asWords() Tensor {
+	if t.dtype.isQuantised() {
+		words := t.strides[0] / wordBytes
+		t.dtype, t.shape, t.strides = U32, []int{t.shape[0], int(words)}, []int64{words, 1}
 	}
-	return n / 2 / unit * unit
+	return t
 }
 
 func sliceAll(tensors []Tensor, axis, start, end int) []Tensor {
@@ -82,31 +112,4 @@ func sliceAll(tensors []Tensor, axis, start, end int) []Tensor {
 		parts[i] = t.Slice(axis, start, end)
 	}
 	return parts
-}
-
-// bestCut returns the axis whose halving brings the operands nearest to a limit, if that helps at all.
-func bestCut(operands []Tensor, axes int, limit pipeline.Limit) (best int, worthIt bool) {
-	// An operand that no cut shrinks must not make the others shrink for ever.
-	least := excessBytes(operands, limit)
-	least -= least / 16
-	for axis, n := range operands[0].shape[:axes] {
-		if n == 1 {
-			continue
-		}
-		if left := excessBytes(sliceAll(operands, axis, middle(n), n), limit); left < least {
-			best, least, worthIt = axis, left, true
-		}
-	}
-	return best, worthIt
-}
-
-// excessBytes adds up by how much the operands' bindings pass a limit, each alone and all together.
-func excessBytes(operands []Tensor, limit pipeline.Limit) (excess int64) {
-	var total int64
-	for _, t := range operands {
-		span := t.Range()
-		size := span.Offset%paging.Granule + span.Size
-		excess, total = excess+max(size-limit.View, 0), total+size
-	}
-	return excess + max(total-limit.Step, 0)
 }

@@ -13,7 +13,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/scoria-gpu/scoria/internal/wiring"
+	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -29,6 +29,7 @@ type Tensor struct {
 	strides []int64
 	// recorder is set in the result of an operation, which exists only in that recording.
 	recorder *pipeline.Recorder
+	recipe   *recipe // set in an element-wise result, and in its views
 	err      error
 }
 
@@ -40,7 +41,7 @@ func NewTensor(view memory.View, dtype DType, shape ...int) Tensor {
 	size, err := byteSize(dtype, shape)
 	bytes, viewErr := contiguousRange(view)
 	source, isTensor := tensorIn(view)
-	elements := wiring.ElementsOf(bytes.Buffer)
+	elements := (*mem.Buffer)(bytes.Buffer).Elements()
 	switch err = cmp.Or(err, viewErr); {
 	case err != nil:
 		return t.failed("%w", err)

@@ -23,7 +23,7 @@ func crossingAxis(dst, src Tensor) int {
 func dispatchTranspose(r *pipeline.Recorder, dst, src Tensor) {
 	operands := transposeAll([]Tensor{dst, src}, crossingAxis(dst, src), -2)
 	dst, src = operands[0], operands[1]
-	p, views := bindWalk(r, operands)
+	p, views := bindWalk(r, operands, 0)
 	v, ok := elements.Transpose.ChooseFirst(r, dst.dtype.String())
 	if !ok {
 		return

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/mem/transfer"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -34,7 +35,7 @@ func newWeights(m *memory.Manager, label string, source io.ReaderAt, dtype DType
 	}
 	size, err := dtype.fileBytes(shape)
 	if err == nil && size > 0 {
-		err = readFull(source, make([]byte, 1), size-1)
+		err = transfer.ReadFull(make([]byte, 1), source, size-1)
 	}
 	if err != nil {
 		return Tensor{}, err
@@ -58,17 +59,6 @@ func (w *Weights) Close() error {
 	return w.buffer.Close()
 }
 
-func readFull(source io.ReaderAt, dst []byte, offset int64) error {
-	n, err := source.ReadAt(dst, offset)
-	switch {
-	case n == len(dst):
-		return nil
-	case err == nil || errors.Is(err, io.EOF):
-		return fmt.Errorf("the source is too short: it has no byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
-	}
-	return err
-}
-
 // zeroPadded follows the first bytes of a source with zeros, because kernels read whole words.
 type zeroPadded struct {
 	source io.ReaderAt
@@ -78,7 +68,7 @@ type zeroPadded struct {
 func (z zeroPadded) ReadAt(dst []byte, offset int64) (int, error) {
 	stored := min(max(z.size-offset, 0), int64(len(dst)))
 	clear(dst[stored:])
-	if err := readFull(z.source, dst[:stored], offset); err != nil {
+	if err := transfer.ReadFull(dst[:stored], z.source, offset); err != nil {
 		return 0, err
 	}
 	return len(dst), nil

@@ -16,7 +16,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -52,7 +52,7 @@ func (s *cacheSpy) WrapDevice(calls *vulkan.DeviceCalls) {
 // computeWith opens a device, asks for one kernel from several goroutines at once, and closes it.
 func computeWith(t *testing.T, option scoria.Option) *cacheSpy {
 	spy := new(cacheSpy)
-	r := testrig.Open(t, option, func(s *settings.Open) { s.Driver.Layer = spy })
+	r := testrig.Open(t, option, func(s *engine.Config) { s.Driver.Layer = spy })
 	assert.Empty(t, spy.compiled, "Open compiles nothing")
 	var callers sync.WaitGroup
 	for range 4 {
@@ -143,7 +143,7 @@ func TestFailuresOfTheCacheCostNoAnswer(t *testing.T) {
 	computeWith(t, cache)
 	for _, failing := range []string{"vkCreatePipelineCache", "vkMergePipelineCaches", "vkGetPipelineCacheData"} {
 		var hit atomic.Bool
-		r := testrig.Open(t, cache, scoriatest.Simulate(t, scoriatest.NVIDIA), func(s *settings.Open) {
+		r := testrig.Open(t, cache, scoriatest.Simulate(t, scoriatest.NVIDIA), func(s *engine.Config) {
 			s.Driver.Layer.(*simulate.Layer).FailCalls(func(call string) vulkan.Result {
 				if call == failing && !hit.Swap(true) {
 					return vulkan.ErrorOutOfHostMemory

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"container/list"
+	"context"
 	"sync/atomic"
 )
 
@@ -25,9 +26,10 @@ func (f footprint) bytes() int64 { return f.arena + f.own }
 
 // footprint is for a program that has not been handed out.
 func (p *Program) footprint() footprint {
-	f := footprint{arena: p.demand().arenas, own: int64(len(p.values)) + bytesInStep*int64(len(p.steps))}
-	for _, d := range p.mailboxes.ports {
-		f.own += d.device.Size
+	steps := p.engine().Resident()
+	f := footprint{arena: steps.Demand().Arenas, own: p.engine().ValueBytes() + bytesInStep*int64(len(steps.Steps))}
+	for _, d := range p.engine().Ports() {
+		f.own += d.Size
 	}
 	return f
 }
@@ -42,7 +44,7 @@ type keptProgram struct {
 
 func (p *keptProgram) letGo() {
 	if p.starting.Add(-1) < 0 {
-		p.close()
+		p.engine().Close()
 	}
 }
 
@@ -130,7 +132,7 @@ func (h history) see(key shapeKey) (s *sighting, recurs bool) {
 }
 
 // consider captures a shape that recurs. Otherwise it returns the counter of the reason to run eagerly.
-func (f *Function) consider(key shapeKey) (*keptProgram, *int64) {
+func (f *Function) consider(ctx context.Context, key shapeKey) (*keptProgram, *int64) {
 	s, recurs := f.history.see(key)
 	switch {
 	case !recurs || s.capturing:
@@ -141,7 +143,10 @@ func (f *Function) consider(key shapeKey) (*keptProgram, *int64) {
 	}
 	s.capturing = true
 	defer func() { s.capturing = false }() // also if the body panics
-	p, cost := f.recordUnlocked(key)
+	p, cost := f.recordUnlocked(ctx, key)
+	if p == nil && ctx.Err() != nil { // which is no fault of the shape
+		return nil, &f.counters.EagerUnseen
+	}
 	if p == nil || cost.bytes() > f.kept.maxBytes || f.closed {
 		s.patience = min(max(2*s.patience, firstPatience), mostPatience)
 		s.wait = s.patience
@@ -156,10 +161,10 @@ func (f *Function) consider(key shapeKey) (*keptProgram, *int64) {
 }
 
 // recordUnlocked lets other shapes replay while this one compiles. An error that lasts shows in the eager run.
-func (f *Function) recordUnlocked(key shapeKey) (*Program, footprint) {
+func (f *Function) recordUnlocked(ctx context.Context, key shapeKey) (*Program, footprint) {
 	f.mu.Unlock()
 	defer f.mu.Lock()
-	p, err := f.record(key, f.runtime.Record)
+	p, err := f.build(ctx, key)
 	if err != nil {
 		return nil, footprint{}
 	}

@@ -1,11 +1,13 @@
 package pipeline
 
 import (
+	"context"
 	"fmt"
 	"math"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/mem"
+	"github.com/scoria-gpu/scoria/internal/mem/residency"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -33,6 +35,7 @@ type chunkCost struct {
 	input, output int64 // one of each
 	// whole counts one input and one output, the arenas and the buffers that the bodies name.
 	whole, arenas, largestStep int64
+	needers                    []mem.Holder // of the largest step
 }
 
 func (s *Stream) widestOutput() (bytes int64) {
@@ -43,58 +46,59 @@ func (s *Stream) widestOutput() (bytes int64) {
 }
 
 // cost records every pass for a chunk size, which allocates nothing, and compiles only what a body asks statistics of.
-func (s *Stream) cost(rows int64, room paging.Room) (chunkCost, error) {
+func (s *Stream) cost(ctx context.Context, rows int64, room residency.Room) (chunkCost, error) {
 	c := chunkCost{
-		input:  units.RoundUp(rows*s.rows.Bytes, paging.Granule),
-		output: units.RoundUp(rows*s.widestOutput(), paging.Granule),
+		input:  units.RoundUp(rows*s.rows.Bytes, mem.Granule),
+		output: units.RoundUp(rows*s.widestOutput(), mem.Granule),
 	}
 	for _, p := range s.passes {
 		program, err := p.record(rows)
 		if err != nil {
 			return c, err
 		}
-		d := program.demand()
-		largestStep := d.whole
-		if mustPage(d.whole, room) {
-			paged, err := program.cutForPaging(room)
-			if err != nil {
+		d := program.engine().Resident().Demand()
+		largestStep, needers := d.Whole, []mem.Holder(nil)
+		if room.MustPage(d.Whole) {
+			if largestStep, needers, err = program.engine().LargestStep(ctx, room); err != nil {
 				return c, err
 			}
-			largestStep = paged.largestStep
 		}
 		// A narrower pass writes to the same ring, whose buffers are resident whole.
 		var slack int64
 		if output := program.chunk.Output.Buffer; output.Size() > 0 {
-			slack = c.output - deviceBytes(output)
+			slack = c.output - units.RoundUp(output.Size(), mem.Granule)
 		}
-		c.whole, c.arenas, c.largestStep = max(c.whole, d.whole+slack), max(c.arenas, d.arenas), max(c.largestStep, largestStep+slack)
+		if largestStep+slack > c.largestStep {
+			c.needers = needers
+		}
+		c.whole, c.arenas, c.largestStep = max(c.whole, d.Whole+slack), max(c.arenas, d.Arenas), max(c.largestStep, largestStep+slack)
 	}
 	return c, nil
 }
 
 func (s *Stream) bytes() int64 { return s.rows.Count * s.rows.Bytes }
 
-func (s *Stream) outgrows(room paging.Room) bool {
-	return s.chunkRows == 0 || !sameStrategy(s.room, room) || room.Spills && s.working > room.Budget
+func (s *Stream) outgrows(room residency.Room) bool {
+	return s.chunkRows == 0 || !room.PagesLike(s.room) || room.Spills() && s.working > room.Budget
 }
 
 // hasMuchMore says that cutting afresh, which costs the kept chunks, is worth it.
-func (s *Stream) hasMuchMore(room paging.Room) bool {
-	return room.Spills && room.Budget/2 >= s.room.Budget
+func (s *Stream) hasMuchMore(room residency.Room) bool {
+	return room.Spills() && room.Budget/2 >= s.room.Budget
 }
 
 // mostRows is the largest chunk that the strategy, the device and the caller allow.
-func (s *Stream) mostRows(room paging.Room) int64 {
+func (s *Stream) mostRows(room residency.Room) int64 {
 	bytes := int64(largestChunk)
 	switch {
-	case room.Chunk > 0:
-		bytes = room.Chunk
-	case room.StepAtATime:
+	case room.Chunk() > 0:
+		bytes = room.Chunk()
+	case room.StepAtATime():
 		bytes = smallChunk
-	case room.Spills && s.bytes() > room.Comfortable/2:
+	case room.Spills() && s.bytes() > room.Comfortable/2:
 		bytes = min(bytes, room.Budget/chunksInBudget)
 	}
-	limits := s.runtime.info.Limits
+	limits := s.runtime.info().Limits
 	bindable := min(limits.StorageBindingBytes, limits.AllocationBytes) / max(s.rows.Bytes, s.widestOutput())
 	rows := min(bytes/s.rows.Bytes, bindable, s.rows.Count)
 	if s.options.MaxChunkRows > 0 {
@@ -104,39 +108,39 @@ func (s *Stream) mostRows(room paging.Room) int64 {
 }
 
 // chooseChunks halves the chunk until it fits with its rings, or failing that, until it fits at all.
-func (s *Stream) chooseChunks(atMost int64) error {
+func (s *Stream) chooseChunks(ctx context.Context, atMost int64) error {
 	s.release()
-	room := s.runtime.pager.Room(nil)
+	room := s.runtime.room()
 	s.room = room
 	most := min(s.mostRows(room), atMost)
 	var atAll chunking
 	for rows := most; ; rows = (rows + 1) / 2 {
-		c, err := s.cost(rows, room)
-		if err != nil && rows > 1 {
+		c, err := s.cost(ctx, rows, room)
+		if err != nil && rows > 1 && ctx.Err() == nil {
 			continue // a grid or a temporary may be within the device's limits for fewer rows
 		} else if err != nil {
 			return err
 		}
 		ring := inputRing * c.input
 		working := c.whole - c.input + ring + (outputRing-1)*c.output
-		need, what := c.largestStep, fmt.Sprintf("the smallest chunk, one row of %s,", units.Format(s.rows.Bytes))
+		need, what := c.largestStep, fmt.Sprintf("the largest step, even for a chunk of one row of %s,", units.Format(s.rows.Bytes))
 		switch {
-		case !room.Spills:
+		case !room.Spills():
 			// Buffers that the bodies name are resident already.
 			need, what = s.bytes()+c.arenas+outputRing*c.output, "the stream's data"
 			if need <= (room.Budget-room.Live)/8*7 || rows <= fewRows && need <= room.Budget-room.Live {
 				return s.adopt(chunking{chunkRows: rows}, 1, outputRing)
 			}
-		case !room.StepAtATime && working <= room.Comfortable && rows >= min(most, fewRows):
+		case !room.StepAtATime() && working <= room.Comfortable && rows >= min(most, fewRows):
 			return s.adopt(chunking{rows, working, ring}, inputRing, outputRing)
 		case atAll.chunkRows == 0 && need <= room.Budget:
 			atAll = chunking{chunkRows: rows, working: need}
 		}
-		if atAll.chunkRows > 0 && (room.StepAtATime || rows <= fewRows) {
+		if atAll.chunkRows > 0 && (room.StepAtATime() || rows <= fewRows) {
 			return s.adopt(atAll, 1, 1)
 		}
 		if rows == 1 {
-			return s.runtime.pager.OutOfMemory(what, need)
+			return s.runtime.engine().Memory().Refuse(what, need, c.needers)
 		}
 	}
 }
@@ -147,11 +151,11 @@ func (s *Stream) adopt(c chunking, inputs, outputs int) error {
 }
 
 // keepAllowance is how many bytes of chunks may stay on the device between runs.
-func (s *Stream) keepAllowance(room paging.Room) int64 {
+func (s *Stream) keepAllowance(room residency.Room) int64 {
 	switch {
-	case !room.Spills:
+	case !room.Spills():
 		return math.MaxInt64
-	case room.Chunk > 0 || s.ring == 0:
+	case room.Chunk() > 0 || s.ring == 0:
 		return 0
 	}
 	free := room.Comfortable - s.room.Live - s.working

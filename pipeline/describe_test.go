@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -107,7 +107,7 @@ func (s *labelSpy) WrapDevice(calls *vulkan.DeviceCalls) {
 
 func TestLabelsReachTheDriver(t *testing.T) {
 	spy := new(labelSpy)
-	r := testrig.Open(t, func(s *settings.Open) { s.Driver.Layer = spy })
+	r := testrig.Open(t, func(s *engine.Config) { s.Driver.Layer = spy })
 	x := r.New(256, memory.BufferOptions{Label: "x"})
 	require.NoError(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
 		rec.Label("layer 1")

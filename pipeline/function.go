@@ -157,28 +157,37 @@ func (f *Function) Bucket(request Shape) (Shape, error) {
 
 // Run is [Program.Run] for a shape.
 func (f *Function) Run(ctx context.Context, shape Shape, args ...Arg) error {
-	run, err := f.Start(ctx, shape, args...)
+	pending, err := f.start(ctx, shape, args, true)
 	if err != nil {
 		return err
 	}
-	return run.finish(ctx)
+	return pending.run.Finish(ctx)
 }
 
 // Start is [Program.Start] for a shape.
 func (f *Function) Start(ctx context.Context, shape Shape, args ...Arg) (Pending, error) {
-	key, p, err := f.find(shape)
-	switch {
-	case err != nil:
+	return f.start(ctx, shape, args, false)
+}
+
+func (f *Function) start(ctx context.Context, shape Shape, args []Arg, waits bool) (Pending, error) {
+	key, kept, err := f.find(ctx, shape)
+	if err != nil {
 		return Pending{}, err
-	case p == nil:
-		return f.startEagerly(ctx, key, args)
 	}
-	defer p.letGo()
-	return p.Start(ctx, args...)
+	if kept != nil {
+		defer kept.letGo()
+		return kept.start(ctx, args, waits)
+	}
+	eager, err := f.build(ctx, key)
+	if err != nil {
+		return Pending{}, err
+	}
+	defer eager.engine().Close()
+	return eager.start(ctx, args, waits)
 }
 
 // find counts a request, and returns its shape and the program for it, if there is one, which the caller must let go.
-func (f *Function) find(request Shape) (key shapeKey, p *keptProgram, err error) {
+func (f *Function) find(ctx context.Context, request Shape) (key shapeKey, p *keptProgram, err error) {
 	if !f.isPrepared() {
 		return key, nil, errNotPrepared
 	}
@@ -193,7 +202,7 @@ func (f *Function) find(request Shape) (key shapeKey, p *keptProgram, err error)
 	key, inMatrix := f.matrix.place(key)
 	p, counter := f.kept.use(key), &f.counters.EagerOutside
 	if p == nil && inMatrix && f.report.Preparation == OnDemand {
-		p, counter = f.consider(key)
+		p, counter = f.consider(ctx, key)
 	}
 	if p != nil {
 		counter = &f.counters.Replayed
@@ -202,13 +211,8 @@ func (f *Function) find(request Shape) (key shapeKey, p *keptProgram, err error)
 	return key, p, nil
 }
 
-func (f *Function) startEagerly(ctx context.Context, key shapeKey, args []Arg) (Pending, error) {
-	p, err := f.record(key, f.runtime.Record)
-	if err != nil {
-		return Pending{}, err
-	}
-	defer p.close()
-	return p.Start(ctx, args...)
+func (f *Function) build(ctx context.Context, key shapeKey) (*Program, error) {
+	return f.record(key, func(body func(*Recorder)) (*Program, error) { return f.runtime.build(ctx, body) })
 }
 
 // record needs no lock, because the axes never change once a shape has been seen.

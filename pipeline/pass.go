@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
+	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -56,7 +58,7 @@ func (p *Pass) check() error {
 	}
 	// Every pass counts toward the size of the chunks.
 	for _, each := range p.stream.passes {
-		if each.outputBytes < 0 || each.outputBytes > paging.MaxBufferBytes || each.body == nil {
+		if each.outputBytes < 0 || each.outputBytes > mem.MaxBufferBytes || each.body == nil {
 			return fmt.Errorf("pipeline: a pass needs a body, and cannot give %d bytes a row", each.outputBytes)
 		}
 	}
@@ -71,16 +73,16 @@ func (p *Pass) record(rows int64) (*chunkProgram, error) {
 		FirstRow: NewBinding[uint64]("first row"),
 	}
 	program, err := p.stream.runtime.record(func(r *Recorder) {
-		r.chunkOutput = chunk.Output
+		r.engine().SetChunkOutput(chunk.Output)
 		p.body(r, chunk)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(program.mailboxes.ports, func(d declaration) bool { return d.isOutput }) {
+	if slices.ContainsFunc(program.engine().Ports(), func(d run.Declaration) bool { return d.IsOutput }) {
 		return nil, errors.New("pipeline: a pass cannot declare an Output; write to the chunk's")
 	}
-	if i, used := program.numbers[chunk.Output.Buffer]; p.outputBytes > 0 && (!used || !program.resources[i].written) {
+	if _, written := maps.Collect(program.engine().Written())[(*mem.Buffer)(chunk.Output.Buffer)]; p.outputBytes > 0 && !written {
 		return nil, fmt.Errorf("pipeline: the pass gives %d bytes a row, and no step writes the chunk's Output", p.outputBytes)
 	}
 	return &chunkProgram{program, chunk}, nil
@@ -92,7 +94,7 @@ func (p *Pass) programFor(ctx context.Context, rows int64) (*chunkProgram, error
 	}
 	cp, err := p.record(rows)
 	if err == nil {
-		err = compileAll(ctx, cp.steps)
+		err = run.Compile(ctx, cp.engine())
 	}
 	if err != nil {
 		return nil, err
@@ -111,8 +113,11 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(args, hasSemaphore) {
+	if slices.ContainsFunc(args, func(a Arg) bool { return a.arg.HasSemaphore() }) {
 		return errors.New("pipeline: a pass is many runs, and so takes no semaphore")
+	}
+	if slices.ContainsFunc(args, func(a Arg) bool { return a.arg.DeviceTime != nil }) {
+		return errors.New("pipeline: a pass is many runs, and so takes no DeviceTime; StreamOptions.Report gives its times")
 	}
 	s := p.stream
 	var busy bool
@@ -120,10 +125,10 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 		return errors.New("pipeline: the stream is running a pass already")
 	}
 	defer s.change(func() { s.running, s.outdated = false, s.outdated || s.closed })
-	run := passRun{Pass: p, out: out, args: args}
-	times, err := run.timed(ctx)
-	if err != nil && run.anyStarted {
-		return partlyRun{err}
+	r := passRun{Pass: p, out: out, args: args}
+	times, err := r.timed(ctx)
+	if err != nil && r.anyStarted {
+		return run.PartlyRun(err)
 	}
 	if err == nil && s.options.Report != nil {
 		s.options.Report(times)

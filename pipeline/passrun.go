@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/clock"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
+	"github.com/scoria-gpu/scoria/internal/mem/transfer"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -37,15 +38,15 @@ func (r *passRun) timed(ctx context.Context) (times Times, err error) {
 	if r.stream.options.Report == nil {
 		return times, r.all(ctx)
 	}
-	var busy [paging.Activities]atomic.Int64
+	var busy [transfer.Activities]atomic.Int64
 	start := clock.Now()
-	stop := r.stream.runtime.pager.Observe(func(a paging.Activity, start, end time.Time) { busy[a].Add(int64(end.Sub(start))) })
+	stop := r.stream.runtime.engine().Memory().Observe(func(a transfer.Activity, start, end time.Time) { busy[a].Add(int64(end.Sub(start))) })
 	defer func() {
 		stop()
-		total, of := clock.Since(start), func(a paging.Activity) time.Duration { return time.Duration(busy[a].Load()) }
+		total, of := clock.Since(start), func(a transfer.Activity) time.Duration { return time.Duration(busy[a].Load()) }
 		times = Times{
-			Total: total, Reading: of(paging.Reading), Uploading: of(paging.Uploading), Computing: of(paging.Computing),
-			Downloading: of(paging.Downloading), Stalled: max(total-of(paging.Computing), 0),
+			Total: total, Reading: of(transfer.Reading), Uploading: of(transfer.Uploading), Computing: of(transfer.Computing),
+			Downloading: of(transfer.Downloading), Stalled: max(total-of(transfer.Computing), 0),
 		}
 	}()
 	return times, r.all(ctx)
@@ -57,11 +58,11 @@ func (r *passRun) all(ctx context.Context) error {
 		if err := r.check(); err != nil { // a callback may have closed the stream
 			return err
 		}
-		if room := s.runtime.pager.Room(nil); s.outgrows(room) || first == 0 && s.hasMuchMore(room) {
+		if room := s.runtime.room(); s.outgrows(room) || first == 0 && s.hasMuchMore(room) {
 			if err := r.deliver(ctx); err != nil {
 				return err
 			}
-			if err := s.chooseChunks(s.rows.Count); err != nil {
+			if err := s.chooseChunks(ctx, s.rows.Count); err != nil {
 				return err
 			}
 		}
@@ -71,7 +72,7 @@ func (r *passRun) all(ctx context.Context) error {
 			if err := r.deliver(ctx); err != nil {
 				return err
 			}
-			if err := s.chooseChunks((rows + 1) / 2); err != nil {
+			if err := s.chooseChunks(ctx, (rows+1)/2); err != nil {
 				return err
 			}
 			continue
@@ -92,16 +93,16 @@ func (r *passRun) start(ctx context.Context, first, rows int64) (err error) {
 	s := r.stream
 	r.refused = false
 	var program *chunkProgram
-	if err := insist(ctx, func() error { program, err = r.programFor(ctx, rows); return err }); err != nil {
+	if err := run.Insist(ctx, func() error { program, err = r.programFor(ctx, rows); return err }); err != nil {
 		return err
 	}
 	r.turn++
-	run := &r.started[r.turn%chunksInFlight]
-	if err := run.Wait(ctx); err != nil {
+	pending := &r.started[r.turn%chunksInFlight]
+	if err := pending.Wait(ctx); err != nil {
 		return err
 	}
 	var input *memory.Buffer
-	if err := insist(ctx, func() error { input, err = s.load(ctx, first, rows, r.turn); return err }); err != nil {
+	if err := run.Insist(ctx, func() error { input, err = s.load(ctx, first, rows, r.turn); return err }); err != nil {
 		return err
 	}
 	c := program.chunk
@@ -109,7 +110,7 @@ func (r *passRun) start(ctx context.Context, first, rows int64) (err error) {
 	var output memory.Range
 	if r.outputBytes > 0 {
 		var buffer *memory.Buffer
-		if err := insist(ctx, func() error { buffer, err = s.outputBuffer(r.turn); return err }); err != nil {
+		if err := run.Insist(ctx, func() error { buffer, err = s.outputBuffer(r.turn); return err }); err != nil {
 			return err
 		}
 		if output = buffer.Range().Section(0, c.Output.Size); buffer == r.unread.Buffer {
@@ -119,10 +120,10 @@ func (r *passRun) start(ctx context.Context, first, rows int64) (err error) {
 		}
 		args = append(args, Bind(c.Output.Buffer, buffer.Range().Section(0, c.Output.Buffer.Size())))
 	}
-	err = insist(ctx, func() error { *run, err = program.begin(ctx, args); return err })
-	if r.anyStarted = r.anyStarted || run.started; err != nil {
+	err = run.Insist(ctx, func() error { *pending, err = program.begin(ctx, args, false); return err })
+	if r.anyStarted = r.anyStarted || pending.run.Started; err != nil {
 		_, full := errors.AsType[*memory.OutOfMemoryError](err)
-		r.refused = full && !run.started && s.room.Spills
+		r.refused = full && !pending.run.Started && s.room.Spills()
 		return err
 	}
 	err = r.deliver(ctx)
@@ -136,7 +137,7 @@ func (r *passRun) deliver(ctx context.Context) error {
 		return nil
 	}
 	r.bytes = slices.Grow(r.bytes[:0], int(unread.Size))[:unread.Size]
-	if err := insist(ctx, func() error { return unread.Buffer.Read(ctx, 0, r.bytes) }); err != nil {
+	if err := run.Insist(ctx, func() error { return unread.Buffer.Read(ctx, 0, r.bytes) }); err != nil {
 		return err
 	}
 	_, err := r.out.Write(r.bytes)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/mem/residency"
 )
 
 // Preparation says when a [Function] makes its programs. It works as a flag, as text and as JSON.
@@ -74,5 +76,5 @@ func (p *Preparation) Type() string { return "mode" }
 
 // SupportsOnDemand is false if the device may allocate nothing after start-up, or was opened with on-demand capture off.
 func (rt *Runtime) SupportsOnDemand() bool {
-	return rt.checkMade() == nil && !rt.config.NoOnDemand && !rt.pager.Room(nil).Fixed
+	return rt.checkMade() == nil && !rt.engine().Config().NoOnDemand && !rt.room().Strategy.Is(residency.Pool)
 }

@@ -3,28 +3,22 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/clock"
-	"github.com/scoria-gpu/scoria/internal/driver/hal"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
+	"github.com/scoria-gpu/scoria/internal/mem/transfer"
 )
 
-const (
-	maxTimedInFlight = 32
-	// maxSpans bounds a profile's memory. The table by kernel goes on counting past it.
-	maxSpans = 1 << 20
-)
+// maxSpans bounds a profile's memory. The table by kernel goes on counting past it.
+const maxSpans = 1 << 20
 
 // Profiler times all that a device does until it is stopped.
 type Profiler struct {
-	runtime      *Runtime
+	tracing      *run.Tracing
 	start        time.Time
 	stopWatching func()
-
-	timed []timedSubmission // guarded by runtime.mu; the oldest first
 
 	mu      sync.Mutex
 	profile Profile
@@ -35,55 +29,26 @@ type Profiler struct {
 	hasOffset bool
 }
 
-// timedSubmission has a mark before its first step and one after each.
-type timedSubmission struct {
-	*encoding
-	steps     []*step
-	submitted time.Time
-}
-
 // StartProfiler times what follows. Meanwhile each step has the device to itself, so that its time
 // is its own, and every run is encoded afresh: programs are slower than they otherwise are.
 func (rt *Runtime) StartProfiler() (*Profiler, error) {
-	if err := rt.checkMade(); err != nil {
+	p := &Profiler{start: clock.Now(), totals: map[string]*KernelTime{}}
+	var err error
+	if p.tracing, err = rt.engine().StartTracing((*tracer)(p)); err != nil {
 		return nil, err
 	}
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	switch err := rt.Err(); {
-	case err != nil:
-		return nil, err
-	case !rt.info.Features.Timestamps:
-		return nil, fmt.Errorf("pipeline: %s has no timestamps to profile with", rt.info.Name)
-	case rt.profiler.Load() != nil:
-		return nil, errors.New("pipeline: the device is being profiled already")
-	}
-	p := &Profiler{runtime: rt, start: clock.Now(), totals: map[string]*KernelTime{}}
-	p.stopWatching = rt.pager.Observe(p.observe)
-	rt.profiler.Store(p)
+	p.stopWatching = rt.engine().Memory().Observe(p.observe)
 	return p, nil
 }
 
 // Stop waits for the runs that were started, and returns their profile. After an error the profiler goes on.
 func (p *Profiler) Stop(ctx context.Context) (*Profile, error) {
-	if p == nil || p.runtime == nil {
+	if p == nil || p.tracing == nil {
 		return nil, errors.New("pipeline: the profiler did not come from StartProfiler")
 	}
-	rt := p.runtime
-	if err := rt.mu.lockUnless(ctx); err != nil {
+	if err := p.tracing.Stop(ctx); err != nil {
 		return nil, err
 	}
-	defer rt.mu.Unlock()
-	switch err := rt.Err(); {
-	case err != nil:
-		return nil, err
-	case rt.profiler.Load() != p:
-		return nil, errors.New("pipeline: the profiler was stopped before")
-	}
-	if err := rt.collectTimes(ctx, 0); err != nil {
-		return nil, err
-	}
-	rt.profiler.Store(nil)
 	p.stopWatching()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -93,16 +58,16 @@ func (p *Profiler) Stop(ctx context.Context) (*Profile, error) {
 	return &profile, nil
 }
 
-func (p *Profiler) observe(activity paging.Activity, start, end time.Time) {
+func (p *Profiler) observe(activity transfer.Activity, start, end time.Time) {
 	span := Span{Lane: TransferLane, Start: start.Sub(p.start), Duration: end.Sub(start)}
 	switch activity {
-	case paging.Computing:
+	case transfer.Computing:
 		return // the device's own marks are better
-	case paging.Reading:
+	case transfer.Reading:
 		span.Lane, span.Name = HostLane, "read and stage"
-	case paging.Uploading:
+	case transfer.Uploading:
 		span.Name = "upload"
-	case paging.Downloading:
+	case transfer.Downloading:
 		span.Name = "download"
 	}
 	p.mu.Lock()
@@ -110,64 +75,25 @@ func (p *Profiler) observe(activity paging.Activity, start, end time.Time) {
 	p.profile.add(span)
 }
 
-// trace adds what the host has done since a moment, if anybody is profiling.
-func (rt *Runtime) trace(name string, start time.Time) {
-	if p := rt.profiler.Load(); p != nil && !start.Before(p.start) {
+// tracer implements run.Tracer, apart from Profiler so that its methods are not exported.
+type tracer Profiler
+
+func (p *tracer) Host(name string, start, end time.Time) {
+	if !start.Before(p.start) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.profile.add(Span{Lane: HostLane, Name: name, Start: start.Sub(p.start), Duration: clock.Since(start)})
+		p.profile.add(Span{Lane: HostLane, Name: name, Start: start.Sub(p.start), Duration: end.Sub(start)})
 	}
 }
 
-// submit runs a segment from an encoding that serves once.
-func (p *Profiler) submit(ctx context.Context, s *segment, after hal.Stamp) (done hal.Stamp, err error) {
-	rt, t := p.runtime, timedSubmission{encoding: new(encoding)}
-	if t.timer, err = rt.driver.NewTimer(len(s.turns) + 1); err == nil {
-		err = s.encode(ctx, t.encoding)
-	}
-	if t.submitted = clock.Now(); err == nil {
-		done, err = s.submitEncoded(t.encoding, after)
-	}
-	if err != nil {
-		rt.retired = append(rt.retired, t.encoding)
-		return after, err
-	}
-	for _, turn := range s.turns {
-		t.steps = append(t.steps, &s.program.steps[turn.step])
-	}
-	p.timed = append(p.timed, t)
-	return done, nil
-}
-
-// collectTimes reads the timed submissions that have finished, and waits for all but the last few.
-func (rt *Runtime) collectTimes(ctx context.Context, leave int) error {
-	p := rt.profiler.Load()
-	if p == nil {
-		return nil
-	}
-	defer rt.freeRetired()
-	for len(p.timed) > leave || len(p.timed) > 0 && rt.driver.Passed(p.timed[0].done) {
-		t := p.timed[0]
-		if err := rt.driver.Wait(ctx, t.done); err != nil {
-			return err
-		}
-		marks, err := t.timer.Read()
-		if p.timed, rt.retired = p.timed[1:], append(rt.retired, t.encoding); err != nil {
-			return err
-		}
-		p.addSteps(t, marks)
-	}
-	return nil
-}
-
-func (p *Profiler) addSteps(t timedSubmission, marks []time.Duration) {
+func (p *tracer) Submission(steps []*run.Step, marks []time.Duration, submitted time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if lag := t.submitted.Sub(p.start) - marks[0]; !p.hasOffset || lag > p.offset {
+	if lag := submitted.Sub(p.start) - marks[0]; !p.hasOffset || lag > p.offset {
 		p.offset, p.hasOffset = lag, true
 	}
-	for i, s := range t.steps {
-		span := Span{Lane: ComputeLane, Name: s.name(), Label: s.label, Kernel: s.kernel, Start: marks[i], Duration: marks[i+1] - marks[i]}
+	for i, s := range steps {
+		span := Span{Lane: ComputeLane, Name: s.Name(), Label: s.Label, Kernel: (*Kernel)(s.Kernel), Start: marks[i], Duration: marks[i+1] - marks[i]}
 		p.profile.add(span)
 		total := p.totals[span.Name]
 		if total == nil {
@@ -175,14 +101,5 @@ func (p *Profiler) addSteps(t timedSubmission, marks []time.Duration) {
 			p.totals[span.Name] = total
 		}
 		total.Steps, total.Total, total.Longest = total.Steps+1, total.Total+span.Duration, max(total.Longest, span.Duration)
-	}
-}
-
-// abandonProfile is for a device that is being closed.
-func (rt *Runtime) abandonProfile() {
-	if p := rt.profiler.Swap(nil); p != nil {
-		for _, t := range p.timed {
-			rt.retired = append(rt.retired, t.encoding)
-		}
 	}
 }

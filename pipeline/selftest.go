@@ -16,12 +16,12 @@ func (rt *Runtime) SelfTest(ctx context.Context) error {
 	if err := rt.Err(); err != nil {
 		return err
 	}
-	if verdict := rt.verdict.Load(); verdict != nil {
+	if verdict := rt.engine().Verdict().Load(); verdict != nil {
 		return *verdict
 	}
 	err := rt.runSelfTest(ctx)
 	if err == nil || errors.Is(err, vk.ErrWrongResults) {
-		rt.verdict.Store(&err)
+		rt.engine().Verdict().Store(&err)
 	}
 	return err
 }
@@ -39,7 +39,7 @@ func (rt *Runtime) runSelfTest(ctx context.Context) error {
 	for i, got := range answers {
 		other := uint32(invocations - 1 - i)
 		if want := seed*(other*other+1) + uint32(i); got != want {
-			return fmt.Errorf("pipeline: %w: a test kernel gave %#x for %#x; update the driver of %s, or use another device", vk.ErrWrongResults, got, want, rt.info.Name)
+			return fmt.Errorf("pipeline: %w: a test kernel gave %#x for %#x; update the driver of %s, or use another device", vk.ErrWrongResults, got, want, rt.info().Name)
 		}
 	}
 	return nil

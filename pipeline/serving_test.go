@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -31,7 +32,8 @@ func TestKeptProgramsGiveUpPinnedMemoryForARequest(t *testing.T) {
 
 func TestARunThatWaitsItsTurnCanBeCancelled(t *testing.T) {
 	r := testrig.Open(t, scoria.WithStrategy(memory.Streaming(block)))
-	// A paged run plans in its turn, so this one keeps the turn for as long as the test likes.
+	// A paged run plans in its turn, so this one keeps its buffer for as long as the test likes.
+	shared := r.New(4*block, memory.BufferOptions{})
 	planning, proceed := make(chan struct{}), make(chan struct{})
 	stall, recordings := sync.OnceFunc(func() { close(planning); <-proceed }), 0
 	slow := r.Program(func(rec *pipeline.Recorder) {
@@ -39,27 +41,23 @@ func TestARunThatWaitsItsTurnCanBeCancelled(t *testing.T) {
 			if recordings++; recordings > 1 {
 				stall()
 			}
-			rec.Zero(temporary(4 * block))
+			rec.Zero(shared)
 		})
 	})
-	quick, f := r.Program(func(*pipeline.Recorder) {}), prepare(t, r, tripleAt, options{})
-	request(t, f, 1, 1)
-	request(t, f, 1, 1)
+	word := shared.Range().Section(0, 4)
+	body := func(rec *pipeline.Recorder) { testrig.Mix(rec, set, word, word) }
+	quick, f := r.Program(body), prepare(t, r, func(rec *pipeline.Recorder, _ pipeline.Shape) { body(rec) }, options{})
+	run := func(tokens int) func(context.Context) error {
+		return func(ctx context.Context) error { return f.Run(ctx, pipeline.Shape{"tokens": tokens}) }
+	}
+	require.NoError(t, errors.Join(run(1)(t.Context()), run(1)(t.Context())))
 	var others sync.WaitGroup
-	defer others.Wait()
-	defer close(proceed)
 	others.Go(func() { assert.NoError(t, slow.Run(t.Context())) })
 	<-planning
-	others.Go(func() { request(t, f, 1, 1) })
 
-	run := func(tokens int) func(context.Context) error {
-		return func(ctx context.Context) error {
-			return f.Run(ctx, pipeline.Shape{"batch": 1, "tokens": tokens}, given.With(nil))
-		}
-	}
 	for name, call := range map[string]func(context.Context) error{
 		"program": func(ctx context.Context) error { return quick.Run(ctx) },
-		"do":      func(ctx context.Context) error { return r.Do(ctx, func(*pipeline.Recorder) {}) },
+		"do":      func(ctx context.Context) error { return r.Do(ctx, body) },
 		"replay":  run(1),
 		"eager":   run(2),
 	} {
@@ -74,6 +72,9 @@ func TestARunThatWaitsItsTurnCanBeCancelled(t *testing.T) {
 		}
 		cancel()
 	}
+	close(proceed)
+	others.Wait()
+	r.Holds(word, []uint32{0}) // none of them ever started
 }
 
 // hang is when a call counts as stuck.

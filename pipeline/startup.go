@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -20,20 +21,20 @@ func (f *Function) prepareAll(ctx context.Context, o FunctionOptions) error {
 	if len(keys) > f.kept.maxPrograms {
 		return fmt.Errorf("pipeline: the function has %d shapes, and the budget is %d programs", len(keys), f.kept.maxPrograms)
 	}
-	var steps []step
+	var programs []*run.Program
 	for _, key := range keys {
 		p, err := f.record(key, f.runtime.record)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		f.kept.byShape[key], steps = &keptProgram{Program: p, cost: p.footprint()}, append(steps, p.steps...)
+		f.kept.byShape[key], programs = &keptProgram{Program: p, cost: p.footprint()}, append(programs, p.engine())
 		f.report.Shapes = append(f.report.Shapes, f.matrix.shapeOf(key))
 	}
 	if need := f.kept.bytes(footprint{}); need > f.kept.maxBytes {
 		return fmt.Errorf("pipeline: keeping %d shapes needs %d bytes (%s), and the budget is %d (%s)",
 			len(keys), need, units.Format(need), f.kept.maxBytes, units.Format(f.kept.maxBytes))
 	}
-	if err := compileAll(ctx, steps); err != nil {
+	if err := run.Compile(ctx, programs...); err != nil {
 		return err
 	}
 	// The largest arena comes first. One that grew later would make all earlier encodings void.
@@ -52,11 +53,11 @@ func (f *Function) prepareAll(ctx context.Context, o FunctionOptions) error {
 // verify compares a replay with a fresh recording that runs a step at a time, each from the same state.
 func (f *Function) verify(ctx context.Context, key shapeKey, o FunctionOptions) error {
 	replayed := f.kept.byShape[key].Program
-	eager, err := f.record(key, f.runtime.Record)
+	eager, err := f.build(ctx, key)
 	if err != nil {
 		return err
 	}
-	eager.serial = true
+	eager.engine().MakeSerial()
 	var sample []Arg
 	if o.Sample != nil {
 		sample = o.Sample(f.matrix.shapeOf(key))
@@ -92,11 +93,11 @@ type contents struct {
 }
 
 func (c contents) restore(ctx context.Context) error {
-	err := insist(ctx, func() error { return c.Buffer.Write(ctx, c.Offset, c.bytes) })
+	err := run.Insist(ctx, func() error { return c.Buffer.Write(ctx, c.Offset, c.bytes) })
 	if err == nil {
 		return nil
 	}
-	return partlyRun{fmt.Errorf("the contents of %v could not be put back: %w", c.Buffer, err)}
+	return run.PartlyRun(fmt.Errorf("the contents of %v could not be put back: %w", c.Buffer, err))
 }
 
 func snapshot(ctx context.Context, ranges []memory.Range) ([]contents, error) {
@@ -114,22 +115,20 @@ func snapshot(ctx context.Context, ranges []memory.Range) ([]contents, error) {
 func writtenRanges(args []Arg, programs ...*Program) (ranges []memory.Range) {
 	numbers := map[*memory.Buffer]int{}
 	for _, p := range programs {
-		for _, s := range p.steps {
-			for _, o := range s.operands {
-				r := o.Range
-				if at := slices.IndexFunc(args, func(a Arg) bool { return a.placeholder == r.Buffer }); at >= 0 {
-					r, _ = memory.RangeOf(args[at].view) // the run checks it
-				}
-				if !o.writes || r.Buffer == nil || r.Buffer.IsPlaceholder() || r.Size < 0 {
-					continue
-				}
-				i, seen := numbers[r.Buffer]
-				if !seen {
-					i, numbers[r.Buffer], ranges = len(ranges), len(ranges), append(ranges, r)
-				}
-				start, end := min(r.Offset, ranges[i].Offset), max(r.Offset+r.Size, ranges[i].Offset+ranges[i].Size)
-				ranges[i].Offset, ranges[i].Size = start, end-start
+		for b, bytes := range p.engine().Written() {
+			r := memory.Range{Buffer: (*memory.Buffer)(b), Offset: bytes.First, Size: bytes.End - bytes.First}
+			if at := slices.IndexFunc(args, func(a Arg) bool { return a.arg.Placeholder == b }); at >= 0 {
+				r, _ = memory.RangeOf(args[at].arg.View) // the run checks it
 			}
+			if r.Buffer.IsPlaceholder() || r.Size < 0 {
+				continue
+			}
+			i, seen := numbers[r.Buffer]
+			if !seen {
+				i, numbers[r.Buffer], ranges = len(ranges), len(ranges), append(ranges, r)
+			}
+			start, end := min(r.Offset, ranges[i].Offset), max(r.Offset+r.Size, ranges[i].Offset+ranges[i].Size)
+			ranges[i].Offset, ranges[i].Size = start, end-start
 		}
 	}
 	return ranges
@@ -147,19 +146,17 @@ func trial(ctx context.Context, p *Program, sample []Arg, state []contents) (res
 		}
 	}()
 	// Of two arguments for one thing, the first counts.
-	args := slices.DeleteFunc(slices.Clone(sample), func(a Arg) bool { return a.port != nil && a.port.isOutput || hasSemaphore(a) })
-	for _, d := range p.mailboxes.ports {
-		arg := Arg{port: d.port}
-		if d.isOutput {
-			arg.large = make([]byte, d.device.Size)
-			results = append(results, contents{d.pinned.Range(), arg.large})
+	args := slices.DeleteFunc(slices.Clone(sample), func(a Arg) bool { return a.arg.Port != nil && a.arg.Port.IsOutput || a.arg.HasSemaphore() })
+	for _, d := range p.engine().Ports() {
+		arg := run.Arg{Port: d.Port}
+		if d.IsOutput {
+			arg.Large = make([]byte, d.Size)
+			results = append(results, contents{(*memory.Buffer)(d.Pinned).Range(), arg.Large})
 		}
-		args = append(args, arg)
+		args = append(args, Arg{arg})
 	}
-	for _, i := range p.inputs {
-		if res := p.resources[i]; res.role == value {
-			args = append(args, Arg{placeholder: res.buffer, large: make([]byte, res.buffer.Size())})
-		}
+	for _, placeholder := range p.engine().Values() {
+		args = append(args, Arg{run.Arg{Placeholder: placeholder, Large: make([]byte, placeholder.Size())}})
 	}
 	if err := p.Run(ctx, args...); err != nil {
 		return nil, err

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/mem"
+	"github.com/scoria-gpu/scoria/internal/mem/residency"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -90,7 +91,7 @@ type Stream struct {
 	kept            []*memory.Buffer
 	inputs, outputs []*memory.Buffer // the rings
 	keptBytes       int64
-	room            paging.Room // when the chunks were chosen
+	room            residency.Room // when the chunks were chosen
 }
 
 // NewStream returns a stream over rows. It reads nothing yet.
@@ -102,7 +103,7 @@ func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) 
 		return nil, rows.err
 	case rows.Source == nil:
 		return nil, errors.New("pipeline: the stream has no source")
-	case rows.Count < 0 || rows.Bytes <= 0 || rows.Bytes > paging.MaxBufferBytes || rows.Count > math.MaxInt64/rows.Bytes:
+	case rows.Count < 0 || rows.Bytes <= 0 || rows.Bytes > mem.MaxBufferBytes || rows.Count > math.MaxInt64/rows.Bytes:
 		return nil, fmt.Errorf("pipeline: a stream cannot have %d rows of %d bytes", rows.Count, rows.Bytes)
 	case options.MaxChunkRows < 0:
 		return nil, fmt.Errorf("pipeline: a chunk cannot have %d rows", options.MaxChunkRows)
@@ -114,14 +115,14 @@ func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) 
 func (s *Stream) load(ctx context.Context, first, rows int64, turn int) (*memory.Buffer, error) {
 	size := rows * s.rows.Bytes
 	source := rowsFrom{s.rows, first}
-	allowed := s.keepAllowance(s.runtime.pager.Room(nil))
+	allowed := s.keepAllowance(s.runtime.room())
 	for s.keptBytes > allowed {
 		s.dropLastKept()
 	}
 	// After a change of chunk size, the rest of that run is out of step and keeps nothing.
 	if index := first / s.chunkRows; first%s.chunkRows == 0 {
 		if index == int64(len(s.kept)) && s.keptBytes+size <= allowed {
-			b, err := s.runtime.memory.NewBuffer(size, memory.BufferOptions{Source: source, Label: "stream chunk"})
+			b, err := s.runtime.newBuffer(size, memory.BufferOptions{Source: source, Label: "stream chunk"})
 			if err != nil {
 				return nil, err
 			}
@@ -158,7 +159,7 @@ func (s *Stream) ringBuffer(ring []*memory.Buffer, turn int, size int64, options
 	slot := &ring[turn%len(ring)]
 	if *slot == nil {
 		options.Usage = memory.Persistent
-		*slot, err = s.runtime.memory.NewBuffer(size, options)
+		*slot, err = s.runtime.newBuffer(size, options)
 	}
 	return *slot, err
 }
@@ -171,7 +172,7 @@ func (s *Stream) outputBuffer(turn int) (*memory.Buffer, error) {
 func (s *Stream) dropLastKept() {
 	last := s.kept[len(s.kept)-1]
 	s.kept, s.keptBytes = s.kept[:len(s.kept)-1], s.keptBytes-last.Size()
-	discard(last)
+	_ = last.Close() // which fails only inside a View
 }
 
 // ChunkRows returns the rows in a full chunk, which is zero before the first run.
@@ -184,12 +185,12 @@ func (s *Stream) ChunkRows() int64 {
 
 func (s *Stream) release() {
 	for _, b := range slices.Concat(s.kept, s.inputs, s.outputs) {
-		discard(b)
+		_ = b.Close()
 	}
 	s.chunking, s.kept, s.keptBytes, s.inputs, s.outputs = chunking{}, nil, 0, nil, nil
 	for _, p := range s.passes {
 		for _, program := range p.recordings {
-			program.close()
+			program.engine().Close()
 		}
 		p.recordings = nil
 	}

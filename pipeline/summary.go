@@ -43,7 +43,7 @@ func (p *Pass) Summarize() (Summary, error) {
 		return Summary{}, err
 	}
 	s := p.stream
-	rows := s.mostRows(s.runtime.pager.Room(nil))
+	rows := s.mostRows(s.runtime.room())
 	full, err := p.record(rows)
 	for ; err != nil && rows > 1; full, err = p.record(rows) {
 		rows = (rows + 1) / 2 // a grid may be within the device's limits for fewer
@@ -65,14 +65,17 @@ func (p *Pass) Summarize() (Summary, error) {
 }
 
 func (p *Program) summary() Summary {
-	sum := Summary{Steps: int64(len(p.steps)), PeakBytes: p.demand().whole}
-	if len(p.steps) > 0 {
-		sum.Barriers = int64(slices.Max(p.levels(p.accesses)))
+	steps := p.engine().Resident()
+	sum := Summary{Steps: int64(len(steps.Steps)), PeakBytes: steps.Demand().Whole}
+	if len(steps.Steps) > 0 {
+		sum.Barriers = int64(slices.Max(steps.Levels(steps.Steps)))
 	}
-	for _, s := range p.steps {
-		sum.Work = addTimes(sum.Work, s.work, 1)
-		for _, o := range s.operands {
-			sum.Bytes = addTimes(sum.Bytes, o.Size, 1)
+	for work := range p.engine().DeclaredWork() {
+		sum.Work = addTimes(sum.Work, work, 1)
+	}
+	for _, s := range steps.Steps {
+		for _, a := range s.Accesses {
+			sum.Bytes = addTimes(sum.Bytes, a.Size, 1)
 		}
 	}
 	return sum

@@ -10,7 +10,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 )
 
 // Open opens a device that is closed when the test ends. The test fails if there
@@ -25,7 +25,7 @@ import (
 // subgroups and with its cooperative matrices. That takes the lavapipe of Mesa 26.
 func Open(t testing.TB, options ...scoria.Option) *scoria.Device {
 	t.Helper()
-	validate := func(s *settings.Open) {
+	validate := func(s *engine.Config) {
 		if os.Getenv("SCORIA_TEST_VALIDATION") != "off" {
 			s.Driver.OnMessage = func(message string) { t.Errorf("validation: %s", message) }
 		}
@@ -49,7 +49,7 @@ func simulateCard(t testing.TB) scoria.Option {
 	if !known && name != "" {
 		t.Fatalf("SCORIA_TEST_CARD is %q, which is not one of %v", name, slices.Sorted(maps.Keys(cards)))
 	}
-	return func(s *settings.Open) {
+	return func(s *engine.Config) {
 		if known {
 			simulate.New(card, func(misuse string) { t.Errorf("simulated %s: %s", name, misuse) }).Install(&s.Driver)
 		}
@@ -97,7 +97,7 @@ func Simulate(t testing.TB, layout Layout) scoria.Option {
 	if !known && layout != Native {
 		t.Fatalf("%q is not a layout: use one of %v", layout, Layouts())
 	}
-	return func(s *settings.Open) {
+	return func(s *engine.Config) {
 		if known {
 			s.Driver.Layer = simulate.New(describe(), func(misuse string) { t.Errorf("simulated %s: %s", layout, misuse) })
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -61,7 +61,7 @@ func TestFixedBARKeepsBuffersInTheLargeHeap(t *testing.T) {
 
 func TestUnifiedAvoidsTheFixedBAR(t *testing.T) {
 	var layer *simulate.Layer
-	findLayer := func(s *settings.Open) { layer = s.Driver.Layer.(*simulate.Layer) }
+	findLayer := func(s *engine.Config) { layer = s.Driver.Layer.(*simulate.Layer) }
 	device := scoriatest.Open(t, scoriatest.Simulate(t, scoriatest.AMD), findLayer, scoria.WithStrategy(memory.Unified))
 	require.EqualValues(t, 256*units.MiB, device.Info().Heaps[windowHeap].Bytes)
 	for usage := memory.Weights; usage <= memory.Transfer; usage++ {

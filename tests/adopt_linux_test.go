@@ -20,7 +20,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -206,7 +206,7 @@ func (c *beginCounter) WrapDevice(calls *vulkan.DeviceCalls) {
 // Drivers reuse the handles of destroyed buffers, which validation hides. So the second wrap stands for a new buffer.
 func checkWrapsAreNotConfused(t *testing.T, a *cApp) {
 	encoded := new(beginCounter)
-	r := a.adopt(func(s *settings.Open) { s.Driver.Layer = encoded })
+	r := a.adopt(func(s *engine.Config) { s.Driver.Layer = encoded })
 	parameter := memory.Placeholder(4, memory.State, "parameter")
 	step := r.Program(func(rec *pipeline.Recorder) { rec.Zero(parameter) })
 	for wraps := 1; wraps <= 2; wraps++ {

@@ -17,7 +17,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -147,7 +147,7 @@ func (s faultScenario) try(t *testing.T, layout simulate.Layout, f *fault) strin
 	if s.fromOpen {
 		layer.FailCalls(f.decide)
 	}
-	options := []scoria.Option{scoria.WithoutCache(), scoria.WithBudget(trialBudget), scoria.WithPinnedLimit(units.MiB), func(s *settings.Open) {
+	options := []scoria.Option{scoria.WithoutCache(), scoria.WithBudget(trialBudget), scoria.WithPinnedLimit(units.MiB), func(s *engine.Config) {
 		if s.Driver.Layer = layer; soak.On() && os.Getenv("SCORIA_TEST_VALIDATION") != "off" {
 			s.Driver.OnMessage = func(message string) { t.Errorf("%s: validation: %s", at, message) }
 		}

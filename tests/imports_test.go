@@ -29,16 +29,20 @@ var importLayers = [][]string{
 	{"internal/kernel"},
 	{"scoriatest"},
 	{"."},
-	{"internal/settings", "internal/timing/stopwatch"},
+	{"internal/engine", "internal/timing/stopwatch"},
 	{"pipeline"},
-	{"memory"},
-	{"vk"},
+	{"internal/exec"},
 	{"internal/kernel/shaders", "internal/kernel/spirv"},
-	{"internal"},
+	{"memory"},
+	{"internal/mem"},
+	{"vk"},
+	{"internal/driver"},
+	{"internal/files", "internal/testing"},
+	{"internal/base"},
 }
 
 // sharedWithApplications lists the internal packages that an application may use: the kernels, and those that know nothing of devices.
-var sharedWithApplications = []string{"internal/base", "internal/files", "internal/kernel"}
+var sharedWithApplications = []string{"internal/base", "internal/files", "internal/kernel", "internal/exec/watchdog"}
 
 func isWithin(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 
@@ -93,7 +97,7 @@ func TestImportsPointDown(t *testing.T) {
 func TestOnlyTheDriverLayerImportsTheBinding(t *testing.T) {
 	for file, imports := range moduleImports(t) {
 		if slices.Contains(imports, "internal/driver/vulkan") {
-			assert.Contains(t, []string{"vk", "internal/driver/hal", "internal/driver/simulate", "internal/testing/testrig"}, path.Dir(file))
+			assert.True(t, isWithin(path.Dir(file), "internal/driver") || isWithin(file, "internal/testing") || file == "vk/app.go", file)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
@@ -29,7 +29,7 @@ const cardHeap = 0
 
 // fromTheStart has the simulated device lie already while it is opened.
 func fromTheStart(lie func(*simulate.Layer)) scoria.Option {
-	return func(s *settings.Open) { lie(s.Driver.Layer.(*simulate.Layer)) }
+	return func(s *engine.Config) { lie(s.Driver.Layer.(*simulate.Layer)) }
 }
 
 func underStrategies(t *testing.T, strategies []memory.Strategy, options func(*testing.T) []scoria.Option, test func(*testing.T, *testrig.Rig)) {
@@ -212,7 +212,7 @@ func TestAnUploadEightTimesThePinnedLimit(t *testing.T) {
 // onMachine has the driver list several devices.
 func onMachine(t *testing.T, listings ...simulate.Listing) scoria.Option {
 	t.Setenv("SCORIA_DEVICE", "")
-	return func(s *settings.Open) { s.Driver.Layer = &simulate.Machine{Listings: listings} }
+	return func(s *engine.Config) { s.Driver.Layer = &simulate.Machine{Listings: listings} }
 }
 
 func listed(t *testing.T, name string, layout simulate.Layout, gpu byte, driver vulkan.DriverId) simulate.Listing {

@@ -213,7 +213,7 @@ func TestAPanicInASplitBodyLeavesTheProgramWhole(t *testing.T) {
 	for range 5 {
 		require.Panics(t, func() { _ = p.Run(t.Context()) })
 	}
-	assert.Equal(t, 2, r.Stats().Buffers, "the counter, and one for the output")
+	assert.Equal(t, 1, r.Stats().Buffers, "only the counter")
 	panics = false
 	require.NoError(t, p.Run(t.Context()))
 	r.Holds(counter, slices.Repeat([]uint32{1}, int(counter.Size()/4)))

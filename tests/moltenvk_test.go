@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/timing/benchmark"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -38,7 +38,7 @@ func (m *oldMoltenVK) WrapDevice(calls *vulkan.DeviceCalls) {
 
 func TestKernelsAreRightOnADriverThatIgnoresConstants(t *testing.T) {
 	layer := new(oldMoltenVK)
-	device := scoriatest.Open(t, func(s *settings.Open) { s.Driver.Layer = layer })
+	device := scoriatest.Open(t, func(s *engine.Config) { s.Driver.Layer = layer })
 	cases, err := benchmark.Select("softmax", "transpose")
 	require.NoError(t, err)
 	for _, c := range cases {

@@ -14,8 +14,8 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
-	"github.com/scoria-gpu/scoria/internal/settings"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -30,17 +30,17 @@ var increment = testkernels.MixParams{Keep: 1, Add: 1}
 
 // rawChain is a prerecorded command buffer of dependent steps, with nothing above the driver.
 func rawChain(b *testing.B, steps int) func() error {
-	driver, _, err := settings.OpenDriver(hal.Config{})
-	closeAfter(b, driver, err)
-	block, err := driver.Allocate(hal.DeviceLocal, cellBytes)
+	device, _, err := driver.Open(hal.Config{})
+	closeAfter(b, device, err)
+	block, err := device.Allocate(hal.DeviceLocal, cellBytes)
 	require.NoError(b, err)
 	b.Cleanup(block.Free)
-	kernel, err := driver.NewPipeline(hal.PipelineSpec{
+	kernel, err := device.NewPipeline(hal.PipelineSpec{
 		Code: units.Cast[uint32]([]byte(string(testkernels.Mix))), Entry: "main", Slots: []hal.Slot{{Binding: 0}, {Binding: 1}}, PushBytes: 12,
 	})
 	require.NoError(b, err)
 	b.Cleanup(kernel.Free)
-	commands, err := driver.NewCommands(hal.Compute)
+	commands, err := device.NewCommands(hal.Compute)
 	require.NoError(b, err)
 	b.Cleanup(commands.Free)
 	require.NoError(b, commands.Begin(steps, 2*steps))
@@ -53,11 +53,11 @@ func rawChain(b *testing.B, steps int) func() error {
 	}
 	require.NoError(b, commands.End())
 	return func() error {
-		done, err := driver.Submit(commands, hal.Stamp{})
+		done, err := device.Submit(commands, hal.Stamp{})
 		if err != nil {
 			return err
 		}
-		return driver.Wait(b.Context(), done)
+		return device.Wait(b.Context(), done)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
-	"github.com/scoria-gpu/scoria/internal/settings"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -76,28 +76,28 @@ func medianSeconds(b *testing.B, jobs ...func() error) []float64 {
 
 // rawCopy is a prerecorded copy from pinned memory to the device, with nothing above the driver.
 func rawCopy(b *testing.B, size int64) func() error {
-	driver, _, err := settings.OpenDriver(hal.Config{})
-	closeAfter(b, driver, err)
+	device, _, err := driver.Open(hal.Config{})
+	closeAfter(b, device, err)
 	region := func(kind hal.Kind) hal.Region {
-		block, err := driver.Allocate(kind, size)
+		block, err := device.Allocate(kind, size)
 		require.NoError(b, err)
 		b.Cleanup(block.Free)
 		return hal.Region{Block: block, Size: size}
 	}
 	dst, src := region(hal.DeviceLocal), region(hal.HostCached)
 	copy(src.Bytes(), units.Cast[byte](testrig.Words(size, 0)))
-	commands, err := driver.NewCommands(hal.Transfer)
+	commands, err := device.NewCommands(hal.Transfer)
 	require.NoError(b, err)
 	b.Cleanup(commands.Free)
 	require.NoError(b, commands.Begin(0, 0))
 	commands.Copy(dst, src)
 	require.NoError(b, commands.End())
 	return func() error {
-		done, err := driver.Submit(commands, hal.Stamp{})
+		done, err := device.Submit(commands, hal.Stamp{})
 		if err != nil {
 			return err
 		}
-		return driver.Wait(b.Context(), done)
+		return device.Wait(b.Context(), done)
 	}
 }
 

@@ -1,5 +1,4 @@
-// Package vk finds Vulkan devices and describes what each can do. It is the
-// only package that calls the driver. Importing it loads nothing.
+// Package vk finds Vulkan devices and describes what each can do. Importing it loads nothing.
 //
 // Programs open a device with scoria.Open, and come here to list devices with [Devices],
 // to tell errors apart, and to describe an [App] whose device Scoria is to share.

@@ -12,7 +12,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
-	"github.com/scoria-gpu/scoria/internal/paging"
+	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -74,11 +74,11 @@ type conversion struct {
 // screen keeps the program and the buffer of the last conversion.
 type screen struct {
 	presenter hal.Presenter
-	pager     paging.Pager[*memory.Buffer]
 
 	conversion
 	program *pipeline.Program
-	frame   [1]paging.Use[*memory.Buffer]
+	frame   [1]mem.Use
+	claim   mem.Claim
 }
 
 func (s *screen) show(ctx context.Context, device *scoria.Device, c conversion) error {
@@ -90,14 +90,29 @@ func (s *screen) show(ctx context.Context, device *scoria.Device, c conversion) 
 	if _, err := s.program.Start(ctx); err != nil {
 		return err
 	}
-	if _, err := s.pager.Submit(ctx, s.frame[:], s); err != nil {
+	if err := s.copyFrame(ctx, (*mem.Manager)(device.Memory())); err != nil {
 		return err
 	}
 	return s.presenter.Show()
 }
 
-// Submit implements paging.Submitter.
-func (s *screen) Submit(_ context.Context, after hal.Stamp) (hal.Stamp, error) {
+func (s *screen) copyFrame(ctx context.Context, m *mem.Manager) error {
+	frame := s.frame[0].Buffer
+	s.claim.Touches = append(s.claim.Touches[:0], mem.Touch{Buffer: frame, Read: mem.Interval{End: frame.Size()}})
+	if _, err := s.claim.Start(ctx, m); err != nil {
+		return err
+	}
+	defer s.claim.End(ctx)
+	after, err := s.claim.Hold(ctx, s.frame[:], mem.Terms{Need: frame.DeviceBytes(), Last: true})
+	if err == nil {
+		_, err = s.claim.Submit(s, after)
+	}
+	s.claim.Release(err == nil)
+	return err
+}
+
+// Submit implements transfer.Submitter.
+func (s *screen) Submit(after hal.Stamp) (hal.Stamp, error) {
 	return s.presenter.Copy(s.frame[0].Region, after)
 }
 
@@ -117,7 +132,7 @@ func (s *screen) prepare(device *scoria.Device, c conversion) error {
 	if c.image.BlueFirst {
 		params.BlueFirst = 1
 	}
-	s.frame[0].Buffer = frame
+	s.frame[0].Buffer = (*mem.Buffer)(frame)
 	s.program, err = device.Record(func(r *pipeline.Recorder) {
 		kernel := r.Load(pipeline.Shader{Name: "present", SPIRV: shaders.SPIRV("present")})
 		r.Dispatch(kernel, pipeline.Groups((c.image.Width+15)/16, (c.image.Height+7)/8, 1), params, c.source, frame)

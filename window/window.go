@@ -14,8 +14,8 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
-	"github.com/scoria-gpu/scoria/internal/paging"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
@@ -48,6 +48,7 @@ func Open(title string, width, height int, options ...scoria.Option) (*Window, e
 		w.destroy()
 		return nil, err
 	}
+	w.screen.presenter = (*run.Engine)(w.device.Runtime()).Driver().Presenter()
 	return w, nil
 }
 
@@ -73,13 +74,10 @@ func (w *Window) create(title string, width, height int) (err error) {
 	return nil
 }
 
-func (w *Window) configure(s *settings.Open) {
+func (w *Window) configure(s *engine.Config) {
 	s.Driver.Window = &hal.Window{NewSurface: w.newSurface}
 	if glfw.VulkanSupported() { // if not, opening the device says what to install
 		s.Driver.Window.Extensions = w.glfw.GetRequiredInstanceExtensions()
-	}
-	s.Opened = func(driver hal.Device, pager paging.Pager[*memory.Buffer]) {
-		w.screen.presenter, w.screen.pager = driver.Presenter(), pager
 	}
 }
 

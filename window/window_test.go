@@ -20,7 +20,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/scoriatest"
 	"github.com/scoria-gpu/scoria/vk"
@@ -100,7 +100,7 @@ func (m *moods) WrapDevice(calls *vulkan.DeviceCalls) {
 func TestPixelsReachTheXServer(t *testing.T) {
 	x, driver := startX(t), new(moods)
 	const width, height = 64, 48
-	w, err := window.Open("test", width, height, scoria.WithoutCache(), func(s *settings.Open) {
+	w, err := window.Open("test", width, height, scoria.WithoutCache(), func(s *engine.Config) {
 		s.Driver.Layer, s.Driver.OnMessage = driver, func(message string) { t.Errorf("validation: %s", message) }
 	})
 	require.NoError(t, err)

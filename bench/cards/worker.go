@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -28,7 +28,7 @@ type outcome struct {
 func work(ctx context.Context, c card, cases []testCase, choices []string, results string) (err error) {
 	var mu sync.Mutex
 	var messages []error
-	validate := func(s *settings.Open) {
+	validate := func(s *engine.Config) {
 		s.Driver.OnMessage = func(message string) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/driver"
 	"github.com/scoria-gpu/scoria/internal/timing/benchmark"
-	"github.com/scoria-gpu/scoria/internal/wiring"
 	"github.com/scoria-gpu/scoria/pipeline"
 	work "github.com/scoria-gpu/scoria/workload"
 )
@@ -106,7 +106,7 @@ func (e *examination) outcome() error {
 
 func (e *examination) examine(ctx context.Context, device string, cases []benchmark.Case, own *pipeline.Shader) {
 	e.add(describeSystem()...)
-	version, loaderErr := wiring.LoaderVersion()
+	version, loaderErr := driver.LoaderVersion()
 	if loaderErr != nil {
 		e.add(failure("loader", loaderErr))
 	} else {

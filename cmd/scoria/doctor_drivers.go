@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/wiring"
+	"github.com/scoria-gpu/scoria/internal/driver"
 )
 
 // host is where a machine keeps its drivers.
@@ -101,7 +101,7 @@ func readManifest(path string) manifest {
 		folder, _ := filepath.Abs(filepath.Dir(path))
 		library = filepath.Join(folder, library)
 	}
-	return manifest{path, library, wiring.CheckDriver(library)}
+	return manifest{path, library, driver.CheckDriver(library)}
 }
 
 // checkDrivers only warns of a broken driver if another loads: packages bring drivers for hardware that is not there.

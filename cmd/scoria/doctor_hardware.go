@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scoria-gpu/scoria/internal/wiring"
+	"github.com/scoria-gpu/scoria/internal/driver"
 	"github.com/scoria-gpu/scoria/vk"
 	work "github.com/scoria-gpu/scoria/workload"
 )
@@ -57,7 +57,7 @@ func (h host) checkNVIDIA(manifests []manifest) []finding {
 		return found("there is an NVIDIA GPU, but not the Vulkan library of its driver, libGLX_nvidia.so.0",
 			"start the container with NVIDIA_DRIVER_CAPABILITIES=all; outside one, install the driver's graphics libraries, such as libnvidia-gl-VERSION")
 	}
-	if err := wiring.CheckDriver(library); err != nil {
+	if err := driver.CheckDriver(library); err != nil {
 		return found(fmt.Sprintf("%s does not load: %v", library, err), dependencies)
 	}
 	if !slices.ContainsFunc(manifests, func(m manifest) bool { return m.err == nil && isNVIDIA(filepath.Base(m.library)) }) {

@@ -1,4 +1,4 @@
-// Package hal is the contract between vk, which implements it, and the layers
+// Package hal is the contract between package driver, which implements it, and the layers
 // above. It trusts its callers: arguments are validated higher up, and only
 // surprises such as exhausted memory come back as errors.
 package hal
@@ -64,6 +64,8 @@ type Device interface {
 	// Submit runs commands on their queue, after all its earlier work and after
 	// the given point. It returns the next value of that queue's timeline.
 	Submit(commands Commands, after Stamp) (Stamp, error)
+	// SubmitBetween is Submit with two more command buffers of that queue, right before and right behind.
+	SubmitBetween(before, commands, behind Commands, after Stamp) (Stamp, error)
 	// Passed reports whether the device has reached a point.
 	Passed(Stamp) bool
 	// Wait returns nil only if the work really ran, and so never on a lost device.
@@ -128,6 +130,9 @@ func (r Region) Flush() error { return r.Block.Flush(r.Offset, r.Size) }
 // Invalidate fetches the device's writes to the region.
 func (r Region) Invalidate() error { return r.Block.Invalidate(r.Offset, r.Size) }
 
+// Piece is one copy of CopyPieces.
+type Piece struct{ Dst, Src, Size int64 }
+
 // Slot is a buffer binding in descriptor set 0.
 type Slot struct {
 	Binding uint32
@@ -181,6 +186,8 @@ type Commands interface {
 	// Label names the commands up to the next Label, for debuggers.
 	Label(string)
 	Copy(dst, src Region)
+	// CopyPieces is one command for many copies, whose offsets count from those of the regions.
+	CopyPieces(dst, src Region, pieces []Piece)
 	Zero(Region)
 	Barrier()
 	// End reports the first error since Begin.

@@ -1,21 +1,9 @@
-// Package plan turns a list of steps into an order, barriers and placements.
-// Its functions are pure, and know buffers only by number.
 package plan
 
 import (
 	"cmp"
 	"slices"
 )
-
-// Access is a step's use of a byte range.
-type Access struct {
-	Buffer       int
-	Offset, Size int64
-	Writes       bool
-}
-
-// Step is all that one step touches.
-type Step []Access
 
 // Levels gives each step the earliest level that is after every earlier step
 // it conflicts with. Steps of one level may run at once, and one barrier
@@ -28,7 +16,7 @@ func Levels(steps []Step) []int {
 	var stretches [][2]int
 	for i, step := range steps {
 		stretches = stretches[:0]
-		for _, a := range step {
+		for _, a := range step.Accesses {
 			first, end := edges.find(a.Buffer, a.Offset), edges.find(a.Buffer, a.Offset+a.Size)
 			stretches = append(stretches, [2]int{first, end})
 			conflicts := afterWrites
@@ -38,7 +26,7 @@ func Levels(steps []Step) []int {
 			levels[i] = max(levels[i], conflicts.highest(first, end))
 		}
 		for j, s := range stretches {
-			if afterUses.raise(s[0], s[1], levels[i]+1); step[j].Writes {
+			if afterUses.raise(s[0], s[1], levels[i]+1); step.Accesses[j].Writes {
 				afterWrites.raise(s[0], s[1], levels[i]+1)
 			}
 		}
@@ -63,7 +51,7 @@ type sortedEdges []edge
 
 func edgesOf(steps []Step) (edges sortedEdges) {
 	for _, step := range steps {
-		for _, a := range step {
+		for _, a := range step.Accesses {
 			edges = append(edges, edge{a.Buffer, a.Offset}, edge{a.Buffer, a.Offset + a.Size})
 		}
 	}

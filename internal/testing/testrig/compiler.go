@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 )
 
 const statisticsExtension = "VK_KHR_pipeline_executable_properties"
@@ -21,7 +21,7 @@ type Compiler struct {
 }
 
 // Option is a scoria.Option.
-func (c *Compiler) Option(s *settings.Open) { s.Driver.Layer = c }
+func (c *Compiler) Option(s *engine.Config) { s.Driver.Layer = c }
 
 // WrapInstance offers the extension in place of the driver's own, and keeps it from the driver.
 func (c *Compiler) WrapInstance(calls *vulkan.InstanceCalls) {

@@ -10,7 +10,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/memory"
@@ -47,7 +47,7 @@ func Open(t testing.TB, options ...scoria.Option) *Rig {
 	t.Helper()
 	r := &Rig{t: t}
 	var budget int64
-	r.Device = scoriatest.Open(t, append(options[:len(options):len(options)], func(s *settings.Open) {
+	r.Device = scoriatest.Open(t, append(options[:len(options):len(options)], func(s *engine.Config) {
 		r.Layer, _ = s.Driver.Layer.(*simulate.Layer)
 		budget = s.Memory.Budget
 	})...)
@@ -64,7 +64,7 @@ func Around(t testing.TB, device *scoria.Device) *Rig { return &Rig{Device: devi
 
 // Simulate is scoriatest.Simulate for a layout of the test's own.
 func Simulate(t testing.TB, layout simulate.Layout) scoria.Option {
-	return func(s *settings.Open) {
+	return func(s *engine.Config) {
 		simulate.New(layout, func(misuse string) { t.Error(misuse) }).Install(&s.Driver)
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 )
 
 // Wrong makes a device that runs no kernel, and instead fills all that a built-in one may write with a word.
@@ -15,7 +15,7 @@ func Wrong(word uint32) scoria.Option { return WrongAfter(0, word) }
 
 // WrongAfter is Wrong for a device whose first few dispatches are sound.
 func WrongAfter(dispatches int, word uint32) scoria.Option {
-	return func(s *settings.Open) {
+	return func(s *engine.Config) {
 		s.Driver.OnMessage = nil
 		s.Driver.Layer = &wrongDevice{
 			word: word, sound: dispatches, ofModule: map[vulkan.ShaderModule]bindingSet{}, ofPipeline: map[vulkan.Pipeline]bindingSet{},

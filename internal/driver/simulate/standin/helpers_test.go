@@ -9,7 +9,7 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
-	"github.com/scoria-gpu/scoria/internal/settings"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -35,8 +35,8 @@ func openCard(t *testing.T, name string) *card {
 	return c
 }
 
-func (c *card) simulating(name string) func(*settings.Open) {
-	return func(s *settings.Open) {
+func (c *card) simulating(name string) func(*engine.Config) {
+	return func(s *engine.Config) {
 		simulate.New(simulate.Cards()[name], func(misuse string) {
 			c.mu.Lock()
 			defer c.mu.Unlock()

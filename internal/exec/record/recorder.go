@@ -1,0 +1,278 @@
+// Package record collects the steps of a program, and checks them against the device.
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/compile"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
+	"github.com/scoria-gpu/scoria/internal/exec/run"
+	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
+	"github.com/scoria-gpu/scoria/internal/mem"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// Recorder is what pipeline.Recorder is made of, which describes its methods. Its fields stay unexported for that reason.
+type Recorder struct {
+	engine *run.Engine
+	steps  []run.Step
+	err    error
+	label  string
+
+	ports       []declaration
+	declared    map[*run.Port]bool
+	chunkOutput memory.Range
+
+	limit      plan.Limit
+	divisibles []divisible
+	splitting  bool
+	// optional are temporaries whose steps go if nothing reads them.
+	optional map[*mem.Buffer]bool
+	ctx      context.Context // of the planning that has called the bodies again
+}
+
+var (
+	errNoRecording    = errors.New("pipeline: the recorder did not come from Record")
+	errRecordingEnded = errors.New("pipeline: the recorder is used after its body has returned")
+)
+
+// Program runs body once. The result has compiled nothing and takes no memory.
+func Program(e *run.Engine, body func(*Recorder)) (*run.Program, error) {
+	defer e.Trace("record", clock.Now())
+	r := &Recorder{engine: e, limit: e.DeviceLimit(), ctx: context.Background()}
+	body(r)
+	if r.returnOutputs(); r.Fail(checkTemporaries(r.steps)) {
+		return nil, r.err
+	}
+	r.err = errRecordingEnded
+	recording := run.Recording{Steps: r.withoutUnread(r.steps), Within: r.stepsWithin}
+	for _, d := range r.ports {
+		recording.Ports = append(recording.Ports, d.Declaration)
+	}
+	return e.NewProgram(recording)
+}
+
+// checkTemporaries comes before copies are forwarded, which would hide the mistake.
+func checkTemporaries(steps []run.Step) error {
+	written := map[*mem.Buffer]bool{}
+	for _, s := range steps {
+		for _, o := range s.Operands {
+			written[o.Of] = written[o.Of] || o.Writes
+		}
+		for _, o := range s.Operands {
+			if run.IsTemporary(o.Of) && !written[o.Of] {
+				return fmt.Errorf("pipeline: %v is read before anything writes it", o.Of)
+			}
+		}
+	}
+	return nil
+}
+
+// Engine is nil for a recorder that did not come from Program.
+func (r *Recorder) Engine() *run.Engine {
+	if r == nil {
+		return nil
+	}
+	return r.engine
+}
+
+// Err returns the first error.
+func (r *Recorder) Err() error {
+	if r == nil || r.engine == nil {
+		return errNoRecording
+	}
+	return r.err
+}
+
+// Fail ends the recording with an error, unless that is nil. It reports whether the recording has failed.
+func (r *Recorder) Fail(err error) bool {
+	if r.Err() == nil {
+		r.err = err
+	}
+	return r.Err() != nil
+}
+
+// stepsBetweenLooks is how often a recording looks at its context.
+const stepsBetweenLooks = 64
+
+func (r *Recorder) add(s run.Step) {
+	for i := range s.Operands {
+		o := &s.Operands[i]
+		if owner, t := o.Of.PackedFrom(); owner != nil {
+			o.Of, o.Packed, o.Offset, o.Size = owner, &plan.Packed{Tile: t, Offset: o.Offset, Size: o.Size}, t.Offset, t.End()-t.Offset
+		}
+	}
+	s.Label = r.label
+	if r.steps = append(r.steps, s); len(r.steps) > plan.MaxSteps {
+		r.Fail(plan.ErrTooManySteps)
+	} else if len(r.steps)%stepsBetweenLooks == 0 {
+		r.Fail(r.ctx.Err())
+	}
+}
+
+// Grid mirrors pipeline.Grid.
+type Grid struct {
+	Counts              [3]int
+	IsItems, IsIndirect bool
+	Indirect            memory.View
+	Work                int64
+}
+
+// Dispatch records a kernel.
+func (r *Recorder) Dispatch(kernel *compile.Kernel, grid Grid, params any, buffers ...memory.View) {
+	if r.Err() != nil {
+		return
+	}
+	if !kernel.IsOf(r.engine.Compiler()) {
+		r.Fail(errors.New("pipeline: the kernel is nil or belongs to another device"))
+		return
+	}
+	if r.Fail(kernel.CheckParams(params)) {
+		return
+	}
+	s := run.Step{Kernel: kernel, Push: kernel.PushConstants(params), Indirect: grid.IsIndirect, Work: grid.Work}
+	var err error
+	if !s.Indirect {
+		if s.Groups, err = kernel.Workgroups(grid.Counts, grid.IsItems); r.Fail(err) {
+			return
+		}
+		if slices.Contains(s.Groups[:], 0) {
+			r.checkBounds(kernel, buffers)
+			return
+		}
+	}
+	if s.Operands, err = r.bind(kernel.Module().Bindings, buffers); err == nil && s.Indirect {
+		var counts run.Operand
+		counts, err = r.indirectOperand(grid.Indirect)
+		s.Operands = append(s.Operands, counts)
+	}
+	if err != nil {
+		r.Fail(kernel.Wrap(err))
+		return
+	}
+	r.add(s)
+}
+
+// checkBounds is for a dispatch of nothing, whose empty grid may itself come from a view that is out of bounds.
+func (r *Recorder) checkBounds(k *compile.Kernel, buffers []memory.View) {
+	for _, v := range buffers {
+		if view, err := memory.RangeOf(v); err != nil && view.Buffer != nil {
+			r.Fail(k.Wrap(err))
+		}
+	}
+}
+
+// Label names the steps that follow, in plans, profiles and graphics debuggers.
+func (r *Recorder) Label(label string) {
+	if r.Err() == nil {
+		r.label = label
+	}
+}
+
+func (r *Recorder) bind(bindings []spirv.Binding, buffers []memory.View) ([]run.Operand, error) {
+	operands := make([]run.Operand, len(bindings))
+	for i, b := range bindings {
+		if int64(b.Number) >= int64(len(buffers)) {
+			return nil, fmt.Errorf("it was given %d buffers, and so none for %v", len(buffers), b)
+		}
+		var err error
+		if operands[i], err = r.bindOne(b, buffers[b.Number]); err != nil {
+			return nil, fmt.Errorf("%v: %w", b, err)
+		}
+	}
+	return operands, nil
+}
+
+func (r *Recorder) bindOne(b spirv.Binding, v memory.View) (run.Operand, error) {
+	o, err := r.operand(v, b.Written)
+	limits := &r.engine.Info().Limits
+	largest := limits.StorageBindingBytes
+	if o.Alignment = int32(limits.StorageAlignment); b.Uniform {
+		largest, o.Alignment = limits.UniformBindingBytes, int32(limits.UniformAlignment)
+	}
+	switch {
+	case err != nil:
+	case o.Size == 0:
+		err = fmt.Errorf("the view of %v is empty", o.Of)
+	case o.Size < b.LeastBytes:
+		err = fmt.Errorf("the view of %v has %d bytes, and the shader reads up to %d", o.Of, o.Size, b.LeastBytes)
+	case o.Size > largest:
+		err = fmt.Errorf("the view of %v has %d bytes (%s), and the device binds at most %d; record the kernel with Split or SplitRows", o.Of, o.Size, units.Format(o.Size), largest)
+	case o.Offset%int64(o.Alignment) != 0:
+		err = fmt.Errorf("the view of %v starts at byte %d, and the device needs a multiple of %d", o.Of, o.Offset, o.Alignment)
+	}
+	return o, err
+}
+
+func (r *Recorder) operand(v memory.View, writes bool) (run.Operand, error) {
+	view, err := memory.RangeOf(v)
+	promise, _ := v.(Promise)
+	b := (*mem.Buffer)(view.Buffer)
+	o := run.Operand{Of: b, Access: plan.Access{
+		Offset: view.Offset, Size: view.Size, Alignment: 1, Writes: writes, Once: promise.Once, Overwrites: promise.Overwrites, Sweep: promise.Sweep,
+	}}
+	if owner, _ := b.PackedFrom(); owner != nil {
+		b = owner
+	}
+	switch {
+	case err != nil || r.Err() != nil:
+		return o, cmp.Or(err, r.Err())
+	case b.Size() > mem.MaxBufferBytes || view.Buffer.Usage() == memory.Binding && b.Size() > mem.MaxBindingBytes:
+		return o, fmt.Errorf("%v has %s, more than any such buffer may", b, units.Format(b.Size()))
+	case writes && run.IsReadOnly(b):
+		return o, fmt.Errorf("it writes %v, which programs may only read", b)
+	case b.IsPlaceholder():
+		return o, nil
+	}
+	return o, r.engine.Memory().Check(b)
+}
+
+// indirectBytes is the size of three counts of workgroups.
+const indirectBytes = 12
+
+// indirectOperand is read by the device itself, and goes after a step's bound buffers.
+func (r *Recorder) indirectOperand(counts memory.View) (run.Operand, error) {
+	o, err := r.operand(counts, false)
+	if o.Alignment = 4; err == nil && (o.Size != indirectBytes || o.Offset%int64(o.Alignment) != 0) {
+		err = fmt.Errorf("%d bytes from byte %d of %v are not three aligned words", o.Size, o.Offset, o.Of)
+	}
+	if err != nil {
+		return o, fmt.Errorf("its indirect grid: %w", err)
+	}
+	return o, nil
+}
+
+// Copy records a copy between two views of one size that do not overlap.
+func (r *Recorder) Copy(dst, src memory.View) {
+	to, toErr := r.operand(dst, true)
+	from, fromErr := r.operand(src, false)
+	err := errors.Join(toErr, fromErr)
+	if err == nil && (to.Size != from.Size || to.Of == from.Of && max(to.Offset, from.Offset) < min(to.Offset, from.Offset)+to.Size) {
+		err = fmt.Errorf("%d bytes of %v and %d bytes of %v differ in size or overlap", from.Size, from.Of, to.Size, to.Of)
+	}
+	r.transfer("copy", err, to, from)
+}
+
+// Zero records the zeroing of a view whose offset and size are multiples of 4.
+func (r *Recorder) Zero(v memory.View) {
+	o, err := r.operand(v, true)
+	if o.Alignment = 4; err == nil && (o.Offset%4 != 0 || o.Size%4 != 0) {
+		err = fmt.Errorf("%d bytes from byte %d of %v are not whole words", o.Size, o.Offset, o.Of)
+	}
+	r.transfer("zero", err, o)
+}
+
+func (r *Recorder) transfer(name string, err error, operands ...run.Operand) {
+	if err != nil {
+		r.Fail(fmt.Errorf("pipeline: %s: %w", name, err))
+	} else if r.err == nil && operands[0].Size > 0 {
+		operands[0].Overwrites = true
+		r.add(run.Step{Operands: operands})
+	}
+}

@@ -1,0 +1,111 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
+)
+
+// timing adds up the device's time for the submissions of one run.
+type timing struct {
+	report *time.Duration
+	total  time.Duration
+	err    error
+}
+
+// stopwatch is two command buffers that read the device's clock, and go right before and behind those of a submission.
+type stopwatch struct {
+	timer       hal.Timer
+	start, stop hal.Commands
+	of          *timing
+	done        hal.Stamp
+}
+
+// stopwatches are guarded by the engine's monitor.
+type stopwatches struct{ idle, unread []*stopwatch }
+
+func (e *Engine) takeStopwatch() (w *stopwatch, err error) {
+	e.mu.Lock()
+	defer e.unlock()
+	all := &e.stopwatches
+	if e.readStopwatches(); len(all.idle) > 0 {
+		w, all.idle = all.idle[len(all.idle)-1], all.idle[:len(all.idle)-1]
+		return w, nil
+	}
+	w = new(stopwatch)
+	w.timer, err = e.driver.NewTimer(2)
+	for mark, commands := range []*hal.Commands{&w.start, &w.stop} {
+		if err == nil {
+			*commands, err = e.driver.NewCommands(hal.Compute)
+		}
+		if err == nil {
+			err = (*commands).Begin(0, 0)
+		}
+		if err == nil {
+			(*commands).Mark(w.timer, mark)
+			err = (*commands).End()
+		}
+	}
+	if err != nil {
+		w.free()
+		return nil, err
+	}
+	return w, nil
+}
+
+// returnStopwatch takes the point at which its submission ends, or zero if there was none.
+func (e *Engine) returnStopwatch(w *stopwatch, of *timing, done hal.Stamp) {
+	e.mu.Lock()
+	defer e.unlock()
+	if all := &e.stopwatches; done == (hal.Stamp{}) {
+		all.idle = append(all.idle, w)
+	} else {
+		w.of, w.done, all.unread = of, done, append(all.unread, w)
+	}
+}
+
+// readStopwatches reads those that have stopped.
+func (e *Engine) readStopwatches() {
+	all := &e.stopwatches
+	all.unread = slices.DeleteFunc(all.unread, func(w *stopwatch) bool {
+		if !e.driver.Passed(w.done) {
+			return false
+		}
+		if marks, err := w.timer.Read(); err != nil {
+			w.of.err = err
+		} else {
+			w.of.total += marks[1] - marks[0]
+		}
+		w.of, all.idle = nil, append(all.idle, w)
+		return true
+	})
+}
+
+// reportTime is for a run that has finished.
+func (e *Engine) reportTime(t *timing) error {
+	e.mu.Lock()
+	defer e.unlock()
+	if e.closed {
+		return errDeviceClosed
+	}
+	if e.readStopwatches(); t.err == nil {
+		*t.report = t.total
+	}
+	return t.err
+}
+
+func (w *stopwatch) free() {
+	for _, object := range []interface{ Free() }{w.timer, w.start, w.stop} {
+		if object != nil {
+			object.Free()
+		}
+	}
+}
+
+func (e *Engine) freeStopwatches() {
+	for _, w := range slices.Concat(e.stopwatches.idle, e.stopwatches.unread) {
+		w.free()
+	}
+	e.stopwatches = stopwatches{}
+}
