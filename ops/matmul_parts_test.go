@@ -65,7 +65,7 @@ func TestMatMulWeightsPassOnceWhenRowsAreCut(t *testing.T) {
 	c := matMulCase{a: matMulValuesOf(a), b: g.matMulOperand(2, F32, layout{}, k, n)}
 	before := g.Memory().Stats().UploadedBytes
 	g.multiplies(c, m, n)
-	assert.Contains(t, g.plans.String(), "a part of a factor")
+	assert.Contains(t, g.plans.String(), "paged")
 	assert.Less(t, g.Memory().Stats().UploadedBytes-before, c.b.Range().Size*5/4)
 }
 

@@ -78,7 +78,6 @@ type screen struct {
 	conversion
 	program *pipeline.Program
 	frame   [1]mem.Use
-	claim   mem.Claim
 }
 
 func (s *screen) show(ctx context.Context, device *scoria.Device, c conversion) error {
@@ -98,16 +97,16 @@ func (s *screen) show(ctx context.Context, device *scoria.Device, c conversion) 
 
 func (s *screen) copyFrame(ctx context.Context, m *mem.Manager) error {
 	frame := s.frame[0].Buffer
-	s.claim.Touches = append(s.claim.Touches[:0], mem.Touch{Buffer: frame, Read: mem.Interval{End: frame.Size()}})
-	if _, err := s.claim.Start(ctx, m); err != nil {
+	claim := &mem.Claim{Touches: []mem.Touch{{Buffer: frame, Read: mem.Interval{End: frame.Size()}}}}
+	if _, err := claim.Start(ctx, m); err != nil {
 		return err
 	}
-	defer s.claim.End(ctx)
-	after, err := s.claim.Hold(ctx, s.frame[:], mem.Terms{Need: frame.DeviceBytes(), Last: true})
+	defer claim.End(ctx)
+	after, err := claim.Hold(ctx, s.frame[:], mem.Terms{Need: frame.DeviceBytes(), Last: true})
 	if err == nil {
-		_, err = s.claim.Submit(s, after)
+		_, err = claim.Submit(s, after)
 	}
-	s.claim.Release(err == nil)
+	claim.Release(err == nil)
 	return err
 }
 

@@ -59,7 +59,10 @@ func isInsideView() bool {
 // wait is for a claim that is blocked. A callback that uses its own buffer must not wait for its view to end.
 func (c *Claim) wait(ctx context.Context) error {
 	mu := &c.manager.mu
-	if c.caller == theDevice || c.besideViews || !slices.ContainsFunc(c.Touches[0].Buffer.claims, func(other claimed) bool { return other.by.viewing }) {
+	isViewed := func() bool {
+		return slices.ContainsFunc(c.Touches[0].Buffer.claims, func(other claimed) bool { return other.by.viewing })
+	}
+	if c.caller == theDevice || c.besideViews || !isViewed() {
 		return mu.Wait(ctx)
 	}
 	if c.besideViews = isInsideView(); c.besideViews {
@@ -67,7 +70,7 @@ func (c *Claim) wait(ctx context.Context) error {
 	}
 	patience, cancel := context.WithTimeout(ctx, viewPatience)
 	defer cancel()
-	c.besideViews = mu.Await(patience, func() bool { return !c.isBlocked() || c.refusal() != nil }) != nil
+	c.besideViews = mu.Await(patience, func() bool { return !isViewed() || !c.isBlocked() || c.refusal() != nil }) != nil
 	return ctx.Err()
 }
 

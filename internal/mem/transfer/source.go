@@ -51,7 +51,7 @@ func readShared(dst []byte, src io.ReaderAt, offset int64) error {
 func ReadFull(dst []byte, src io.ReaderAt, offset int64) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("memory: the source panicked at byte %d: %v", offset, cause)
+			err = fmt.Errorf("the source panicked at byte %d: %v", offset, cause)
 		}
 	}()
 	n, err := src.ReadAt(dst, offset)
@@ -59,7 +59,7 @@ func ReadFull(dst []byte, src io.ReaderAt, offset int64) (err error) {
 	case n == len(dst) && (err == nil || errors.Is(err, io.EOF)):
 		return nil
 	case err == nil || errors.Is(err, io.EOF):
-		return fmt.Errorf("memory: the source is too short: it has no byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
+		return fmt.Errorf("the source is too short: it has no byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
 	default:
 		return err
 	}
