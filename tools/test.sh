@@ -191,5 +191,8 @@ caller=$PWD conda_driver='' failures=''
 if have micromamba && [[ $OSTYPE == linux* ]]; then conda_driver=lavapipe-conda; fi
 if in_ci && [[ $1 == all ]]; then DRIVERS="lavapipe swiftshader lavapipe-conda"; fi
 cd "$ROOT" || exit
+# Each commit draws other random cases.
+export SCORIA_TEST_SEED=${SCORIA_TEST_SEED:-$(git rev-parse --short=12 HEAD 2>/dev/null || echo 0)}
+say "SCORIA_TEST_SEED=$SCORIA_TEST_SEED"
 "suite_$1"
-[[ -z $failures ]] || die "these failed:$failures"
+[[ -z $failures ]] || die "these failed, with SCORIA_TEST_SEED=$SCORIA_TEST_SEED:$failures"
