@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -187,7 +186,7 @@ func TestPlanningObeysItsContext(t *testing.T) {
 	r := testrig.Open(t, scoria.WithBudget(64*units.KiB))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	x, parts := r.New(64*units.MiB, memory.BufferOptions{}), 0
+	x, parts := r.New(12*units.MiB, memory.BufferOptions{}), 0
 	p := r.Program(func(rec *pipeline.Recorder) {
 		rec.SplitRows(int(x.Size()/4), []int64{4}, func(rec *pipeline.Recorder, first, count int) {
 			if parts++; first > 0 {
@@ -198,7 +197,7 @@ func TestPlanningObeysItsContext(t *testing.T) {
 		})
 	})
 	require.ErrorIs(t, p.Run(ctx), context.Canceled)
-	assert.Less(t, parts, 100, "of thousands")
+	assert.Less(t, parts, 100, "of hundreds")
 	assert.Zero(t, r.Stats().Misses, "nothing ran")
 }
 

@@ -101,12 +101,11 @@ func (s *screen) copyFrame(ctx context.Context, m *mem.Manager) error {
 	if _, err := claim.Start(ctx, m); err != nil {
 		return err
 	}
-	defer claim.End(ctx)
 	after, err := claim.Hold(ctx, s.frame[:], mem.Terms{Need: frame.DeviceBytes(), Last: true})
 	if err == nil {
 		_, err = claim.Submit(s, after)
 	}
-	claim.Release(err == nil)
+	claim.End(ctx, err == nil)
 	return err
 }
 

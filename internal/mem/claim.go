@@ -193,18 +193,18 @@ func (c *Claim) begin(ctx context.Context, m *Manager) error {
 	return nil
 }
 
-// End finishes what Start began. The buffers that were to leave do so.
-func (c *Claim) End(ctx context.Context) {
-	var err error
+// End finishes what Start began, with a Release. The buffers that were to leave do so.
+func (c *Claim) End(ctx context.Context, finished bool) {
 	c.manager.mu.Lock()
+	err := c.manager.driver.Err() // for the logger
 	defer c.manager.leave(&err)
+	c.release(finished)
 	// The work is under way whatever becomes of this, and what is left is spilled when room is short.
 	_ = c.end(ctx)
 }
 
 func (c *Claim) end(ctx context.Context) error {
 	m := c.manager
-	c.release(false)
 	err := c.dismiss(ctx)
 	clear(c.leaving)
 	c.leaving = c.leaving[:0]

@@ -142,14 +142,15 @@ func (b *Buffer) freeIfClosed() {
 
 func (b *Buffer) free() {
 	m := b.manager
-	if b.imported == nil {
+	if b.hostsTurn && b.imported == nil {
 		_ = b.handToDevice() // or bytes left in the cache could later land on the next owner's
 	}
 	if b.wrapped {
 		b.whole.span = nil
 	}
-	b.whole.unplace()
-	b.forget()
+	if b.whole.unplace(); len(b.windows) > 0 || b.backing.exists() {
+		b.forget()
+	}
 	// On a lost device the block stays until that is closed.
 	if b.imported != nil && b.imported.block != nil && m.Err() == nil {
 		m.space.Release(b.imported.block)

@@ -28,7 +28,7 @@ func (l *Layer) wrapMemory(calls *vulkan.DeviceCalls) {
 		return l.synchronize(unsafe.Slice(ranges, count), func(device, host []byte) { copy(device, host) })
 	}
 	calls.InvalidateMappedMemoryRanges = func(_ vulkan.Device, count uint32, ranges *vulkan.MappedMemoryRange) vulkan.Result {
-		return l.synchronize(unsafe.Slice(ranges, count), func(device, host []byte) { copy(host, device) })
+		return l.synchronize(unsafe.Slice(ranges, count), func(device, host []byte) { copyChanges(host, device) })
 	}
 }
 
@@ -126,4 +126,16 @@ func (l *Layer) synchronize(ranges []vulkan.MappedMemoryRange, move func(device,
 		}
 	}
 	return vulkan.Success
+}
+
+// copyChanges writes no byte that is current already, since others may be reading it, as they may on a real device.
+func copyChanges(dst, src []byte) {
+	if bytes.Equal(dst, src) {
+		return
+	}
+	for i, b := range src {
+		if dst[i] != b {
+			dst[i] = b
+		}
+	}
 }

@@ -51,16 +51,16 @@ func (r *Run) matches(e *encoding, s *plan.Segment) bool {
 
 // encoded returns the next segment with the run's values, idle and taken.
 func (r *Run) encoded(ctx context.Context) (e *encoding, err error) {
-	s, driver := &r.layout.Segments[r.next], r.program.engine.driver
+	s, driver, ready := &r.layout.Segments[r.next], r.program.engine.driver, false
 	if r.tracing != nil {
 		e = &encoding{taken: true}
 		e.timer, err = driver.NewTimer(len(s.Turns) + 1)
-	} else if e, err = r.takeEncoding(ctx, s); err != nil {
+	} else if e, ready, err = r.takeEncoding(ctx, s); err != nil {
 		return nil, err
-	} else if !driver.Passed(e.done) {
+	} else if !ready {
 		err = driver.Wait(ctx, e.done)
 	}
-	if err == nil && !r.matches(e, s) {
+	if err == nil && !ready && !r.matches(e, s) {
 		err = r.encode(ctx, e, s)
 	}
 	if err == nil && s.HasValues {
@@ -74,7 +74,8 @@ func (r *Run) encoded(ctx context.Context) (e *encoding, err error) {
 	return e, nil
 }
 
-func (r *Run) takeEncoding(ctx context.Context, s *plan.Segment) (*encoding, error) {
+// takeEncoding also reports whether the result is idle and needs no new encoding.
+func (r *Run) takeEncoding(ctx context.Context, s *plan.Segment) (_ *encoding, ready bool, _ error) {
 	engine, l := r.program.engine, r.layout
 	// They are few without parameters: buffers that moved seldom return to the same places.
 	all, most := &l.encodings[0], maxEncodings
@@ -86,25 +87,25 @@ func (r *Run) takeEncoding(ctx context.Context, s *plan.Segment) (*encoding, err
 	engine.mu.Lock()
 	defer engine.unlock()
 	for {
-		i, mayAdd := r.chooseEncoding(*all, s)
-		if mayAdd && len(*all) < most {
+		i, ready, inFlight := r.chooseEncoding(*all, s)
+		if !ready && inFlight < maxInFlight && len(*all) < most {
 			i, *all = len(*all), append(*all, new(encoding))
 		}
 		if i >= 0 {
 			e := (*all)[i]
 			(*all)[i+copy((*all)[i:], (*all)[i+1:])], e.taken = e, true
-			return e, nil
+			r.ownLast = r.program.recent[0]
+			return e, ready, nil
 		}
 		if err := engine.mu.Wait(ctx); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
 }
 
-// chooseEncoding returns the place of the best that is not taken, or -1, and whether a new one would be better.
-// The best is idle and needs no new encoding.
-func (r *Run) chooseEncoding(all encodings, s *plan.Segment) (choice int, mayAdd bool) {
-	choice, oldest, inFlight := -1, -1, 0
+// chooseEncoding returns the place of the best that is not taken, or -1. Unless that is ready, it counts those that match and are running.
+func (r *Run) chooseEncoding(all encodings, s *plan.Segment) (choice int, ready bool, inFlight int) {
+	choice, oldest := -1, -1
 	for i, e := range slices.Backward(all) {
 		if e.taken {
 			continue
@@ -113,13 +114,13 @@ func (r *Run) chooseEncoding(all encodings, s *plan.Segment) (choice int, mayAdd
 			continue
 		}
 		if choice, inFlight = i, inFlight+1; r.program.engine.driver.Passed(e.done) {
-			return i, false
+			return i, true, 0
 		}
 	}
 	if choice < 0 {
 		choice = oldest
 	}
-	return choice, inFlight < maxInFlight
+	return choice, false, inFlight
 }
 
 // returnEncoding takes the point at which its submission ends, or zero if there was none.
@@ -129,7 +130,10 @@ func (r *Run) returnEncoding(e *encoding, done hal.Stamp) {
 	defer engine.unlock()
 	submitted := done != hal.Stamp{}
 	if e.taken, e.done = false, e.done.Join(done); submitted {
-		p.recent = shifted(p.recent, done)
+		p.recent.add(done)
+		if engine.scheduler.recent.add(done); r.next == 0 {
+			r.noteStart(e.submitted)
+		}
 	}
 	switch {
 	case r.tracing != nil && submitted:

@@ -5,6 +5,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -45,7 +46,6 @@ type Engine struct {
 	// appOrder is claimed by every run on an adopted device, and written by those that have the app's semaphores.
 	appOrder *mem.Buffer
 
-	scheduler scheduler
 	mailboxes sync.Map // the open ones, as keys
 	tracing   atomic.Pointer[Tracing]
 	verdict   atomic.Pointer[error]
@@ -53,6 +53,8 @@ type Engine struct {
 
 	mu          monitor.Monitor
 	closed      bool
+	runs        int // between NewRun and their end, and those who are closing garbage
+	scheduler   scheduler
 	layouts     map[*layout]struct{}
 	arenas      arenas
 	encodings   encodingPool
@@ -64,7 +66,7 @@ type Engine struct {
 // New returns an engine that owns the memory and the driver.
 func New(driver hal.Device, info vk.Info, m *mem.Manager, config Config) *Engine {
 	e := &Engine{driver: driver, info: info, config: config, memory: m, layouts: map[*layout]struct{}{}}
-	e.scheduler.driver, e.scheduler.turn = driver, make(chan struct{}, 1)
+	e.scheduler.turn = make(chan struct{}, 1)
 	e.compiler = compile.New(driver, info, config.Cache, e.Err, func(kernel string, start time.Time) {
 		e.Trace("compile "+kernel, start)
 		config.Logger.Info("compiled", "kernel", kernel, "time", clock.Since(start))
@@ -129,11 +131,20 @@ func (e *Engine) DeviceLimit() plan.Limit {
 
 func (e *Engine) unlock() {
 	garbage := e.garbage
+	if garbage == nil {
+		e.mu.Unlock()
+		return
+	}
 	e.garbage = nil
+	e.runs++ // or a device that closes meanwhile would take them for leaks
 	e.mu.Unlock()
 	for _, b := range garbage {
 		discard(b)
 	}
+	e.mu.Lock()
+	e.runs--
+	e.mu.Broadcast()
+	e.unlock()
 }
 
 // discard closes a buffer of our own, or nil. That fails only inside a View, and we make none.
@@ -174,8 +185,8 @@ func (e *Engine) Close() error {
 func (e *Engine) freeAll() {
 	e.mu.Lock()
 	defer e.unlock()
+	_ = e.mu.Await(context.Background(), func() bool { return e.runs == 0 })
 	e.closed = true
-	e.scheduler.settle()
 	for l := range e.layouts {
 		l.free()
 	}

@@ -23,6 +23,8 @@ type layout struct {
 	// temporaries are by resource. Each has a buffer of its own, which can be spilled.
 	temporaries map[int]*mem.Buffer
 	paging      mem.Paging
+	// varying are the homes whose buffers differ from run to run: arenas, and whole arguments.
+	varying []int
 	// proven says that the driver has given the room of the largest segment.
 	proven atomic.Bool
 
@@ -103,6 +105,11 @@ func (pl planner) newLayoutUnlocked(ctx context.Context, again bool) (*layout, e
 	l := &layout{draft: d, program: pl.Program, room: pl.room, arguments: pl.arguments, paging: mem.Paging{Ring: d.Ring}}
 	if l.encodings = make([]encodings, 1); len(l.Segments) <= maxSegmentsKeptEncoded {
 		l.encodings = make([]encodings, len(l.Segments))
+	}
+	for i, h := range l.Homes {
+		if h.Arena > 0 || h.Window.Size == 0 && l.resources[h.Buffer].role == parameter {
+			l.varying = append(l.varying, i)
+		}
 	}
 	l.proven.Store(!l.Paged || !pl.room.Spills() || len(l.Segments) == 1)
 	return l, l.makeTemporaries()

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/exec/compile"
 	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/exec/watchdog"
@@ -120,7 +119,7 @@ type Program struct {
 	layout   *layout
 	planning bool
 	slowness float64
-	recent   [submissionsAhead]hal.Stamp // its last submissions, the oldest first
+	recent   recent
 	idle     []*Run
 	closed   bool
 }

@@ -144,7 +144,11 @@ func (e *Engine) freeRetired() {
 const maxRetired = 256
 
 // boundRetired keeps such a caller from piling up driver objects.
-func (e *Engine) boundRetired(ctx context.Context) error {
+func (r *Run) boundRetired(ctx context.Context) error {
+	if !r.manyRetired {
+		return nil
+	}
+	e := r.program.engine
 	e.mu.Lock()
 	defer e.unlock()
 	retired := e.encodings.retired

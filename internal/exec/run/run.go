@@ -23,7 +23,10 @@ const (
 // Run is one run of a program, from its arguments to its last submission. It is then used again, so that a replay allocates nothing.
 type Run struct {
 	program *Program
-	arrived time.Time
+	// It arrived with its call, and started with its first submission.
+	arrived, started time.Time
+	// alone says that no other run was under way, and manyRetired that its caller may be far ahead of the device.
+	alone, manyRetired bool
 	// waits says that its caller will wait for it, and so loses nothing by being held back.
 	waits bool
 
@@ -47,6 +50,8 @@ type Run struct {
 	next       int // the segment to submit
 	holding    bool
 	uses       []mem.Use
+	usesOf     *layout      // a resident one, whose uses they still are
+	ownLast    hal.Stamp    // the oldest of the program's recent submissions
 	regions    []hal.Region // by home
 	submission submission
 	after      hal.Stamp
@@ -63,6 +68,8 @@ func (p *Program) NewRun() (*Run, error) {
 	defer e.unlock()
 	if p.closed {
 		return nil, errProgramClosed
+	} else if e.closed {
+		return nil, errDeviceClosed
 	}
 	var r *Run
 	if last := len(p.idle) - 1; last >= 0 {
@@ -71,7 +78,11 @@ func (p *Program) NewRun() (*Run, error) {
 		inputs := len(p.inputs)
 		r = &Run{program: p, arguments: make([]argument, inputs), rooms: make([]int64, inputs), bound: map[*mem.Buffer]bool{}, values: make([]byte, p.valueBytes)}
 	}
-	r.reach, r.tracing = p.reach, e.joinTracing()
+	e.countFinished(1)
+	stats := &e.scheduler.stats
+	r.reach, r.tracing, r.alone, r.manyRetired = p.reach, e.joinTracing(), stats.Waiting+stats.InFlight == 0, len(e.encodings.retired) >= maxRetired
+	e.runs++
+	stats.Waiting++
 	return r, nil
 }
 
@@ -79,8 +90,9 @@ func (p *Program) NewRun() (*Run, error) {
 // Its result says whether any of the program went to the device, even with an error.
 func (r *Run) Start(ctx context.Context, waits bool) (pending Pending, err error) {
 	e := r.program.engine
-	r.arrived, r.waits = clock.Now(), waits
-	defer e.Trace("start", r.arrived)
+	if r.arrived, r.waits = clock.Now(), waits; r.tracing != nil {
+		defer e.Trace("start", r.arrived)
+	}
 	goesOn := false
 	defer func() { // also if a body given to Split panics
 		if !goesOn {
@@ -90,8 +102,7 @@ func (r *Run) Start(ctx context.Context, waits bool) (pending Pending, err error
 	if err := cmp.Or(ctx.Err(), r.applyArgs()); err != nil {
 		return Pending{}, err
 	}
-	alone, err := r.begin(ctx)
-	if err != nil {
+	if err := r.begin(ctx); err != nil {
 		return Pending{}, err
 	}
 	pending = Pending{program: r.program, Started: true, timing: r.timing}
@@ -109,8 +120,8 @@ func (r *Run) Start(ctx context.Context, waits bool) (pending Pending, err error
 		go r.finishAlone(context.WithoutCancel(ctx), pending.rest)
 	case err == nil:
 		// The time of a run that waits for an app says nothing about its steps.
-		if pending.done = r.done; alone && !r.semaphores.any() {
-			pending.aloneSince = r.submission.first
+		if pending.done = r.done; r.alone && !r.semaphores.any() {
+			pending.aloneSince = r.started
 		}
 	case errors.Is(err, ctx.Err()):
 		return Pending{Started: true}, err // nothing that others can see has changed
@@ -121,36 +132,27 @@ func (r *Run) Start(ctx context.Context, waits bool) (pending Pending, err error
 }
 
 // begin takes the run up to its first submission.
-func (r *Run) begin(ctx context.Context) (alone bool, err error) {
+func (r *Run) begin(ctx context.Context) error {
 	e := r.program.engine
 	r.setTouches(r.reach)
-	e.scheduler.noteArrival()
-	started := false
-	defer func() {
-		if !started {
-			e.scheduler.noteRefusal()
-		}
-	}()
 	room, err := r.claim.Start(ctx, e.memory)
 	if r.claimed = err == nil; err != nil {
-		return false, err
+		return err
 	}
-	alone = e.scheduler.isIdle()
-	if err := cmp.Or(r.collectTraced(ctx), e.boundRetired(ctx)); err != nil {
-		return false, err
+	if err := cmp.Or(r.collectTraced(ctx), r.boundRetired(ctx)); err != nil {
+		return err
 	}
 	for tries := 1; ; tries++ {
 		if err = r.prepare(ctx, room); err == nil {
 			err = r.submitFirst(ctx)
 		}
-		if started = err == nil; started {
-			e.scheduler.noteStart(r.submission.first.Sub(r.arrived))
-			return alone, nil
+		if err == nil {
+			return nil
 		}
 		// The budget may have changed since: by the driver's, or by what it has just refused.
 		last := room
 		if room = r.claim.Room(); !r.claimed || tries == maxReplans || room.Budget == last.Budget && err != errReachGrew {
-			return false, err
+			return err
 		}
 		r.claim.Release(false)
 		r.holding = false
@@ -169,7 +171,7 @@ func (r *Run) prepare(ctx context.Context, room residency.Room) (err error) {
 		return err
 	}
 	if r.layout.reach != r.reach { // its steps touch what those within the device's limit do not
-		r.claim.End(ctx)
+		r.claim.End(ctx, false)
 		r.setTouches(r.layout.reach)
 		_, err = r.claim.Start(ctx, p.engine.memory)
 		r.claimed = err == nil
@@ -238,38 +240,39 @@ func (r *Run) letLayoutGo() {
 	}
 }
 
-// end gives back all that the run has. The claim goes last, so that a device which is closing finds the rest in order.
+// end gives back all that the run has.
 func (r *Run) end(ctx context.Context, succeeded bool) {
 	p, e := r.program, r.program.engine
 	if r.claimed {
-		r.claim.Release(r.layout != nil && r.next > 0 && !r.isUnfinished())
+		r.claim.End(ctx, r.layout != nil && r.next > 0 && !r.isUnfinished())
 	}
 	if r.mailbox != nil {
 		r.mailbox.endRun(r.done, succeeded)
 	}
-	if !r.submission.first.IsZero() {
-		e.scheduler.noteEnd(r.done)
-	}
-	e.mu.Lock()
-	r.letLayoutGo()
-	r.leaveTracing()
-	if e.unlock(); r.claimed {
-		r.claim.End(ctx)
-	}
-	r.reset()
 	e.mu.Lock()
 	defer e.unlock()
-	if !p.closed && len(p.idle) < maxIdleRuns {
+	if s := &e.scheduler; r.started.IsZero() {
+		s.stats.Waiting--
+	} else {
+		s.ends = append(s.ends, r.done)
+	}
+	r.letLayoutGo()
+	r.leaveTracing()
+	if r.reset(); !p.closed && len(p.idle) < maxIdleRuns {
 		p.idle = append(p.idle, r)
 	}
+	e.runs--
+	e.mu.Broadcast()
 }
 
 // reset keeps the memory, and nothing of the caller's.
 func (r *Run) reset() {
 	clear(r.args)
 	clear(r.arguments)
-	clear(r.bound)
+	if len(r.bound) > 0 {
+		clear(r.bound)
+	}
 	r.args, r.semaphores.waits.all, r.semaphores.signals.all = r.args[:0], r.semaphores.waits.all[:0], r.semaphores.signals.all[:0]
 	r.timing, r.mailbox, r.claimed, r.holding, r.next = nil, nil, false, false, 0
-	r.submission, r.after, r.done = submission{}, hal.Stamp{}, hal.Stamp{}
+	r.started, r.after, r.done = time.Time{}, hal.Stamp{}, hal.Stamp{}
 }

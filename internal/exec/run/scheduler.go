@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
@@ -11,14 +10,18 @@ import (
 // submissionsAhead keeps the device busy: one runs while the next waits in its queue.
 const submissionsAhead = 2
 
+// recent is the last few submissions, the oldest first.
+type recent [submissionsAhead]hal.Stamp
+
+func (r *recent) add(done hal.Stamp) { r[copy(r[:], r[1:])] = done }
+
 // scheduler interleaves runs. A queue cannot be overtaken, so it is kept short: runs of several submissions
 // take turns to add one, and only when few are left. A run of one submission goes straight in.
 type scheduler struct {
-	driver hal.Device
-	turn   chan struct{} // with room for one; those who wait are served in order
+	turn chan struct{} // with room for one; those who wait are served in order
 
-	mu     sync.Mutex
-	recent [submissionsAhead]hal.Stamp // the oldest first
+	// The rest is guarded by the engine's monitor.
+	recent recent
 	// awaitsApp has passed once no submission waits for an app's semaphore.
 	awaitsApp hal.Stamp
 	stats     Stats
@@ -33,85 +36,54 @@ type Stats struct {
 }
 
 // takeTurn must be followed by endTurn, unless it fails.
-func (s *scheduler) takeTurn(ctx context.Context) error {
+func (e *Engine) takeTurn(ctx context.Context) error {
 	select {
-	case s.turn <- struct{}{}:
+	case e.scheduler.turn <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	s.mu.Lock()
-	oldest := s.recent[0]
-	s.mu.Unlock()
-	err := s.await(ctx, oldest)
+	e.mu.Lock()
+	oldest := e.scheduler.recent[0]
+	e.unlock()
+	err := e.holdBack(ctx, oldest)
 	if err != nil {
-		s.endTurn()
+		e.endTurn()
 	}
 	return err
 }
 
-func (s *scheduler) endTurn() { <-s.turn }
+func (e *Engine) endTurn() { <-e.scheduler.turn }
 
-// await holds nobody back behind an app, which may signal only once its call has returned.
-func (s *scheduler) await(ctx context.Context, point hal.Stamp) error {
-	if s.driver.Passed(point) {
+// holdBack waits for a point, but not behind an app, which may signal only once its call has returned.
+func (e *Engine) holdBack(ctx context.Context, point hal.Stamp) error {
+	if e.driver.Passed(point) {
 		return nil
 	}
-	s.mu.Lock()
-	awaitsApp := s.awaitsApp
-	s.mu.Unlock()
-	if !s.driver.Passed(awaitsApp) {
+	e.mu.Lock()
+	awaitsApp := e.scheduler.awaitsApp
+	if e.unlock(); !e.driver.Passed(awaitsApp) {
 		return nil
 	}
-	return s.driver.Wait(ctx, point)
+	return e.driver.Wait(ctx, point)
 }
 
-func (s *scheduler) noteWaitForApp(done hal.Stamp) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.awaitsApp = s.awaitsApp.Join(done)
+func (e *Engine) noteWaitForApp(done hal.Stamp) {
+	e.mu.Lock()
+	defer e.unlock()
+	e.scheduler.awaitsApp = e.scheduler.awaitsApp.Join(done)
 }
 
-func (s *scheduler) noteArrival() { s.count(func(all *Stats) { all.Waiting++ }) }
-func (s *scheduler) noteRefusal() { s.count(func(all *Stats) { all.Waiting-- }) }
-
-func (s *scheduler) noteStart(queued time.Duration) {
-	s.count(func(all *Stats) {
-		all.Waiting, all.InFlight, all.Queued = all.Waiting-1, all.InFlight+1, all.Queued+queued
-	})
+// noteStart needs the engine's monitor.
+func (r *Run) noteStart(now time.Time) {
+	stats := &r.program.engine.scheduler.stats
+	r.started, stats.Waiting, stats.InFlight, stats.Queued = now, stats.Waiting-1, stats.InFlight+1, stats.Queued+now.Sub(r.arrived)
 }
 
-func (s *scheduler) noteEnd(done hal.Stamp) { s.count(func(*Stats) { s.ends = append(s.ends, done) }) }
-
-func (s *scheduler) count(change func(*Stats)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change(&s.stats)
-}
-
-// isIdle reports whether no run is under way.
-func (s *scheduler) isIdle() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.reap(1)
-	return s.stats.InFlight == 0
-}
-
-func (s *scheduler) noteSubmission(done hal.Stamp) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.recent = shifted(s.recent, done)
-}
-
-func shifted(recent [submissionsAhead]hal.Stamp, latest hal.Stamp) [submissionsAhead]hal.Stamp {
-	recent[copy(recent[:], recent[1:])] = latest
-	return recent
-}
-
-// reap counts the runs that have finished. It stops asking the driver after some that have not.
-func (s *scheduler) reap(mostUnfinished int) {
-	left := 0
+// countFinished stops asking the driver after some runs that have not. On a closed device all have.
+func (e *Engine) countFinished(mostUnfinished int) {
+	s, left := &e.scheduler, 0
 	for _, end := range s.ends {
-		if left >= mostUnfinished || !s.driver.Passed(end) {
+		if !e.closed && (left >= mostUnfinished || !e.driver.Passed(end)) {
 			s.ends[left], left = end, left+1
 		}
 	}
@@ -123,18 +95,6 @@ func (s *scheduler) reap(mostUnfinished int) {
 func (e *Engine) Stats() Stats {
 	e.mu.Lock()
 	defer e.unlock()
-	s := &e.scheduler
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !e.closed {
-		s.reap(len(s.ends))
-	}
-	return s.stats
-}
-
-// settle is for a device that is idle for good.
-func (s *scheduler) settle() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stats.InFlight, s.stats.Finished, s.ends = s.stats.InFlight-len(s.ends), s.stats.Finished+int64(len(s.ends)), nil
+	e.countFinished(len(e.scheduler.ends))
+	return e.scheduler.stats
 }

@@ -46,7 +46,6 @@ type submission struct {
 	driver    hal.Device
 	commands  hal.Commands
 	stopwatch *stopwatch
-	first     time.Time // when the run made its first
 }
 
 // Submit implements transfer.Submitter.
@@ -68,12 +67,14 @@ func (r *Run) submitFirst(ctx context.Context) error {
 			return err
 		}
 		r.done = done
-		e.scheduler.noteWaitForApp(done)
+		e.noteWaitForApp(done)
 	}
 	if r.isUnfinished() {
 		return r.submitNext(ctx)
 	}
-	r.submission.first = clock.Now()
+	e.mu.Lock()
+	defer e.unlock()
+	r.noteStart(clock.Now())
 	return nil
 }
 
@@ -100,7 +101,7 @@ func (r *Run) prove(ctx context.Context) error {
 }
 
 func (r *Run) submitNext(ctx context.Context) error {
-	p, e, l := r.program, r.program.engine, r.layout
+	e, l := r.program.engine, r.layout
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -111,33 +112,25 @@ func (r *Run) submitNext(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var done hal.Stamp
-	defer func() { r.returnEncoding(encoding, done) }()
 	if len(l.Segments) > 1 {
-		if err := e.scheduler.takeTurn(ctx); err != nil {
-			return err
+		if err = e.takeTurn(ctx); err == nil {
+			defer e.endTurn()
 		}
-		defer e.scheduler.endTurn()
 	} else if r.waits { // so that a run which is given up meanwhile never starts
-		if err := e.scheduler.await(ctx, p.oldestRecent()); err != nil {
-			return err
-		}
+		err = e.holdBack(ctx, r.ownLast)
 	}
-	if done, err = r.submit(ctx, encoding); err != nil {
+	var done hal.Stamp
+	if err == nil {
+		done, err = r.submit(ctx, encoding)
+	}
+	if r.returnEncoding(encoding, done); err != nil {
 		return err
 	}
-	e.scheduler.noteSubmission(done)
 	if r.done, r.next = r.done.Join(done), r.next+1; l.Paged {
 		r.claim.Release(true)
 		r.holding = false
 	}
 	return nil
-}
-
-func (p *Program) oldestRecent() hal.Stamp {
-	p.engine.mu.Lock()
-	defer p.engine.unlock()
-	return p.recent[0]
 }
 
 func (r *Run) submit(ctx context.Context, encoding *encoding) (done hal.Stamp, err error) {
@@ -151,12 +144,8 @@ func (r *Run) submit(ctx context.Context, encoding *encoding) (done hal.Stamp, e
 	if err := ctx.Err(); err != nil {
 		return done, err
 	}
-	now := clock.Now()
-	if done, err = r.claim.Submit(s, r.after); err == nil && r.next == 0 {
-		s.first = now
-	}
-	encoding.submitted = now
-	return done, err
+	encoding.submitted = clock.Now()
+	return r.claim.Submit(s, r.after)
 }
 
 // hold brings to the device the next segment's homes, or all if the program is not paged.
@@ -169,21 +158,31 @@ func (r *Run) hold(ctx context.Context) (err error) {
 	if l.Paged {
 		planned, terms.Paging, terms.Last = l.Segments[r.next].Uses, &l.paging, r.next == len(l.Segments)-1
 	}
-	r.uses = slices.Grow(r.uses[:0], len(planned))[:len(planned)]
-	for i := range planned {
-		r.setUse(&r.uses[i], &planned[i])
+	if r.usesOf == l {
+		for _, home := range l.varying {
+			r.setUse(&r.uses[home], &planned[home])
+		}
+	} else {
+		r.uses, r.usesOf = slices.Grow(r.uses[:0], len(planned))[:len(planned)], nil
+		for i := range planned {
+			r.setUse(&r.uses[i], &planned[i])
+		}
+		if !l.Paged {
+			r.usesOf = l
+		}
 	}
 	if r.after, err = r.claim.Hold(ctx, r.uses, terms); err != nil {
 		return err
 	}
 	r.holding, r.regions = true, slices.Grow(r.regions[:0], len(l.Homes))[:len(l.Homes)]
 	for i := range planned {
-		home, region := planned[i].Home, r.uses[i].Region
-		if h := &l.Homes[home]; h.Arena == 0 && h.Window.Size == 0 && l.resources[h.Buffer].role == parameter {
+		r.regions[planned[i].Home] = r.uses[i].Region
+	}
+	for _, home := range l.varying {
+		if h := &l.Homes[home]; h.Arena == 0 && (!l.Paged || slices.ContainsFunc(planned, func(u plan.Use) bool { return u.Home == home })) {
 			res := &l.resources[h.Buffer]
-			region = region.Slice(r.arguments[res.input].offset, res.buffer.Size())
+			r.regions[home] = r.regions[home].Slice(r.arguments[res.input].offset, res.buffer.Size())
 		}
-		r.regions[home] = region
 	}
 	return nil
 }
