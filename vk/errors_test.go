@@ -22,7 +22,7 @@ func requireNothingOpens(t *testing.T, want error, remedy string) {
 	t.Helper()
 	_, listing := Devices()
 	_, _, opening := openDevice(hal.Config{})
-	_, _, validating := openDevice(hal.Config{OnMessage: failOn(t)})
+	_, _, validating := openDevice(hal.Config{OnMessage: validation(t)})
 	for _, err := range []error{listing, opening, validating} {
 		require.ErrorIs(t, err, want)
 		require.ErrorContains(t, err, remedy)
