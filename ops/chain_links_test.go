@@ -14,6 +14,13 @@ var linkMakers = []func(*chain) link{
 	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
 }
 
+var allLinkMakers = append([]func(*chain) link{
+	intoLink(linkMakers...), intoLink(elementLinkMakers...), intoLink(elementLinkMakers...), updateLink, updateLink,
+}, linkMakers...)
+
+// elementLinkMakers give the results that Into computes again in their destination.
+var elementLinkMakers = []func(*chain) link{unaryLink, binaryLink, binaryLink, selectLink, castLink}
+
 var floatTypes = []DType{F32, F32, F16, BF16}
 
 const mostChainAxes = 6
@@ -204,6 +211,51 @@ func copyLink(c *chain) link {
 		want: func(in []array) reference {
 			return func(i []int) (float64, float64) { return castTo(dst.dtype, src.dtype, in[1].spreadAt(i)), 0 }
 		},
+	}
+}
+
+// keptIn makes a link put its result in a node of the same type and shape.
+func (l link) keptIn(dst node) link {
+	last := len(l.operands)
+	return link{
+		target: dst, operands: append(slices.Clip(l.operands), dst), inPlace: true,
+		operation: func(r *pipeline.Recorder, in []Tensor) Tensor {
+			l.operation(r, in[:last:last]).Into(r, in[last])
+			return in[last]
+		},
+		want: func(in []array) reference { return l.want(in[:last:last]) },
+	}
+}
+
+// intoLink keeps a result in a view that mostly has strides, and may share memory with the operands.
+func intoLink(makers ...func(*chain) link) func(*chain) link {
+	return func(c *chain) link {
+		l := oneOf(c, makers...)(c)
+		if c.mistake || l.inPlace || !c.fits(4, l.target.shape...) {
+			return l
+		}
+		for tries := 0; ; tries++ {
+			if dst := c.operand(l.target.dtype, l.target.shape); !dst.repeats && (tries > 2 || !dst.now().isContiguous()) {
+				return l.keptIn(dst)
+			}
+		}
+	}
+}
+
+// updateLink is x = f(x, ...), or the same with the transpose of a square x as its destination.
+func updateLink(c *chain) link {
+	for {
+		l := oneOf(c, unaryLink, binaryLink, binaryLink, selectLink, normLink, scanLink)(c)
+		x := l.operands[0]
+		if c.mistake {
+			return l
+		}
+		if last := len(x.shape) - 1; last > 0 && x.shape[0] == x.shape[last] && c.sometimes() {
+			x = x.transposed(0, last)
+		}
+		if !x.repeats && x.dtype == l.target.dtype {
+			return l.keptIn(x)
+		}
 	}
 }
 

@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
+	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -267,9 +269,9 @@ func (g rig) onlyRecords(body func(*pipeline.Recorder)) error {
 }
 
 // grow adds a link, unless it has a mistake, which must be refused with the shapes.
-func (c *chain) grow() (refused bool) {
+func (c *chain) grow(maker func(*chain) link) (refused bool) {
 	c.mistake = false
-	l := oneOf(c, linkMakers...)(c)
+	l := maker(c)
 	if c.mistake {
 		require.ErrorContains(c.t, c.onlyRecords(func(r *pipeline.Recorder) {
 			for _, l := range append(c.links, l) {
@@ -352,49 +354,90 @@ func (g rig) poisoner(bytes int) *pipeline.Program {
 	return p
 }
 
-func TestRandomChains(t *testing.T) {
-	const links, budget = 8, 96 << 10
-	chains := soak.Pick(2, 100)
-	if swiftShader.InUse() { // which compiles many times as slowly
-		soak.Only(t)
-		chains = 20
+// chainSetting is a device and the sizes of a chain on it.
+type chainSetting struct {
+	name    string
+	driver  share.Driver
+	lengths []int
+	most    int
+	minimal bool
+	// under, if it is set, comes with a budget that the largest operands exceed.
+	under *memory.Strategy
+}
+
+var (
+	shortAxes, longAxes = []int{1, 1, 2, 3, 4, 5, 8, 16, 17, 32}, []int{1, 2, 3, 8, 33, 64, 130, 1000, 4100}
+	// SwiftShader compiles many times as slowly, and so has chains only in a soak.
+	chainSettings = []chainSetting{
+		{name: "short", driver: lavapipe, lengths: shortAxes, most: 4096},
+		{name: "minimal", driver: lavapipe, lengths: shortAxes, most: 4096, minimal: true},
+		{name: "adaptive", driver: lavapipe, lengths: longAxes, most: 32768, under: new(memory.Adaptive)},
+		{name: "long", driver: lavapipeConda, lengths: longAxes, most: 16384},
+		{name: "conservative", driver: lavapipeConda, lengths: longAxes, most: 32768, under: new(memory.Conservative)},
+		{name: "streaming", driver: lavapipeConda, lengths: longAxes, most: 32768, under: new(memory.Streaming(chainBudget / 4))},
 	}
-	short, long := []int{1, 1, 2, 3, 4, 5, 8, 16, 17, 32}, []int{1, 2, 3, 8, 33, 64, 130, 1000, 4100}
-	// Each driver has chains of its own.
-	first := 1000 * (slices.IndexFunc(share.Drivers, share.Driver.InUse) + 1)
-	var refused, judged int
-	for seed := first; seed < first+chains; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			c := &chain{rig: newRig(t), Rand: rand.New(rand.NewPCG(uint64(seed), 0)), lengths: short, most: 4096}
-			poison := 1 << 20
-			switch seed % 4 {
-			case 1:
-				c.lengths, c.most = long, 16384
-			case 2:
-				c.rig = newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
-			case 3:
-				c.rig, c.lengths, c.most, poison = newRig(t, scoria.WithBudget(budget)), long, 32768, budget/4
+)
+
+const chainLinks, chainBudget = 8, 96 << 10
+
+// try runs a chain with a link from each maker.
+func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, judged int) {
+	var options []scoria.Option
+	poison := 1 << 20
+	if s.minimal {
+		options = append(options, scoriatest.Simulate(t, scoriatest.Minimal))
+	}
+	if s.under != nil {
+		options, poison = append(options, scoria.WithBudget(chainBudget), scoria.WithStrategy(*s.under)), chainBudget/4
+	}
+	c := &chain{rig: newRig(t, options...), Rand: rand.New(rand.NewPCG(seed.Of(t), 0)), lengths: s.lengths, most: s.most}
+	for len(c.links) < len(makers) {
+		refused += oneIf(c.grow(makers[len(c.links)]))
+	}
+	require.NoError(t, c.poisoner(poison).Run(t.Context()))
+	return refused, c.check()
+}
+
+// Each round has every setting, and deals every kind of link among them from a shuffled pack.
+func TestRandomChains(t *testing.T) {
+	rounds := soak.Pick(1, 20)
+	if swiftShader.InUse() {
+		soak.Only(t)
+		rounds = 4
+	}
+	dealer := rand.New(rand.NewPCG(seed.Shared(t), 0))
+	var refused, judged, chains int
+	for round := range rounds {
+		var pack []func(*chain) link
+		for len(pack) < chainLinks*len(chainSettings) {
+			for _, i := range dealer.Perm(len(allLinkMakers)) {
+				pack = append(pack, allLinkMakers[i])
 			}
-			for len(c.links) < links {
-				refused += oneIf(c.grow())
+		}
+		for i, s := range chainSettings {
+			if !soak.On() && !s.driver.IsCoveredHere() {
+				continue
 			}
-			require.NoError(t, c.poisoner(poison).Run(t.Context()))
-			judged += c.check()
-		})
+			t.Run(fmt.Sprint(s.name, "/", round), func(t *testing.T) {
+				mistakes, links := s.try(t, pack[i*chainLinks:][:chainLinks])
+				refused, judged, chains = refused+mistakes, judged+links, chains+1
+			})
+		}
 	}
 	t.Logf("%d links judged, and %d mistakes refused", judged, refused)
-	require.Positive(t, judged)
+	require.GreaterOrEqual(t, judged, chains)
 }
 
 // These can only be recorded. What cannot be done must be refused, and soon.
 func TestRandomLinksOfHugeShapes(t *testing.T) {
 	soak.Only(t)
 	inShareOf(t, lavapipe)
-	for seed := range uint64(300) {
-		c := &chain{rig: newRig(t), Rand: rand.New(rand.NewPCG(seed, 0)), lengths: []int{1, 2, 3, 64, 1 << 12, 1 << 20, 1 << 28, math.MaxInt / 4}}
-		l := oneOf(c, linkMakers...)(c)
+	drawn := seed.Of(t)
+	for number := range uint64(300) {
+		c := &chain{rig: newRig(t), Rand: rand.New(rand.NewPCG(drawn, number)), lengths: []int{1, 2, 3, 64, 1 << 12, 1 << 20, 1 << 28, math.MaxInt / 4}}
+		l := oneOf(c, allLinkMakers...)(c)
 		if err := c.onlyRecords(l.record); err != nil || c.mistake {
-			require.ErrorContains(t, err, "ops: ", "seed %d", seed)
+			require.ErrorContains(t, err, "ops: ", "link %d", number)
 		}
 	}
 }

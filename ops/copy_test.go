@@ -12,6 +12,7 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -147,6 +148,7 @@ func TestFill(t *testing.T) {
 }
 
 func TestDivisorIsExact(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		n, by := rapid.Uint32Max(math.MaxInt32).Draw(t, "n"), newDivisor(rapid.IntRange(1, math.MaxInt32).Draw(t, "by"))
 		high, _ := bits.Mul32(n, by.Multiplier)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -72,7 +73,12 @@ func eachVariant[T catalog.Tile](g rig, f *catalog.Family[T], test func(g rig, v
 	}
 }
 
-// place is the number of a variant in its family, by which a sample of cases is dealt out.
+// turnOf says which cases a variant takes in this run. Neighbours take the next ones, so that a family covers them all.
+func turnOf[T catalog.Tile](g rig, f *catalog.Family[T], v catalog.Variant[T]) int {
+	return place(f, v) + int(seed.Shared(g.t)%(1<<16))
+}
+
+// place is the number of a variant in its family.
 func place[T catalog.Tile](f *catalog.Family[T], v catalog.Variant[T]) int {
 	return slices.Index(f.Variants, v)
 }

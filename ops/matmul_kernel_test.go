@@ -81,7 +81,7 @@ func TestMatMulVariants(t *testing.T) {
 			forms = slices.DeleteFunc(slices.Clone(forms), func(f matMulForm) bool { return f.aTransposed || !f.bTransposed })
 		}
 		if !g.isThorough() {
-			forms = forms[place(matmul.Family, v)%len(forms):][:1]
+			forms = forms[turnOf(g, matmul.Family, v)%len(forms):][:1]
 		}
 		for _, f := range forms {
 			f.run(g, v)
@@ -93,7 +93,7 @@ func TestMatMulVariants(t *testing.T) {
 func (g rig) multipliesInInt8(v matmul.Variant) {
 	types := quantisedTypes
 	if !g.isThorough() {
-		types = []DType{types[place(matmul.Family, v)%len(types)], Q6_K}
+		types = []DType{types[turnOf(g, matmul.Family, v)%len(types)], Q6_K}
 	}
 	for i, dtype := range types {
 		for _, k := range []int{dtypes[dtype].block, 3 * dtypes[dtype].block} {

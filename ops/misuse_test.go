@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -266,6 +267,7 @@ func twoOf[T memory.Element](t *testing.T, d *scoria.Device) *scoria.Buffer[T] {
 }
 
 func TestSharedElementsAreFound(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		var shape []int
 		axis := rapid.IntRange(0, 2)

@@ -97,7 +97,7 @@ func normalizedRows(kind int, x, gain, bias array) reference {
 
 func TestNormalizations(t *testing.T) {
 	eachVariant(newRig(t), rows.Normalize, func(g rig, v catalog.Variant[rows.Tile]) {
-		turn := place(rows.Normalize, v) + 1
+		turn := turnOf(g, rows.Normalize, v)
 		for i, c := range g.lineCases([]DType{F32, F16, BF16},
 			lineCase{dtype: F32, shape: []int{3, 2, 200}},
 			lineCase{dtype: F16, shape: []int{2, 1025}, layout: layout{offset: 1, gap: 2}},

@@ -84,7 +84,7 @@ func (g rig) reduces(kind int, x array, axis int) {
 
 func TestReductions(t *testing.T) {
 	eachVariant(newRig(t), rows.Reduce, func(g rig, v catalog.Variant[rows.Tile]) {
-		turn := place(rows.Reduce, v) + 1
+		turn := turnOf(g, rows.Reduce, v)
 		for i, c := range g.lineCases(everyLineDType,
 			lineCase{F32, []int{2, 40_000}, 1, layout{}},
 			lineCase{I32, []int{2, 1025, 33}, 1, layout{offset: 1, gap: 2}},
@@ -149,7 +149,7 @@ func TestPrefixSum(t *testing.T) {
 			lineCase{I32, []int{2, 40_000}, 1, layout{}},
 			lineCase{F16, []int{3, 5001}, 1, layout{offset: 1}},
 		) {
-			if g.isThorough() || i != place(rows.Scan, v)%2 {
+			if g.isThorough() || i != turnOf(g, rows.Scan, v)%2 {
 				g.scans(g.array(c.dtype, c.shape, c.layout, lineValues(c.dtype)), c.axis)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -25,6 +26,7 @@ func offsets(t Tensor) (all []int64) {
 
 func TestReshapeAndMergeKeepTheElements(t *testing.T) {
 	viewed := 0
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		x := placeholder(F32, 4, 1, 6, 2).Broadcast(2, 4, rapid.IntRange(1, 2).Draw(t, "repeats"), 6, 2)
 		axis := rapid.IntRange(0, 4)

@@ -18,6 +18,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
@@ -39,6 +40,7 @@ type crowd struct {
 	function *pipeline.Function
 	weights  *memory.Buffer
 	words    []uint32
+	seed     uint64
 }
 
 func newCrowd(t *testing.T, device *scoria.Device) *crowd {
@@ -49,7 +51,7 @@ func newCrowd(t *testing.T, device *scoria.Device) *crowd {
 	words := testrig.Words(workerBudget/2, 0)
 	weights := must(scoria.From(device, words, scoria.WithUsage(memory.Weights))).Range().Buffer
 	t.Cleanup(func() { assert.NoError(t, weights.Close()) })
-	return &crowd{device, program, function, weights, words}
+	return &crowd{device, program, function, weights, words, seed.Of(t)}
 }
 
 // chores check their answers, which depend on a seed that no other goroutine has.
@@ -99,7 +101,7 @@ var chores = []func(c *crowd, ctx context.Context, seed int) error{
 
 // work does random chores, a quarter of them cancelled at a random moment, until it has done some number or one fails.
 func (c *crowd) work(ctx context.Context, worker, count int) error {
-	random := rand.New(rand.NewPCG(uint64(worker), 0))
+	random := rand.New(rand.NewPCG(c.seed, uint64(worker)))
 	for i := range count {
 		ctx, cancel := context.WithCancel(ctx)
 		if random.IntN(4) == 0 {

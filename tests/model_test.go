@@ -5,8 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"hash/crc32"
-	"os"
 	"slices"
 	"testing"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -41,8 +40,6 @@ const (
 // TestModel compares random operations with the same on Go slices. For a longer
 // search, give -rapid.checks=1000 -rapid.seed=0.
 func TestModel(t *testing.T) {
-	// Each driver gets programs of its own.
-	defaultFlag(t, "rapid.seed", fmt.Sprint(1+crc32.ChecksumIEEE([]byte(os.Getenv("SCORIA_TEST_DRIVER")))))
 	defaultFlag(t, "rapid.checks", soak.Pick("1", "30"))
 	defaultFlag(t, "rapid.steps", "100")
 	defaultFlag(t, "rapid.nofailfile", "true")
@@ -52,13 +49,16 @@ func TestModel(t *testing.T) {
 	}
 	for name, layout := range layouts {
 		for _, strategy := range testrig.Strategies(modelBudget) {
-			t.Run(fmt.Sprint(name, "/", strategy), rapid.MakeCheck(func(rt *rapid.T) {
-				tb := caseTB{t, rt}
-				// The least limit sends spilled data to ordinary memory, and cuts transfers into pieces.
-				pinnedLimit := rapid.SampledFrom([]int64{units.MiB, 64 * units.MiB}).Draw(rt, "pinned limit")
-				rig := testrig.Open(tb, layout(tb), scoria.WithStrategy(strategy), scoria.WithBudget(modelBudget), scoria.WithPinnedLimit(pinnedLimit))
-				(&model{rig: rig, spills: slices.Contains(testrig.Spilling(), strategy), budget: modelBudget}).run(rt)
-			}))
+			t.Run(fmt.Sprint(name, "/", strategy), func(t *testing.T) {
+				seed.Rapid(t)
+				rapid.Check(t, func(rt *rapid.T) {
+					tb := caseTB{t, rt}
+					// The least limit sends spilled data to ordinary memory, and cuts transfers into pieces.
+					pinnedLimit := rapid.SampledFrom([]int64{units.MiB, 64 * units.MiB}).Draw(rt, "pinned limit")
+					rig := testrig.Open(tb, layout(tb), scoria.WithStrategy(strategy), scoria.WithBudget(modelBudget), scoria.WithPinnedLimit(pinnedLimit))
+					(&model{rig: rig, spills: slices.Contains(testrig.Spilling(), strategy), budget: modelBudget}).run(rt)
+				})
+			})
 		}
 	}
 }

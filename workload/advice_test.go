@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -101,6 +102,7 @@ func TestAdviseRefuses(t *testing.T) {
 }
 
 func TestAnyValidProfileGetsSoundAdviceAndAPlot(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		magnitude := func(name string, most int) int64 { return int64(1) << rapid.IntRange(0, most).Draw(t, name) >> 1 }
 		p := Profile{magnitude("operations", 24), magnitude("size", 34), float64(magnitude("peak", 62)) / units.MiB, float64(magnitude("intensity", 30)) / 1024}

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 )
 
 func programOf(buffers []Buffer, steps ...Step) *Program {
@@ -31,6 +33,7 @@ func drawProgram(t *rapid.T) (*Program, Pieces) {
 }
 
 func TestWindowsCoverTheirAccessesAndNeverOverlapInASegment(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		p, pieces := drawProgram(t)
 		target, steps := Granule*rapid.Int64Range(0, 80).Draw(t, "target"), 0
@@ -58,6 +61,7 @@ func TestWindowsCoverTheirAccessesAndNeverOverlapInASegment(t *testing.T) {
 
 // It plays the plan twice on a set of homes, and counts the second time.
 func TestWhatStaysFitsAndMovesWhatWasCounted(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		p, pieces := drawProgram(t)
 		capacity := Granule * rapid.Int64Range(0, 200).Draw(t, "capacity")
@@ -131,6 +135,7 @@ func TestOnlyOneSweepMayUpdateInPlace(t *testing.T) {
 }
 
 func TestPartsCoverTheWholeWithinTheLimit(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		whole := rapid.SliceOfN(rapid.IntRange(1, 40), 1, 3).Draw(t, "whole")
 		volume := func(start, end []int) (bytes int64) {

@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 )
 
 const testBuffers = 6
@@ -35,6 +37,7 @@ func conflict(one, other Step) bool {
 }
 
 func TestLevelsAreTheEarliestAfterEveryConflict(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		steps := someSteps.Draw(t, "steps")
 		want := make([]int, len(steps))
@@ -50,6 +53,7 @@ func TestLevelsAreTheEarliestAfterEveryConflict(t *testing.T) {
 }
 
 func TestPackSharesBytesOnlyBetweenDisjointLifetimes(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		limit := rapid.Int64Range(1, 100).Draw(t, "limit")
 		all := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Lifetime {

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 )
 
@@ -62,9 +63,10 @@ func TestReadAtAnyRangeConcurrently(t *testing.T) {
 			check(1, len(want))
 			check(len(want), 1)
 			var readers sync.WaitGroup
-			for seed := range uint64(4) {
+			drawn := seed.Of(t)
+			for reader := range uint64(4) {
 				readers.Go(func() {
-					random := rand.New(rand.NewPCG(seed, 0))
+					random := rand.New(rand.NewPCG(drawn, reader))
 					for range 50 {
 						check(random.IntN(len(want)), random.IntN(1<<random.IntN(19)))
 					}

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
+
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 )
 
 const cleanText = "1.5,-2,3000\n4,0.25,6\n"
@@ -244,6 +246,7 @@ func TestLineEndsAcrossReads(t *testing.T) {
 }
 
 func TestNumbersAgreeWithStrconv(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`-?[0-9]{1,10}(\.[0-9]{1,10})?(e-?[0-9]{1,2})?`).Draw(t, "text")
 		want, err := strconv.ParseFloat(text, 64)

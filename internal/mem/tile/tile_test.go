@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 )
 
 // drawBlock returns a block of an array of 2-byte elements, and its bytes in order.
@@ -33,6 +35,7 @@ func drawShape(t *rapid.T) []int64 {
 }
 
 func TestRunsAreTheBytesInOrder(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		block, want := drawBlock(t, drawShape(t))
 		require.Len(t, want, int(block.Size))
@@ -50,6 +53,7 @@ func TestRunsAreTheBytesInOrder(t *testing.T) {
 }
 
 func TestNoOverlapIsMissed(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		shape := drawShape(t)
 		a, aBytes := drawBlock(t, shape)

@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 )
 
 // freeSpans checks the bins and their bitmaps, and returns what is in them.
@@ -44,6 +46,7 @@ func checkTiling(t *rapid.T, spans []*Span[int], blockSizes []int64) {
 }
 
 func TestAllocatorKeepsItsStructure(t *testing.T) {
+	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		var a Allocator[int]
 		var live []*Span[int]
