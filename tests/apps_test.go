@@ -1,15 +1,21 @@
 package tests
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/cluster"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/models"
+	"github.com/scoria-gpu/scoria/ops"
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // An application is a main job of cluster or models. Its size counts hundreds of rows, or requests.
@@ -19,6 +25,8 @@ type application struct {
 	driver  share.Driver
 	isModel bool
 	open    func(ctx context.Context, device *scoria.Device, size int) (openApplication, error)
+	// pagedIn, if it is set, is a budget well below its size.
+	pagedIn int64
 }
 
 // openApplication does its job any number of times, always with the same answer.
@@ -28,8 +36,14 @@ type openApplication struct {
 }
 
 var applications = []application{
-	{"k-means", share.SwiftShader, false, openKMeans}, {"search", "swiftshader", false, openSearch},
-	{"embed", share.LavapipeConda, true, openEmbed}, {"generate", share.Lavapipe, true, openGenerate},
+	{"k-means", share.SwiftShader, false, openKMeans, 0}, {"search", "swiftshader", false, openSearch, 0},
+	{"embed", share.LavapipeConda, true, openEmbed, 0}, {"generate", share.Lavapipe, true, openGenerate, 0},
+}
+
+// The encoder has 170 KiB of weights, the decoder 290 KiB, and each matrix of the product 64 KiB.
+var pagedApplications = []application{
+	{"embed", share.Lavapipe, true, openEmbed, 64 * units.KiB}, {"generate", share.LavapipeConda, true, openGenerate, 112 * units.KiB},
+	{"product", share.LavapipeConda, false, openProduct, 56 * units.KiB},
 }
 
 const applicationColumns = 8
@@ -70,6 +84,38 @@ func openSearch(_ context.Context, device *scoria.Device, size int) (openApplica
 		})
 		return answer, err
 	}}, err
+}
+
+// openProduct multiplies small whole numbers, whose sums do not depend on the blocks, and checks them itself.
+func openProduct(_ context.Context, device *scoria.Device, _ int) (openApplication, error) {
+	const n = 128
+	values, want := make([]float32, n*n), make([]float32, n*n)
+	for i, word := range testrig.Words(4*n*n, 8) {
+		values[i] = float32(word >> 29)
+	}
+	for i := range want {
+		for k := range n {
+			want[i] += values[i/n*n+k] * values[k*n+i%n]
+		}
+	}
+	return openApplication{io.NopCloser(nil), func(ctx context.Context) (_ any, err error) {
+		a, err := scoria.From(device, values)
+		b, bErr := scoria.From(device, values)
+		c, cErr := scoria.New[float32](device, n*n)
+		defer func() { err = errors.Join(err, a.Close(), b.Close(), c.Close()) }()
+		got := make([]float32, n*n)
+		return got, inOrder(
+			func() error { return cmp.Or(err, bErr, cErr) },
+			func() error {
+				return device.Do(ctx, func(r *pipeline.Recorder) {
+					ops.MatMul(r, ops.NewTensor(a, ops.F32, n, n), ops.NewTensor(b, ops.F32, n, n)).Into(r, c)
+				})
+			},
+			func() error {
+				return answer(c.Range().Buffer.Read(ctx, 0, units.Cast[byte](got)), units.Cast[uint32](got), units.Cast[uint32](want))
+			},
+		)
+	}}, nil
 }
 
 func openEmbed(ctx context.Context, device *scoria.Device, size int) (openApplication, error) {

@@ -5,14 +5,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -23,6 +27,8 @@ type faultScenario struct {
 	options func(*testing.T) []scoria.Option
 	// These extend the fault to the calls of Open, and to those of Close.
 	fromOpen, untilClosed bool
+	// driver, if it is set, is the only one to take a sample when several share the tests.
+	driver share.Driver
 }
 
 var faultScenarios = []faultScenario{
@@ -36,6 +42,10 @@ var faultScenarios = []faultScenario{
 	{name: "record and replay", run: replay},
 	{name: "paging", run: page(2 * trialBudget)},
 	{name: "a step at a time", run: page(trialBytes), options: withStrategy(memory.Conservative)},
+	{name: "strided tiles", run: transposeInTiles, driver: share.Lavapipe},
+	{name: "several submissions", run: awaitSubmissions(false), driver: share.SwiftShader},
+	{name: "several submissions that nobody waits for", run: leaveSubmissions, driver: share.LavapipeConda},
+	{name: "device time", run: awaitSubmissions(true), driver: share.LavapipeConda},
 	{name: "moving data", run: rearrange},
 	{name: "stream", run: streamRows, options: withStrategy(memory.Streaming(256 * units.KiB))},
 	{name: "function on demand", run: serveRequests(3)},
@@ -251,6 +261,97 @@ func page(size int64) func(context.Context, *trial) error {
 		defer run.Discard()
 		return answer(cmp.Or(err, run.Wait(ctx)), got, tripled(words[(size-part)/4:]))
 	}
+}
+
+// transposeInTiles has gaps in the tiles that it reads from a source, and in those that it writes back.
+func transposeInTiles(ctx context.Context, tr *trial) (err error) {
+	const rows, columns = 384, 400
+	words, want := testrig.Words(4*rows*columns, 7), make([]uint32, rows*columns)
+	for i, word := range words {
+		want[i%columns*rows+i/columns] = word
+	}
+	x, err := tr.Memory().NewBuffer(4*rows*columns, memory.BufferOptions{Source: bytes.NewReader(units.Cast[byte](words))})
+	y, yErr := tr.Memory().NewBuffer(4*rows*columns, memory.BufferOptions{})
+	defer func() { err = errors.Join(err, x.Close(), y.Close()) }()
+	return inOrder(
+		func() error { return cmp.Or(err, yErr) },
+		func() error {
+			return tr.Do(ctx, func(r *pipeline.Recorder) { ops.NewTensor(x, ops.U32, rows, columns).T().Into(r, y) })
+		},
+		func() error { return holds(ctx, y, want) },
+	)
+}
+
+// addInSubmissions records a resident program that adds to each quarter of the counter in a submission of its own.
+func (tr *trial) addInSubmissions() (*pipeline.Program, error) {
+	const quarter = trialBytes / 4
+	return tr.Record(func(r *pipeline.Recorder) {
+		kernel := r.Load(pipeline.Shader{SPIRV: testkernels.Mix})
+		for at := int64(0); at < trialBytes; at += quarter {
+			part := tr.counter.Range().Section(at, quarter)
+			r.Dispatch(kernel, pipeline.Items(quarter/4).WithWork(1e12), addOne, part, part)
+		}
+	})
+}
+
+// noteStopped takes back the count of a run that has started, if a later call says that it stopped.
+func (tr *trial) noteStopped(err error) (stopped bool) {
+	if stopped = errors.Is(err, pipeline.ErrPartlyRun); stopped {
+		tr.count, tr.partly = tr.count-1, true
+	}
+	return stopped
+}
+
+// awaitSubmissions repeats its wait once the fault has passed, which must then succeed unless the run has stopped.
+func awaitSubmissions(timed bool) func(context.Context, *trial) error {
+	return func(ctx context.Context, tr *trial) (err error) {
+		p, err := tr.addInSubmissions()
+		defer func() { err = errors.Join(err, p.Close()) }()
+		if err != nil {
+			return err
+		}
+		var args []pipeline.Arg
+		var took time.Duration
+		if timed && tr.Info().Features.Timestamps {
+			args, took = append(args, pipeline.DeviceTime(&took)), -1
+		}
+		run, err := tr.add(ctx, p, args...)
+		if err != nil {
+			return err
+		}
+		err = run.Wait(ctx)
+		if err == nil && took < 0 {
+			return errWrongAnswer
+		}
+		stopped := tr.noteStopped(err)
+		tr.afterFault = append(tr.afterFault, func(ctx context.Context) error {
+			again := run.Wait(ctx)
+			if tr.Err() == nil && (errors.Is(again, pipeline.ErrPartlyRun) != stopped || !stopped && (again != nil || took < 0)) {
+				return fmt.Errorf("%w: the second wait gave %v", errWrongAnswer, again)
+			}
+			return again
+		})
+		return err
+	}
+}
+
+// leaveSubmissions hears of a failure from its Read. The one that checks the recovery must not hear of it again.
+func leaveSubmissions(ctx context.Context, tr *trial) error {
+	p, err := tr.addInSubmissions()
+	if err == nil {
+		_, err = tr.add(ctx, p)
+	}
+	if err = errors.Join(err, p.Close()); err != nil {
+		return err
+	}
+	got := make([]uint32, trialBytes/4)
+	err = tr.counter.Read(ctx, 0, units.Cast[byte](got))
+	if tr.noteStopped(err); tr.partly {
+		return err
+	}
+	want := testrig.Words(trialBytes, 0)
+	testkernels.MixParams{Keep: 1, Add: tr.count}.Apply(want, want)
+	return answer(err, got, want)
 }
 
 func rearrange(ctx context.Context, tr *trial) error {

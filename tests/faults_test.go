@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 	"github.com/scoria-gpu/scoria/internal/engine"
+	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -86,20 +86,49 @@ func (f *fault) decide(call string) vulkan.Result {
 	return f.result
 }
 
-// TestFaultSweep strikes each driver call of each scenario in turn, on a new device, until no call is left.
-// make test takes a sample of the calls, another on each driver, and make soak takes all.
+// faultyDevice can be opened once, over a driver whose calls can be made to fail.
+type faultyDevice struct {
+	open        func(...scoria.Option) (*scoria.Device, error)
+	failCalls   func(decide func(call string) vulkan.Result)
+	liveObjects func() int
+}
+
+// faultLayout makes the device of each trial.
+type faultLayout struct {
+	name string
+	make func(complain func(string)) faultyDevice
+}
+
+func simulated(name string, layout simulate.Layout) faultLayout {
+	return faultLayout{name, func(complain func(string)) faultyDevice {
+		layer := simulate.New(layout, complain)
+		return faultyDevice{func(options ...scoria.Option) (*scoria.Device, error) {
+			return scoria.Open(append(options, func(s *engine.Config) {
+				if s.Driver.Layer = layer; soak.On() && os.Getenv("SCORIA_TEST_VALIDATION") != "off" {
+					s.Driver.OnMessage = func(message string) { complain("validation: " + message) }
+				}
+			})...)
+		}, layer.FailCalls, func() int { return layer.Counts().LiveObjects }}
+	}}
+}
+
 func TestFaultSweep(t *testing.T) {
-	layouts := map[string]simulate.Layout{"nvidia": simulate.NVIDIA()}
-	if soak.On() {
-		layouts["minimal"], layouts["intel-integrated"] = simulate.Minimal(), simulate.IntelIntegrated()
-	}
+	sweepFaults(t, faultScenarios, simulated("nvidia", simulate.NVIDIA()), simulated("minimal", simulate.Minimal()), simulated("intel-integrated", simulate.IntelIntegrated()))
+}
+
+// sweepFaults strikes each driver call of each scenario in turn, on a new device, until no call is left.
+// make soak takes all. make test takes a sample of the calls, and deals each scenario's kinds of fault among the layouts.
+func sweepFaults(t *testing.T, scenarios []faultScenario, layouts ...faultLayout) {
 	stride, points, calls := soak.Pick(17, 1), 0, map[string]bool{}
-	for layoutName, layout := range layouts {
-		for _, s := range faultScenarios {
-			for _, kind := range faultKinds {
-				t.Run(fmt.Sprint(layoutName, "/", s.name, "/", kind.name), func(t *testing.T) {
-					first := 1 + int(crc32.ChecksumIEEE([]byte(t.Name()+os.Getenv("SCORIA_TEST_DRIVER")))%uint32(stride))
-					for n := first; ; n += stride {
+	turn := int(seed.Of(t) % uint64(len(layouts)))
+	for place, layout := range layouts {
+		for i, s := range scenarios {
+			for j, kind := range faultKinds {
+				if !soak.On() && ((i+j+turn)%len(layouts) != place || s.driver != "" && !s.driver.IsCoveredHere()) {
+					continue
+				}
+				t.Run(fmt.Sprint(layout.name, "/", s.name, "/", kind.name), func(t *testing.T) {
+					for n := 1 + int(seed.Of(t)%uint64(stride)); ; n += stride {
 						hit := s.try(t, layout, &fault{faultKind: kind, n: n})
 						if hit == "" {
 							require.Greater(t, n, 1, "the scenario calls no driver")
@@ -138,20 +167,16 @@ func leaked(err error) bool {
 }
 
 // try returns the call that was struck.
-func (s faultScenario) try(t *testing.T, layout simulate.Layout, f *fault) string {
+func (s faultScenario) try(t *testing.T, layout faultLayout, f *fault) string {
 	at := fmt.Sprint("call ", f.n)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	f.cancel = cancel
-	layer := simulate.New(layout, func(misuse string) { t.Errorf("%s: %s", at, misuse) })
+	faulty := layout.make(func(complaint string) { t.Errorf("%s: %s", at, complaint) })
 	if s.fromOpen {
-		layer.FailCalls(f.decide)
+		faulty.failCalls(f.decide)
 	}
-	options := []scoria.Option{scoria.WithoutCache(), scoria.WithBudget(trialBudget), scoria.WithPinnedLimit(units.MiB), func(s *engine.Config) {
-		if s.Driver.Layer = layer; soak.On() && os.Getenv("SCORIA_TEST_VALIDATION") != "off" {
-			s.Driver.OnMessage = func(message string) { t.Errorf("%s: validation: %s", at, message) }
-		}
-	}}
+	options := []scoria.Option{scoria.WithoutCache(), scoria.WithBudget(trialBudget), scoria.WithPinnedLimit(units.MiB)}
 	if s.options != nil {
 		options = append(options, s.options(t)...)
 	}
@@ -161,9 +186,9 @@ func (s faultScenario) try(t *testing.T, layout simulate.Layout, f *fault) strin
 		require.False(t, leaked(err), "%s (%s): %v", at, f.hit, err)
 		require.True(t, err == nil || f.hit != "" && errors.Is(err, f.want), "%s (%s): %v", at, f.hit, err)
 	}
-	defer func() { require.Zero(t, layer.Counts().LiveObjects, "%s (%s)", at, f.hit) }()
+	defer func() { require.Zero(t, faulty.liveObjects(), "%s (%s)", at, f.hit) }()
 
-	device, err := scoria.Open(options...)
+	device, err := faulty.open(options...)
 	if check(err); err != nil {
 		return f.hit
 	}
@@ -172,10 +197,10 @@ func (s faultScenario) try(t *testing.T, layout simulate.Layout, f *fault) strin
 	if !s.fromOpen {
 		tr.setUp(t)
 	}
-	layer.FailCalls(f.decide)
+	faulty.failCalls(f.decide)
 	err = s.run(ctx, tr)
 	if !s.untilClosed && f.faultKind != deviceLoss {
-		layer.FailCalls(nil)
+		faulty.failCalls(nil)
 	}
 	check(err)
 	tr.finishScenario(t, check)
