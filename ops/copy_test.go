@@ -10,9 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
+	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -172,5 +174,16 @@ func TestCopyRefusals(t *testing.T) {
 		"their types differ":                             func(r *pipeline.Recorder) { Concat(r, 0, x, placeholder(F16, 2, 3)) },
 	} {
 		g.refuses(message, body)
+	}
+}
+
+// A paged part has no gaps here, but starts where no kernel can be given it.
+func TestPagedPartsOfAnUnalignedOperand(t *testing.T) {
+	inShareOf(t, lavapipeConda)
+	for _, strategy := range []memory.Strategy{memory.Adaptive, memory.Conservative} {
+		g := newRig(t, scoria.WithStrategy(strategy), scoria.WithBudget(smallBudget))
+		x := g.array(F32, []int{overBudget}, layout{offset: 1}, random(1, 2))
+		g.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return Neg(r, x.Tensor) },
+			func(i []int) (float64, float64) { return -x.at(i...), 0 })
 	}
 }

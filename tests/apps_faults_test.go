@@ -27,6 +27,8 @@ const (
 	applicationBudget = 2 * units.MiB
 	// faultedSize takes three chunks, and the models from an eager run over a capture to a replay.
 	faultedSize = 3
+	// pagedFaultPoints is how many calls of a paged job a soak strikes with each kind of fault.
+	pagedFaultPoints = 100
 )
 
 func (a application) budget() int64 { return cmp.Or(a.pagedIn, applicationBudget) }
@@ -103,14 +105,18 @@ func (a application) sweep(t *testing.T, r *testrig.Rig) {
 	random := rand.New(rand.NewPCG(seed.Of(t), 0))
 	// Timing changes the number of calls a little, so a sample leaves out the last ones, which might not come.
 	draw := func() int { return 1 + random.IntN(calls*4/5) }
+	stride := soak.Pick(calls, 1)
+	if a.pagedIn > 0 { // whose thousands of calls repeat those of one submission
+		stride = max(stride, calls/pagedFaultPoints)
+	}
 
-	for _, kind := range slices.DeleteFunc(slices.Clone(faultKinds), func(k faultKind) bool { return k == deviceLoss }) {
-		for n := soak.Pick(draw(), 1); n <= calls; n += soak.Pick(calls, 1) {
+	for i, kind := range slices.DeleteFunc(slices.Clone(faultKinds), func(k faultKind) bool { return k == deviceLoss }) {
+		for n := 1 + (draw()-1)%stride; n <= calls; n += stride {
 			hit := a.suffer(t, r, &fault{faultKind: kind, n: n}, want)
 			if hit != "" {
 				points++
 			}
-			if soak.On() && slices.Contains(reportsLoss, hit) {
+			if soak.On() && (i == 0 || stride == 1) && slices.Contains(reportsLoss, hit) {
 				losses[n] = true
 			}
 		}

@@ -134,7 +134,7 @@ func (c *Claim) fits(uses []Use) bool {
 			if b.whole.holds == 0 && b.hasHeldWindow(b.whole.tile, true) {
 				return false
 			}
-			if more += b.whole.unheldBytes(); u.Part.HasGaps() {
+			if more += b.whole.unheldBytes(); !m.bindsInPlace(u.Part) {
 				more += alloc.Footprint(u.Part.Size)
 			}
 		case b.hasHeldWindow(u.Part, u.Writes):
@@ -153,10 +153,15 @@ func (b *Buffer) staysWhole() bool {
 	return b.outsideBudget() || b.heldInPlace() || b.whole.holds > 0 || b.whole.span != nil && !b.manager.space.policy.Spills
 }
 
+// bindsInPlace is true of a part that a kernel can be given where it lies in its buffer.
+func (m *Manager) bindsInPlace(part tile.Tile) bool {
+	return !part.HasGaps() && part.Offset%m.bindingAlignment == 0
+}
+
 // readsInPlace is true for an operand that is read once from a pinned backing and would not stay: a copy would gain nothing.
 func (m *Manager) readsInPlace(u *Use) bool {
 	b := u.Buffer
-	return u.Once && !u.Writes && b.whole.span == nil && b.backing.pinned != nil && m.leaves(u) && !u.Part.HasGaps() &&
+	return u.Once && !u.Writes && b.whole.span == nil && b.backing.pinned != nil && m.leaves(u) && m.bindsInPlace(u.Part) &&
 		!b.moving && b.whole.holds == 0 && b.firstWindow(u.tile(), func(*extent) bool { return true }) == nil
 }
 
@@ -192,7 +197,7 @@ func (c *Claim) pin(uses []Use, counts bool) {
 		case !b.staysWhole():
 			u.extent = b.window(u.Part).hold(u, u.Overwrites, counts)
 		default:
-			if u.extent = b.whole.hold(u, false, counts); u.Part.HasGaps() {
+			if u.extent = b.whole.hold(u, false, counts); !m.bindsInPlace(u.Part) {
 				u.copy = (&extent{owner: b, tile: u.Part, isCopy: true}).hold(u, u.Overwrites, false)
 			}
 		}

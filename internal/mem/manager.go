@@ -60,6 +60,8 @@ type Manager struct {
 	refuse func(Shortage) error
 	closed atomic.Bool // to new calls
 
+	bindingAlignment int64
+
 	mu        monitor.Monitor
 	calls     int // that are under way, claims included
 	freed     bool
@@ -82,7 +84,7 @@ func Open(driver hal.Device, info vk.Info, config Config) (m *Manager, err error
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	m = &Manager{driver: driver, logger: config.Logger, refuse: config.Refuse}
+	m = &Manager{driver: driver, logger: config.Logger, refuse: config.Refuse, bindingAlignment: info.Limits.StorageAlignment}
 	m.transfers = transfer.New(driver, &m.mu, staging{m}, info.Features.TransferQueue)
 	m.buffers.closedState.closed = true
 	if err := m.space.open(driver, info, config); err != nil {
