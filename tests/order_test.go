@@ -340,7 +340,7 @@ func TestAShortRunFindsAtMostTwoSubmissionsOfALongOne(t *testing.T) {
 // BenchmarkShortRunBesideOthers gives a short run's time alone, beside a read of one second, and in submissions of a long run.
 func BenchmarkShortRunBesideOthers(b *testing.B) {
 	r, ctx := testrig.Around(b, openForBench(b)), b.Context()
-	long, short := longProgram(r, r.New(64*units.MiB, memory.BufferOptions{})), shortRun(r)
+	long, short := longProgram(r, r.New(15*units.MiB, memory.BufferOptions{})), shortRun(r)
 	timed := func(call func(context.Context) error) time.Duration {
 		start := clock.Now()
 		require.NoError(b, call(ctx))

@@ -140,9 +140,7 @@ func (m *Manager) pack(extents []*extent, blocks []*alloc.Block) (bins []bin) {
 		if i < 0 {
 			i, bins = len(bins), append(bins, bin{pool: home, size: m.space.Largest})
 		}
-		if !slices.Contains(bins[i].extents, e) {
-			bins[i].used, bins[i].extents = bins[i].used+size, append(bins[i].extents, e)
-		}
+		bins[i].used, bins[i].extents = bins[i].used+size, append(bins[i].extents, e)
 	}
 	return bins
 }

@@ -70,7 +70,13 @@ func (c *Claim) gatherAlone(ctx context.Context, uses []Use) error {
 		return err
 	}
 	var needed []*extent
-	_ = c.eachExtent(func(e *extent) error { needed = append(needed, e); return nil })
+	listed := map[*extent]bool{}
+	_ = c.eachExtent(func(e *extent) error {
+		if !listed[e] {
+			needed, listed[e] = append(needed, e), true
+		}
+		return nil
+	})
 	err := m.loadPacked(ctx, m.pack(needed, nil))
 	if m.space.learnFrom(err); err != nil {
 		return err

@@ -69,8 +69,9 @@ func (r *Run) applyArgs() error {
 
 func (r *Run) applyArg(arg *Arg) error {
 	p := r.program
+	_, declared := p.mailboxes.numbers[arg.Port]
 	switch out := arg.Port; {
-	case out != nil && out.IsOutput && len(arg.Large) > 0 && p.mailboxes.find(out) < 0:
+	case out != nil && out.IsOutput && len(arg.Large) > 0 && !declared:
 		return fmt.Errorf("pipeline: the run has a slice for %v, which the program does not declare", out)
 	case arg.HasSemaphore():
 		return r.semaphores.add(p.engine.driver, arg)

@@ -30,17 +30,13 @@ type mailbox struct {
 
 // mailboxes are those of a program.
 type mailboxes struct {
-	engine *Engine
-	ports  []Declaration
+	engine  *Engine
+	ports   []Declaration
+	numbers map[*Port]int
 
 	mu     sync.Mutex
 	idle   []*mailbox // not awaited, but perhaps still in use by the device; the oldest first
 	closed bool
-}
-
-// find returns the place of a port among the declarations, or -1.
-func (all *mailboxes) find(p *Port) int {
-	return slices.IndexFunc(all.ports, func(d Declaration) bool { return d.Port == p })
 }
 
 // take falls back on the pinned memory that other programs keep for their next runs.
@@ -121,8 +117,8 @@ func (m *mailbox) fill(ctx context.Context, args []Arg) (err error) {
 	m.mu.Unlock()
 	for at := range args {
 		a := &args[at]
-		switch i := m.owner.find(a.Port); {
-		case i < 0:
+		switch i, declared := m.owner.numbers[a.Port]; {
+		case !declared:
 		case m.targets[i].Port == nil:
 			m.targets[i] = *a
 		case a.Port.IsOutput:

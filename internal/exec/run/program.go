@@ -127,10 +127,16 @@ type Program struct {
 // NewProgram compiles nothing and takes no memory, so its result needs no Close until it has run.
 func (e *Engine) NewProgram(r Recording) (*Program, error) {
 	p := &Program{engine: e, within: r.Within}
-	p.mailboxes.engine, p.mailboxes.ports = e, r.Ports
+	p.mailboxes.engine, p.mailboxes.ports, p.mailboxes.numbers = e, r.Ports, map[*Port]int{}
 	var err error
 	if p.whole, err = p.newCut(r.Steps, e.DeviceLimit()); err != nil {
 		return nil, err
+	}
+	for i, d := range r.Ports {
+		p.mailboxes.numbers[d.Port] = i
+		if number, used := p.whole.numbers[d.Pinned]; used {
+			p.inputs[p.whole.resources[number].input].isMail = true
+		}
 	}
 	for i := range p.whole.Steps {
 		if s := &p.whole.Steps[i]; r.Steps[s.Origin].Indirect && p.whole.resources[s.Accesses[len(s.Accesses)-1].Buffer].role == value {
@@ -182,8 +188,7 @@ func (p *Program) number(c *cut, b *mem.Buffer) (int, error) {
 		if res.role, res.input = parameter, len(p.inputs); b.Usage() == residency.Binding {
 			res.role = value
 		}
-		isMail := slices.ContainsFunc(p.mailboxes.ports, func(d Declaration) bool { return d.Pinned == b })
-		if p.inputs = append(p.inputs, input{res, p.valueBytes, isMail}); res.role == value {
+		if p.inputs = append(p.inputs, input{resource: res, offset: p.valueBytes}); res.role == value {
 			p.valueBytes += units.RoundUp(b.Size(), mem.Granule)
 		}
 	}

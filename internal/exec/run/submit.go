@@ -176,13 +176,12 @@ func (r *Run) hold(ctx context.Context) (err error) {
 	}
 	r.holding, r.regions = true, slices.Grow(r.regions[:0], len(l.Homes))[:len(l.Homes)]
 	for i := range planned {
-		r.regions[planned[i].Home] = r.uses[i].Region
-	}
-	for _, home := range l.varying {
-		if h := &l.Homes[home]; h.Arena == 0 && (!l.Paged || slices.ContainsFunc(planned, func(u plan.Use) bool { return u.Home == home })) {
+		home, region := planned[i].Home, r.uses[i].Region
+		if h := &l.Homes[home]; len(r.bound) > 0 && h.Arena == 0 && h.Window.Size == 0 && l.resources[h.Buffer].role == parameter {
 			res := &l.resources[h.Buffer]
-			r.regions[home] = r.regions[home].Slice(r.arguments[res.input].offset, res.buffer.Size())
+			region = region.Slice(r.arguments[res.input].offset, res.buffer.Size())
 		}
+		r.regions[home] = region
 	}
 	return nil
 }
