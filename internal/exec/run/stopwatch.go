@@ -11,7 +11,6 @@ import (
 type timing struct {
 	report *time.Duration
 	total  time.Duration
-	err    error
 }
 
 // stopwatch is two command buffers that read the device's clock, and go right before and behind those of a submission.
@@ -29,7 +28,7 @@ func (e *Engine) takeStopwatch() (w *stopwatch, err error) {
 	e.mu.Lock()
 	defer e.unlock()
 	all := &e.stopwatches
-	if e.readStopwatches(); len(all.idle) > 0 {
+	if _ = e.readStopwatches(nil); len(all.idle) > 0 {
 		w, all.idle = all.idle[len(all.idle)-1], all.idle[:len(all.idle)-1]
 		return w, nil
 	}
@@ -65,21 +64,25 @@ func (e *Engine) returnStopwatch(w *stopwatch, of *timing, done hal.Stamp) {
 	}
 }
 
-// readStopwatches reads those that have stopped.
-func (e *Engine) readStopwatches() {
+// readStopwatches reads those that have stopped. One that fails stays for the next try, and counts as an error for its own run only.
+func (e *Engine) readStopwatches(asked *timing) (failure error) {
 	all := &e.stopwatches
 	all.unread = slices.DeleteFunc(all.unread, func(w *stopwatch) bool {
 		if !e.driver.Passed(w.done) {
 			return false
 		}
-		if marks, err := w.timer.Read(); err != nil {
-			w.of.err = err
-		} else {
-			w.of.total += marks[1] - marks[0]
+		marks, err := w.timer.Read()
+		if err != nil {
+			if w.of == asked {
+				failure = err
+			}
+			return false
 		}
+		w.of.total += marks[1] - marks[0]
 		w.of, all.idle = nil, append(all.idle, w)
 		return true
 	})
+	return failure
 }
 
 // reportTime is for a run that has finished.
@@ -89,10 +92,11 @@ func (e *Engine) reportTime(t *timing) error {
 	if e.closed {
 		return errDeviceClosed
 	}
-	if e.readStopwatches(); t.err == nil {
-		*t.report = t.total
+	if err := e.readStopwatches(t); err != nil {
+		return err
 	}
-	return t.err
+	*t.report = t.total
+	return nil
 }
 
 func (w *stopwatch) free() {
