@@ -20,6 +20,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -74,6 +75,7 @@ func (a application) suffer(t *testing.T, r *testrig.Rig, f *fault, want any) st
 		require.Equal(t, want, got, at)
 	} else {
 		require.True(t, f.hit != "" && errors.Is(err, f.want), at)
+		require.True(t, f.lasts || f.faultKind == cancellation || !errors.Is(err, pipeline.ErrPartlyRun), "a passing fault stopped a run partway: %s", at)
 	}
 	if r.Err() != nil {
 		require.Equal(t, deviceLoss, f.faultKind, at)

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
+	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -40,10 +42,10 @@ var applications = []application{
 	{"embed", share.LavapipeConda, true, openEmbed, 0}, {"generate", share.Lavapipe, true, openGenerate, 0},
 }
 
-// The encoder has 170 KiB of weights, the decoder 290 KiB, and each matrix of the product 64 KiB.
+// The encoder has 170 KiB of weights, the decoder 290 KiB, and each matrix 64 KiB.
 var pagedApplications = []application{
 	{"embed", share.Lavapipe, true, openEmbed, 64 * units.KiB}, {"generate", share.LavapipeConda, true, openGenerate, 112 * units.KiB},
-	{"product", share.LavapipeConda, false, openProduct, 56 * units.KiB},
+	{"transposes", share.SwiftShader, false, openTransposes, 56 * units.KiB}, {"product", share.LavapipeConda, false, openProduct, 56 * units.KiB},
 }
 
 const applicationColumns = 8
@@ -86,36 +88,49 @@ func openSearch(_ context.Context, device *scoria.Device, size int) (openApplica
 	}}, err
 }
 
-// openProduct multiplies small whole numbers, whose sums do not depend on the blocks, and checks them itself.
-func openProduct(_ context.Context, device *scoria.Device, _ int) (openApplication, error) {
-	const n = 128
+const matrixSide = 128
+
+// openMatrixJob works on two square matrices with the same small whole numbers, whose sums do not depend on the tiles.
+// It checks its own answer, element by element.
+func openMatrixJob(device *scoria.Device, op func(r *pipeline.Recorder, a, b ops.Tensor) ops.Tensor, element func(at func(i, j int) float32, i, j int) float32) openApplication {
+	const n = matrixSide
 	values, want := make([]float32, n*n), make([]float32, n*n)
 	for i, word := range testrig.Words(4*n*n, 8) {
 		values[i] = float32(word >> 29)
 	}
 	for i := range want {
-		for k := range n {
-			want[i] += values[i/n*n+k] * values[k*n+i%n]
-		}
+		want[i] = element(func(i, j int) float32 { return values[i*n+j] }, i/n, i%n)
 	}
 	return openApplication{io.NopCloser(nil), func(ctx context.Context) (_ any, err error) {
 		a, err := scoria.From(device, values)
-		b, bErr := scoria.From(device, values)
-		c, cErr := scoria.New[float32](device, n*n)
+		b, bErr := device.Memory().NewBuffer(4*n*n, memory.BufferOptions{Source: bytes.NewReader(units.Cast[byte](values))})
+		c, cErr := device.Memory().NewBuffer(4*n*n, memory.BufferOptions{})
 		defer func() { err = errors.Join(err, a.Close(), b.Close(), c.Close()) }()
-		got := make([]float32, n*n)
-		return got, inOrder(
+		return nil, inOrder(
 			func() error { return cmp.Or(err, bErr, cErr) },
 			func() error {
 				return device.Do(ctx, func(r *pipeline.Recorder) {
-					ops.MatMul(r, ops.NewTensor(a, ops.F32, n, n), ops.NewTensor(b, ops.F32, n, n)).Into(r, c)
+					op(r, ops.NewTensor(a, ops.F32, n, n), ops.NewTensor(b, ops.F32, n, n)).Into(r, c)
 				})
 			},
-			func() error {
-				return answer(c.Range().Buffer.Read(ctx, 0, units.Cast[byte](got)), units.Cast[uint32](got), units.Cast[uint32](want))
-			},
+			func() error { return holds(ctx, c, units.Cast[uint32](want)) },
 		)
-	}}, nil
+	}}
+}
+
+func openTransposes(_ context.Context, device *scoria.Device, _ int) (openApplication, error) {
+	return openMatrixJob(device, func(r *pipeline.Recorder, a, b ops.Tensor) ops.Tensor { return ops.Add(r, a.T(), b.T()) },
+		func(at func(i, j int) float32, i, j int) float32 { return 2 * at(j, i) }), nil
+}
+
+func openProduct(_ context.Context, device *scoria.Device, _ int) (openApplication, error) {
+	return openMatrixJob(device, func(r *pipeline.Recorder, a, b ops.Tensor) ops.Tensor { return ops.MatMul(r, a, b) },
+		func(at func(i, j int) float32, i, j int) (sum float32) {
+			for k := range matrixSide {
+				sum += at(i, k) * at(k, j)
+			}
+			return sum
+		}), nil
 }
 
 func openEmbed(ctx context.Context, device *scoria.Device, size int) (openApplication, error) {

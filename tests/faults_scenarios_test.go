@@ -16,7 +16,6 @@ import (
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
-	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -42,9 +41,8 @@ var faultScenarios = []faultScenario{
 	{name: "record and replay", run: replay},
 	{name: "paging", run: page(2 * trialBudget)},
 	{name: "a step at a time", run: page(trialBytes), options: withStrategy(memory.Conservative)},
-	{name: "strided tiles", run: transposeInTiles, driver: share.Lavapipe},
 	{name: "several submissions", run: awaitSubmissions(false), driver: share.SwiftShader},
-	{name: "several submissions that nobody waits for", run: leaveSubmissions, driver: share.LavapipeConda},
+	{name: "several submissions that nobody waits for", run: leaveSubmissions, driver: share.Lavapipe},
 	{name: "device time", run: awaitSubmissions(true), driver: share.LavapipeConda},
 	{name: "moving data", run: rearrange},
 	{name: "stream", run: streamRows, options: withStrategy(memory.Streaming(256 * units.KiB))},
@@ -261,25 +259,6 @@ func page(size int64) func(context.Context, *trial) error {
 		defer run.Discard()
 		return answer(cmp.Or(err, run.Wait(ctx)), got, tripled(words[(size-part)/4:]))
 	}
-}
-
-// transposeInTiles has gaps in the tiles that it reads from a source, and in those that it writes back.
-func transposeInTiles(ctx context.Context, tr *trial) (err error) {
-	const rows, columns = 384, 400
-	words, want := testrig.Words(4*rows*columns, 7), make([]uint32, rows*columns)
-	for i, word := range words {
-		want[i%columns*rows+i/columns] = word
-	}
-	x, err := tr.Memory().NewBuffer(4*rows*columns, memory.BufferOptions{Source: bytes.NewReader(units.Cast[byte](words))})
-	y, yErr := tr.Memory().NewBuffer(4*rows*columns, memory.BufferOptions{})
-	defer func() { err = errors.Join(err, x.Close(), y.Close()) }()
-	return inOrder(
-		func() error { return cmp.Or(err, yErr) },
-		func() error {
-			return tr.Do(ctx, func(r *pipeline.Recorder) { ops.NewTensor(x, ops.U32, rows, columns).T().Into(r, y) })
-		},
-		func() error { return holds(ctx, y, want) },
-	)
 }
 
 // addInSubmissions records a resident program that adds to each quarter of the counter in a submission of its own.
