@@ -1,15 +1,18 @@
 // Embedserver serves embeddings on loopback. All its programs are prepared before it listens.
 //
 //	curl 127.0.0.1:8080/embed -d '{"texts": ["The ferry leaves at seven."]}'
+//	curl 127.0.0.1:8080/debug/vars
 package main
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
+	"expvar"
 	"flag"
 	"fmt"
 	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -30,8 +33,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	dev, err := scoria.Open()
+	dev, err := scoria.Open(scoria.WithLogger(slog.Default()))
 	check(err)
+	publish(dev)
 	encoder, err := models.OpenEncoder(ctx, dev, *model, models.EncoderOptions{Options: models.Options{Preparation: pipeline.Startup}})
 	check(err)
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port))
@@ -49,9 +53,16 @@ func main() {
 	check(errors.Join(server.Shutdown(context.Background()), encoder.Close(), dev.Close()))
 }
 
+// publish adds the device's figures to /debug/vars. They are taken afresh for each request.
+func publish(dev *scoria.Device) {
+	expvar.Publish("scoria_memory", expvar.Func(func() any { return dev.Memory().Stats() }))
+	expvar.Publish("scoria_runs", expvar.Func(func() any { return dev.Runtime().Stats() }))
+}
+
 // handler needs no lock: each run of a program has its own inputs and outputs.
 func handler(encoder *models.Encoder) http.Handler {
 	mux := http.NewServeMux()
+	mux.Handle("GET /debug/vars", expvar.Handler())
 	mux.HandleFunc("POST /embed", func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ Texts []string }
 		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, mostBytes)).Decode(&request)

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"sync"
@@ -13,7 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
+	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -91,4 +97,48 @@ func TestConcurrentRequestsGetTheirOwnVectors(t *testing.T) {
 		status, _ := post(body)
 		assert.Equal(t, http.StatusBadRequest, status, "%.20s", body)
 	}
+}
+
+// expvar takes a name only once in a process, so the real server runs in one of its own.
+func TestMain(m *testing.M) {
+	if os.Getenv("EMBEDSERVER_TEST_CHILD") == "" {
+		os.Exit(m.Run())
+	}
+	main()
+}
+
+func TestTheServerLogsAndPublishesItsFigures(t *testing.T) {
+	share.To(t, share.LavapipeConda)
+	child := exec.CommandContext(t.Context(), os.Args[0], "-model", "../../models/testdata/encoder/bert", "-port", "0")
+	child.Env = append(os.Environ(), "EMBEDSERVER_TEST_CHILD=1")
+	stderr, err := child.StderrPipe()
+	require.NoError(t, errors.Join(err, child.Start()))
+	defer func() { _, _ = child.Process.Kill(), child.Wait() }()
+	var logged, address string
+	for lines := bufio.NewScanner(stderr); address == "" && lines.Scan(); {
+		logged += lines.Text() + "\n"
+		_, address, _ = strings.Cut(lines.Text(), "listening on ")
+	}
+	require.NotEmpty(t, address, logged)
+	assert.Contains(t, logged, "INFO compiled kernel=")
+
+	type figures struct {
+		Memory memory.Stats   `json:"scoria_memory"`
+		Runs   pipeline.Stats `json:"scoria_runs"`
+	}
+	read := func() (f figures) {
+		response, err := http.Get("http://" + address + "/debug/vars")
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(json.NewDecoder(response.Body).Decode(&f), response.Body.Close()))
+		return f
+	}
+	before := read()
+	response, err := http.Post("http://"+address+"/embed", "application/json", strings.NewReader(`{"texts": ["the ferry"]}`))
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	after := read()
+	assert.Equal(t, pipeline.Stats{Finished: before.Runs.Finished + 1, Queued: after.Runs.Queued}, after.Runs)
+	assert.Greater(t, after.Memory.Hits, before.Memory.Hits)
+	assert.Positive(t, after.Memory.SizeByUsage[memory.Weights])
 }
