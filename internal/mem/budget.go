@@ -136,7 +136,9 @@ func (m *Manager) SetStrategy(ctx context.Context, next residency.Strategy) (err
 	if err := m.checkChange(next); err != nil || next == s.strategy {
 		return err
 	}
-	if policy.InPlace != s.policy.InPlace || policy.StepAtATime {
+	// A buffer that was viewed in place just then has not moved.
+	moves := policy.InPlace != s.policy.InPlace
+	for again := moves || policy.StepAtATime; again; again = moves && len(m.residents.all()) > 0 {
 		if err := m.evacuate(ctx, m.residents.all()); err != nil {
 			return err
 		}
