@@ -180,8 +180,8 @@ func (e *extent) evict(ctx context.Context, forced bool) error {
 	b, m := e.owner, e.owner.manager
 	b.moving = true
 	defer b.stopMoving()
-	if err := m.mu.Await(ctx, func() bool { return e.pins == 0 }); err != nil {
-		return err
+	if err := m.mu.Await(ctx, func() bool { return e.pins == 0 }); err != nil || b.heldInPlace() {
+		return err // a view that began meanwhile must find it still dirty when it ends
 	}
 	if err := e.writeBack(ctx); err != nil || e.holds > 0 && !forced || b.heldInPlace() {
 		return err
