@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
@@ -85,4 +86,29 @@ func TestAViewKeepsItsWritesIfItsBufferWasAboutToLeave(t *testing.T) {
 	close(changed)
 	require.NoError(t, errors.Join(view(), r.Memory().SetStrategy(ctx, memory.Conservative)))
 	r.Holds(x, filled(256, 7))
+}
+
+// readerFunc is a source of zeroes that reports its reads.
+type readerFunc func()
+
+func (f readerFunc) ReadAt(dst []byte, _ int64) (int, error) {
+	f()
+	clear(dst)
+	return len(dst), nil
+}
+
+func TestCompactingLeavesTheSourceOfAClosedBufferAlone(t *testing.T) {
+	r := testrig.Open(t, scoria.WithStrategy(memory.Aggressive))
+	var second *memory.Buffer
+	var closed atomic.Bool
+	r.New(2*stalledBytes, memory.BufferOptions{Source: readerFunc(func() {
+		if second != nil { // the larger comes back first
+			closed.Store(meanwhile(second.Close)() == nil)
+		}
+	})})
+	second = r.New(stalledBytes, memory.BufferOptions{Source: readerFunc(func() {
+		assert.False(t, closed.Load(), "the source was read after Close")
+	})})
+	require.NoError(t, r.Memory().SetBudget(t.Context(), 4*stalledBytes))
+	require.True(t, closed.Load())
 }

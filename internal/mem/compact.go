@@ -3,6 +3,7 @@ package mem
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -160,7 +161,9 @@ func (m *Manager) loadPacked(ctx context.Context, bins []bin) (err error) {
 		c.pool.NextBlock = c.used
 		for _, e := range c.extents {
 			if err == nil {
-				err = e.load(ctx, nil)
+				if err = e.load(ctx, nil); errors.Is(err, ErrClosed) {
+					err = nil
+				}
 			}
 			c.pool.NextBlock -= e.footprint()
 		}

@@ -2,6 +2,7 @@ package mem
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
@@ -153,6 +154,9 @@ func (e *extent) settleIn(ctx context.Context, span *alloc.Span) error {
 	case e.isCopy || e.tile.Size == 0:
 	case e.overwritten:
 		e.blank = true
+	case b.closed && b.backing.source != nil: // its owner has the source back
+		e.unplace()
+		return fmt.Errorf("memory: %v is %w", b, ErrClosed)
 	case b.backing.exists():
 		b.moving = true
 		defer b.stopMoving()
