@@ -22,6 +22,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -246,6 +247,32 @@ func TestNobodyWaitsForAStrangersRead(t *testing.T) {
 				require.NoError(t, <-done)
 			})
 		}
+	}
+}
+
+func TestNobodyWaitsForTheReadOfARunThatFillsTheBudget(t *testing.T) {
+	for _, strategy := range testrig.Spilling() {
+		t.Run(strategy.String(), func(t *testing.T) {
+			r, stall := testrig.Open(t, scoria.WithStrategy(strategy), scoria.WithBudget(4*stalledBytes)), new(heldSource)
+			var warm atomic.Bool
+			weights := r.New(8*stalledBytes, memory.BufferOptions{Source: readerFunc(func() {
+				if warm.Load() {
+					_, _ = stall.ReadAt(nil, 0)
+				}
+			})})
+			x, sum := r.New(stalledBytes, memory.BufferOptions{}), r.New(4*512, memory.BufferOptions{})
+			p := r.Program(func(rec *pipeline.Recorder) {
+				ops.Sum(rec, ops.NewTensor(weights, ops.U32, 512, 1024), 1).Into(rec, sum)
+			})
+			require.NoError(t, p.Run(t.Context()))
+			stall.hold(t)
+			warm.Store(true)
+			run := meanwhile(func() error { return p.Run(t.Context()) })
+			<-stall.reading
+			require.NoError(t, r.Mix(addOne, x, x))
+			stall.release()
+			require.NoError(t, run())
+		})
 	}
 }
 

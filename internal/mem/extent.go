@@ -39,8 +39,11 @@ type extent struct {
 func (e *extent) isWindow() bool   { return e != &e.owner.whole }
 func (e *extent) footprint() int64 { return alloc.Footprint(e.tile.Size) }
 func (e *extent) mapped() bool     { return e.span != nil && e.span.Block.Bytes() != nil }
-func (e *extent) isBusy() bool     { return e.owner.moving || e.pins > 0 }
+func (e *extent) isBusy() bool     { return e.owner.moving && !e.isSourcesWindow() || e.pins > 0 }
 func (e *extent) mayMove() bool    { return e.span != nil && e.holds == 0 && !e.owner.heldInPlace() }
+
+// isSourcesWindow is true of one that can leave while another is being read, since it never has anything to write back.
+func (e *extent) isSourcesWindow() bool { return e.isWindow() && e.owner.backing.source != nil }
 
 func (e *extent) place() transfer.Place {
 	return transfer.Place{Region: alloc.RegionOf(e.span).Slice(0, e.tile.Size), History: &e.history}
@@ -178,12 +181,14 @@ func (e *extent) clean(ctx context.Context) error {
 	return e.writeBack(ctx)
 }
 
-// evict moves an extent off the device, unless it is held meanwhile and not forced. The owner must be still.
+// evict moves an extent off the device, unless it is held meanwhile and not forced. It must not be busy.
 // Its room is free once the device is done with it.
 func (e *extent) evict(ctx context.Context, forced bool) error {
 	b, m := e.owner, e.owner.manager
-	b.moving = true
-	defer b.stopMoving()
+	if !e.isSourcesWindow() {
+		b.moving = true
+		defer b.stopMoving()
+	}
 	if err := m.mu.Await(ctx, func() bool { return e.pins == 0 }); err != nil || b.heldInPlace() {
 		return err // a view that began meanwhile must find it still dirty when it ends
 	}
