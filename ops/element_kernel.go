@@ -8,6 +8,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -96,7 +97,28 @@ func (job elementJob) record(r *pipeline.Recorder, dst Tensor, inputs ...Tensor)
 	dispatches, _ := countElements(slices.Sorted(slices.Values(operands[0].shape[:rank-1]))[:max(rank-walkedAxes, 0)])
 	if affordsSteps(r, float64(dispatches), inputs...) {
 		job.sweep = sweeps.Add(1)
-		splitTiles(r, rank, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) { job.recordPart(r, parts) })
+		splitTiles(r, rank, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
+			if !slices.Equal(parts[0].shape, operands[0].shape) {
+				spareUpload(r, parts)
+			}
+			job.recordPart(r, parts)
+		})
+	}
+}
+
+// spareUpload zeroes a part of the destination that will take several dispatches. None of
+// those writes all of it, so its old contents would otherwise be brought to the device.
+func spareUpload(r *pipeline.Recorder, parts []Tensor) {
+	dst, bytes := parts[0], parts[0].Range()
+	if len(dst.shape) <= walkedAxes || len(mergeAxes(len(dst.shape), parts...)[0].shape) <= walkedAxes {
+		return
+	}
+	if owner, _ := (*mem.Buffer)(dst.buffer).PackedFrom(); owner != nil {
+		bytes = dst.buffer.Range()
+	}
+	mayBeUpdated := slices.ContainsFunc(parts[1:], func(t Tensor) bool { return slices.Equal(t.strides, dst.strides) })
+	if !mayBeUpdated && (bytes.Offset|bytes.Size)%wordBytes == 0 && asResult(dst, bytes).Overwrites {
+		r.Zero(bytes)
 	}
 }
 

@@ -15,15 +15,19 @@ const lineAxis = 3
 
 // withFewAxes returns x, or a copy if its other axes lie too unevenly to be viewed as lines beside a contiguous result.
 func withFewAxes(r *pipeline.Recorder, x Tensor, axis int) Tensor {
-	if len(x.shape) <= lineAxis+1 {
+	if hasFewAxes(x, axis) {
 		return x
+	}
+	return packed(r, x)
+}
+
+func hasFewAxes(x Tensor, axis int) bool {
+	if len(x.shape) <= lineAxis+1 {
+		return true
 	}
 	result := x
 	result.strides = rowMajor(x.shape)
-	if len(asLines(axis, x, result)[0].shape) > lineAxis+1 {
-		return packed(r, x)
-	}
-	return x
+	return len(asLines(axis, x, result)[0].shape) <= lineAxis+1
 }
 
 // asLines views tensors, whose shapes start with that of the first, as lines along an axis.
@@ -37,12 +41,9 @@ func asLines(axis int, tensors ...Tensor) []Tensor {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(x.strides[b], x.strides[a]) })
-	lines := slices.Clone(tensors)
+	lines := make([]Tensor, len(tensors))
 	for i, t := range tensors {
-		lines[i].shape, lines[i].strides = slices.Clone(t.shape), slices.Clone(t.strides)
-		for to, from := range append(order, axis) {
-			lines[i].shape[to], lines[i].strides[to] = t.shape[from], t.strides[from]
-		}
+		lines[i] = t.permuted(append(order, axis))
 	}
 	lines = mergeAxes(len(order), lines...)
 	for len(lines[0].shape) <= lineAxis {
@@ -51,6 +52,16 @@ func asLines(axis int, tensors ...Tensor) []Tensor {
 		}
 	}
 	return lines
+}
+
+// permuted puts the first axes in an order.
+func (t Tensor) permuted(order []int) Tensor {
+	shape, strides := t.shape, t.strides
+	t.shape, t.strides = slices.Clone(shape), slices.Clone(strides)
+	for to, from := range order {
+		t.shape[to], t.strides[to] = shape[from], strides[from]
+	}
+	return t
 }
 
 func (t Tensor) lineCount() int  { return t.shape[0] * t.shape[1] * t.shape[2] }

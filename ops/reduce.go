@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -94,8 +95,35 @@ func reduce(r *pipeline.Recorder, name string, kind int, x Tensor, axis int, res
 		if err != nil {
 			return Tensor{}, err
 		}
-		return reduction{kind: kind, isExact: kind == toSum && result.isInteger()}.record(r, x, axis, result)
+		f := reduction{kind: kind, isExact: kind == toSum && result.isInteger()}
+		if x.isEmpty() || hasFewAxes(x, axis) {
+			return f.record(r, x, axis, result)
+		}
+		return f.recordInMemoryOrder(r, x, axis, result)
 	})
+}
+
+// recordInMemoryOrder permutes the result where record would copy x, which is larger.
+func (f reduction) recordInMemoryOrder(r *pipeline.Recorder, x Tensor, axis int, dtype DType) (Tensor, error) {
+	var others []int
+	for a := range x.shape {
+		if a != axis {
+			others = append(others, a)
+		}
+	}
+	order := slices.SortedStableFunc(slices.Values(others), func(a, b int) int { return cmp.Compare(x.strides[b], x.strides[a]) })
+	sorted := x.permuted(append(order, axis))
+	if !hasFewAxes(sorted, len(order)) {
+		return f.record(r, x, axis, dtype)
+	}
+	y, err := f.record(r, sorted, len(order), dtype)
+	if err != nil {
+		return y, err
+	}
+	for i, a := range others {
+		others[i] = slices.Index(order, a)
+	}
+	return packed(r, y.permuted(others)), nil
 }
 
 func checkIndexable(n int) error {

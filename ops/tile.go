@@ -12,12 +12,17 @@ import (
 
 // canBePacked is false for what the device reaches in place anyway, and for what is packed already.
 func (t Tensor) canBePacked() bool {
-	b, axes := (*mem.Buffer)(t.buffer), 0
+	b := (*mem.Buffer)(t.buffer)
+	owner, _ := b.PackedFrom()
+	return owner == nil && b.DeviceBytes() > 0 && !t.dtype.isQuantised() && t.movingAxes() <= tile.MostAxes
+}
+
+// movingAxes counts those along which the tensor has different elements.
+func (t Tensor) movingAxes() (axes int) {
 	for axis, n := range t.shape {
 		axes += oneIf(n > 1 && t.strides[axis] != 0)
 	}
-	owner, _ := b.PackedFrom()
-	return owner == nil && b.DeviceBytes() > 0 && !t.dtype.isQuantised() && axes <= tile.MostAxes
+	return axes
 }
 
 // asPackedTile views the same elements as they come to the device in a window of their own: with no gaps, and aligned.
@@ -27,7 +32,8 @@ func (t Tensor) asPackedTile() Tensor {
 		axes[axis] = tile.Axis{Count: int64(n), Stride: t.strides[axis] * size}
 	}
 	bytes, ok := tile.Of(t.offset, size, axes)
-	if !ok || t.err != nil || !bytes.HasGaps() && t.offset%plan.Granule == 0 {
+	// With more axes it is taken apart, and each piece of a plain range would get a window of its own, gaps included.
+	if !ok || t.err != nil || !bytes.HasGaps() && t.offset%plan.Granule == 0 && t.movingAxes() <= walkedAxes {
 		return t
 	}
 	strides := slices.Clone(t.strides)

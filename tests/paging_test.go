@@ -12,6 +12,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -115,6 +116,49 @@ func TestEachByteCrossesAboutOnce(t *testing.T) {
 				assert.LessOrEqual(t, float64(got.moved)/float64(got.data), 1.25, "at %v times the budget", times)
 			}
 		})
+	}
+}
+
+func swappedPairs(t ops.Tensor) ops.Tensor { return t.Transpose(0, 1).Transpose(2, 3).Transpose(4, 5) }
+
+// A dispatch walks four axes, so a tile of more takes several.
+func TestTilesOfManyAxesCrossAboutOnce(t *testing.T) {
+	share.To(t, share.LavapipeConda)
+	chunks := scoria.WithStrategy(memory.Streaming(64 * units.KiB))
+	for name, c := range map[string]struct {
+		job    pagedJob
+		option scoria.Option
+	}{
+		"reversed": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			ops.Copy(r, tensor(9, 8, 7, 9, 8, 7), tensor(7, 8, 9, 7, 8, 9).Transpose(0, 5).Transpose(1, 4).Transpose(2, 3))
+		}, chunks},
+		"without gaps": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			ops.Copy(r, tensor(8, 8, 8, 8, 8, 8), swappedPairs(tensor(8, 8, 8, 8, 8, 8)))
+		}, func(c *engine.Config) {
+			scoria.WithStrategy(memory.Conservative)(c)
+			scoria.WithBudget(2000 * units.KiB)(c)
+		}},
+		"summed": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			ops.Sum(r, swappedPairs(tensor(3, 4, 5, 21, 6, 19)), 2).Into(r, tensor(4, 3, 5, 19, 6))
+		}, chunks},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := runTwice(t, c.job, c.option)
+			got.requireSame(t, runTwice(t, c.job))
+			assert.LessOrEqual(t, float64(got.moved)/float64(got.data), 1.25)
+		})
+	}
+}
+
+func TestAPermutedViewIsReducedLikeItsCopy(t *testing.T) {
+	for axis := range 6 {
+		got := runTwice(t, func(r *pipeline.Recorder, tensor tensorMaker) {
+			x := swappedPairs(tensor(2, 3, 4, 5, 6, 7)).Transpose(0, 4)
+			for _, y := range []ops.Tensor{ops.Sum(r, x, axis), ops.Sum(r, ops.Contiguous(r, x), axis)} {
+				y.Into(r, tensor(slices.Delete(x.Shape(), axis, axis+1)...))
+			}
+		})
+		assert.Equal(t, got.contents[2], got.contents[1], "along axis %d", axis)
 	}
 }
 
