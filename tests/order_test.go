@@ -251,18 +251,22 @@ func TestNobodyWaitsForAStrangersRead(t *testing.T) {
 }
 
 func TestNobodyWaitsForTheReadOfARunThatFillsTheBudget(t *testing.T) {
-	for _, strategy := range testrig.Spilling() {
-		t.Run(strategy.String(), func(t *testing.T) {
-			r, stall := testrig.Open(t, scoria.WithStrategy(strategy), scoria.WithBudget(4*stalledBytes)), new(heldSource)
+	for name, job := range map[string]func(*pipeline.Recorder, ops.Tensor) ops.Tensor{
+		"with windows that stay": func(rec *pipeline.Recorder, w ops.Tensor) ops.Tensor { return ops.Sum(rec, w, 1) },
+		"with its ring":          func(rec *pipeline.Recorder, w ops.Tensor) ops.Tensor { return ops.MatMul(rec, w, w) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, stall := testrig.Open(t, scoria.WithBudget(stalledBytes/2)), new(heldSource)
 			var warm atomic.Bool
-			weights := r.New(8*stalledBytes, memory.BufferOptions{Source: readerFunc(func() {
+			weights := r.New(stalledBytes, memory.BufferOptions{Source: readerFunc(func() {
 				if warm.Load() {
 					_, _ = stall.ReadAt(nil, 0)
 				}
 			})})
-			x, sum := r.New(stalledBytes, memory.BufferOptions{}), r.New(4*512, memory.BufferOptions{})
+			x := r.New(stalledBytes/8, memory.BufferOptions{})
 			p := r.Program(func(rec *pipeline.Recorder) {
-				ops.Sum(rec, ops.NewTensor(weights, ops.U32, 512, 1024), 1).Into(rec, sum)
+				y := job(rec, ops.NewTensor(weights, ops.F32, 256, 256))
+				y.Into(rec, r.New(y.Range().Size, memory.BufferOptions{}))
 			})
 			require.NoError(t, p.Run(t.Context()))
 			stall.hold(t)

@@ -49,10 +49,28 @@ func (m *Manager) allocate(ctx context.Context, p *alloc.Pool, size int64, usage
 		}
 		if progress, err = m.reclaim(ctx, a, c, true); err != nil {
 			return nil, err
-		} else if !progress {
-			return nil, s.shortage(a, "", size, refusal)
+		} else if progress {
+			continue
+		}
+		if span := m.takeBesideOthers(p, size, usage); span != nil {
+			return span, nil
+		}
+		return nil, s.shortage(a, "", size, refusal)
+	}
+}
+
+// takeBesideOthers uses the free room in blocks that another's hold keeps reserved, or the caller would wait for that to end.
+func (m *Manager) takeBesideOthers(p *alloc.Pool, size int64, usage residency.Usage) *alloc.Span {
+	s := &m.space
+	if p.Account != &s.Device || !s.policy.Follows || len(m.holds.inside) < 2 {
+		return nil
+	}
+	for _, other := range []*alloc.Pool{s.ring, s.kept, s.local} {
+		if span := s.Take(other, size, usage); span != nil {
+			return span
 		}
 	}
+	return nil
 }
 
 // turnRing is what keeps buffers that pass through the device from taking ever more room: once
