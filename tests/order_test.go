@@ -280,6 +280,23 @@ func TestNobodyWaitsForTheReadOfARunThatFillsTheBudget(t *testing.T) {
 	}
 }
 
+func TestNobodyWaitsForTheArenaOfARunThatWaitsForRoom(t *testing.T) {
+	r, source := testrig.Open(t, scoria.WithBudget(3*stalledBytes/2)), new(heldSource)
+	weights, sum := r.New(stalledBytes, memory.BufferOptions{Source: source}), r.New(256, memory.BufferOptions{})
+	short, x := shortRun(r), r.New(stalledBytes, memory.BufferOptions{})
+	large := r.Program(func(rec *pipeline.Recorder) {
+		rec.Zero(memory.Placeholder(256, memory.Scratch, ""))
+		testrig.Mix(rec, addOne, x, x)
+	})
+	source.hold(t)
+	reading := meanwhile(func() error { return r.Mix(addSource, weights, sum) })
+	<-source.reading
+	waiting := meanwhile(func() error { return large.Run(t.Context()) })
+	require.NoError(t, short(t.Context()))
+	source.release()
+	require.NoError(t, errors.Join(reading(), waiting()))
+}
+
 func TestAWriteOvertakesARunOnOtherBytesOfItsBuffer(t *testing.T) {
 	r, source := testrig.Open(t, pagedRooms["Conservative"]...), new(heldSource)
 	x, weights := r.New(2*stalledBytes, memory.BufferOptions{}), r.New(stalledBytes, memory.BufferOptions{Source: source})

@@ -71,7 +71,7 @@ const (
 type Claim struct {
 	// Touches must not change while the claim lasts.
 	Touches []Touch
-	// Cold says that, when it started, some of its buffers had yet to be read from their sources.
+	// Cold says that, when it started, some of its buffers had yet to be read from their sources, or did not fit beside what others held.
 	Cold bool
 
 	manager *Manager
@@ -189,8 +189,17 @@ func (c *Claim) begin(ctx context.Context, m *Manager) error {
 		return err
 	}
 	m.starts.enter(&c.start)
-	c.start.need = math.MaxInt64
+	c.start.need, c.Cold = math.MaxInt64, c.Cold || m.heldBytes > 0 && m.heldBytes+c.unheldBytes() > m.space.Device.Limit
 	return nil
+}
+
+func (c *Claim) unheldBytes() (bytes int64) {
+	for _, t := range c.Touches {
+		if t.Buffer.whole.holds == 0 {
+			bytes += t.Buffer.DeviceBytes()
+		}
+	}
+	return bytes
 }
 
 // End finishes what Start began, with a Release. The buffers that were to leave do so.

@@ -15,7 +15,7 @@ type arenas struct {
 	buffers []*mem.Buffer   // the lessee's to change
 	needs   []map[int64]int // for each, how many layouts need each size
 	leased  bool
-	// forLong says that the lessee has several submissions to make, or sources to read.
+	// forLong says that the lessee has several submissions to make, sources to read or room to wait for.
 	forLong bool
 }
 
