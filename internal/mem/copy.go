@@ -34,8 +34,8 @@ func Copy(ctx context.Context, dst *Buffer, dstOffset int64, src *Buffer, srcOff
 			n = min(n, max(units.RoundDown(min(limit/partsInBudget, s.Largest), Granule), Granule))
 		}
 		uses := []Use{
-			{Buffer: dst, Part: tile.Tile{Offset: dstOffset + done, Size: n}, Writes: true, Overwrites: inParts || n == dst.size, Leaves: inParts},
-			{Buffer: src, Part: tile.Tile{Offset: srcOffset + done, Size: n}, Leaves: inParts},
+			{Buffer: dst, Part: tile.Tile{Offset: dstOffset + done, Size: n}, Writes: true, Overwrites: inParts || n == dst.size, Leaves: inParts, onlyCopied: true},
+			{Buffer: src, Part: tile.Tile{Offset: srcOffset + done, Size: n}, Leaves: inParts, onlyCopied: true},
 		}
 		// If the limit has fallen meanwhile, the next try takes a smaller part.
 		if err := c.copy(ctx, uses, inParts); err == nil {

@@ -28,6 +28,8 @@ type Use struct {
 	// Region is where it is. Hold fills it in.
 	Region hal.Region
 
+	// onlyCopied says that no kernel is given it, so that it may start at any byte.
+	onlyCopied bool
 	// extent is nil if the device reads the backing in place. With a copy, it is the whole that the copy is of.
 	extent, copy *extent
 }
@@ -134,7 +136,7 @@ func (c *Claim) fits(uses []Use) bool {
 			if b.whole.holds == 0 && b.hasHeldWindow(b.whole.tile, true) {
 				return false
 			}
-			if more += b.whole.unheldBytes(); !m.bindsInPlace(u.Part) {
+			if more += b.whole.unheldBytes(); !m.needsNoPacking(u) {
 				more += alloc.Footprint(u.Part.Size)
 			}
 		case b.hasHeldWindow(u.Part, u.Writes):
@@ -153,15 +155,15 @@ func (b *Buffer) staysWhole() bool {
 	return b.outsideBudget() || b.heldInPlace() || b.whole.holds > 0 || b.whole.span != nil && !b.manager.space.policy.Spills
 }
 
-// bindsInPlace is true of a part that a kernel can be given where it lies in its buffer.
-func (m *Manager) bindsInPlace(part tile.Tile) bool {
-	return !part.HasGaps() && part.Offset%m.bindingAlignment == 0
+// needsNoPacking is true of a part that can be used where it lies in its buffer.
+func (m *Manager) needsNoPacking(u *Use) bool {
+	return !u.Part.HasGaps() && (u.onlyCopied || u.Part.Offset%m.bindingAlignment == 0)
 }
 
 // readsInPlace is true for an operand that is read once from a pinned backing and would not stay: a copy would gain nothing.
 func (m *Manager) readsInPlace(u *Use) bool {
 	b := u.Buffer
-	return u.Once && !u.Writes && b.whole.span == nil && b.backing.pinned != nil && m.leaves(u) && m.bindsInPlace(u.Part) &&
+	return u.Once && !u.Writes && b.whole.span == nil && b.backing.pinned != nil && m.leaves(u) && m.needsNoPacking(u) &&
 		!b.moving && b.whole.holds == 0 && b.firstWindow(u.tile(), func(*extent) bool { return true }) == nil
 }
 
@@ -197,7 +199,7 @@ func (c *Claim) pin(uses []Use, counts bool) {
 		case !b.staysWhole():
 			u.extent = b.window(u.Part).hold(u, u.Overwrites, counts)
 		default:
-			if u.extent = b.whole.hold(u, false, counts); !m.bindsInPlace(u.Part) {
+			if u.extent = b.whole.hold(u, false, counts); !m.needsNoPacking(u) {
 				u.copy = (&extent{owner: b, tile: u.Part, isCopy: true}).hold(u, u.Overwrites, false)
 			}
 		}
