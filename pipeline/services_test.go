@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -365,4 +366,30 @@ func TestDeviceTimeWithoutTimestampsRunsNothing(t *testing.T) {
 	assert.ErrorIs(t, p.Run(t.Context(), pipeline.DeviceTime(new(time.Duration))), errors.ErrUnsupported)
 	require.NoError(t, p.Run(t.Context()))
 	r.Holds(b, []uint32{1})
+}
+
+func TestAPlanThatFailsForRefusedMemorySaysSo(t *testing.T) {
+	r, _ := openLogged(t)
+	b, errTooSmall := r.New(4*serviceBudget, memory.BufferOptions{}), errors.New("the parts are too small")
+	p := r.Program(func(rec *pipeline.Recorder) {
+		rec.Split(func(rec *pipeline.Recorder, limit pipeline.Limit) {
+			if limit.Step < serviceBudget/4 {
+				rec.Fail(errTooSmall)
+			}
+			testrig.SplitMix(rec, plusOne, b, b)
+		})
+	})
+	require.NoError(t, errors.Join(p.Run(t.Context()), r.Memory().SetBudget(t.Context(), 1), r.Memory().SetBudget(t.Context(), serviceBudget)))
+	r.Layer.FailCalls(func(call string) vulkan.Result {
+		if call == "vkAllocateMemory" {
+			return vulkan.ErrorOutOfDeviceMemory
+		}
+		return vulkan.Success
+	})
+	err := p.Run(t.Context())
+	r.Layer.FailCalls(nil)
+	assert.ErrorIs(t, err, errTooSmall)
+	assert.ErrorIs(t, err, vk.ErrOutOfMemory)
+	require.NoError(t, p.Run(t.Context()), "the refusal is forgotten")
+	r.Holds(b, slices.Repeat([]uint32{2}, serviceBudget))
 }

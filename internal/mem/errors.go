@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/mem/alloc"
 	"github.com/scoria-gpu/scoria/internal/mem/residency"
@@ -72,6 +73,18 @@ func (m *Manager) explain(err error) error {
 		}
 	}
 	return m.refuse(*full)
+}
+
+// BlameRefusal adds the cause to the failure of a plan, if the driver has lowered the budget by refusing memory.
+func (m *Manager) BlameRefusal(err error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	cause := m.space.refusal()
+	if cause == nil {
+		return err
+	}
+	defer m.forgetRefusal()
+	return fmt.Errorf("%w; the budget had fallen to %s: %w", err, units.Format(m.space.Device.Limit), cause)
 }
 
 // Refuse describes why work that needs some bytes of the budget at once cannot be done.

@@ -87,7 +87,7 @@ func (pl planner) cheapestPaged(ctx context.Context) (best draft, _ error) {
 	for _, limit := range pl.limits() {
 		c, pieces, err := pl.cutTo(ctx, limit)
 		if err != nil {
-			refuse = func() error { return err }
+			refuse = func() error { return pl.engine.memory.BlameRefusal(err) }
 			break // smaller steps would only be more
 		}
 		if !pl.fits(pieces) {
