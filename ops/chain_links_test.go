@@ -445,6 +445,10 @@ func attentionLink(c *chain) link {
 		keys = 3
 	}
 	k := c.operand(c.mixing(F32), []int{batch, kvHeads, keys, dim})
+	// The bound counts on a score's roundings being independent, which those of equal terms are not.
+	for dim > 1 && q.now().strides[3] == 0 && k.now().strides[3] == 0 && elementsIn(k.shape) > 0 {
+		k = c.operand(k.dtype, k.shape)
+	}
 	v, lengths := c.operand(F32, withLength(k.shape, 2, c.length(keys))), c.operand(U32, []int{c.length(batch)})
 	causal, scale := c.sometimes(), float32(0.25)
 	if c.mistake = c.mistake || dim > maxAttentionDim; c.slips() {
