@@ -145,6 +145,8 @@ func TestErrorsAreOneLine(t *testing.T) {
 		"streaming:SIZE":                   {"kmeans", small, "-k", "1", "--strategy", "fast"},
 		"is not a size":                    {"kmeans", small, "-k", "1", "--budget", "lots"},
 		"the budget is 1 KiB":              {"kmeans", digits, "-k", "10", "--budget", "1KiB"},
+		`of state "centroids"`:             {"kmeans", digits, "-k", "100", "--budget", "16KiB"},
+		`buffer "centroids" needs`:         {"kmeans", digits, "-k", "100", "--budget", "16KiB", "--strategy", "aggressive"},
 		"the pool needs 2 MiB":             {"kmeans", small, "-k", "1", "--strategy", "pool:2MiB", "--budget", "1MiB"},
 		"no index, name or UUID":           {"kmeans", small, "-k", "1", "--device", "abacus"},
 		"would replace the data":           {"kmeans", small, "-k", "1", "--labels", small},
