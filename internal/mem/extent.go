@@ -2,6 +2,7 @@ package mem
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
@@ -153,6 +154,9 @@ func (e *extent) settleIn(ctx context.Context, span *alloc.Span) error {
 	case e.isCopy || e.tile.Size == 0:
 	case e.overwritten:
 		e.blank = true
+	case b.closed && b.backing.source != nil: // its owner has the source back
+		e.unplace()
+		return fmt.Errorf("memory: %v is %w", b, ErrClosed)
 	case b.backing.exists():
 		b.moving = true
 		defer b.stopMoving()
@@ -180,8 +184,8 @@ func (e *extent) evict(ctx context.Context, forced bool) error {
 	b, m := e.owner, e.owner.manager
 	b.moving = true
 	defer b.stopMoving()
-	if err := m.mu.Await(ctx, func() bool { return e.pins == 0 }); err != nil {
-		return err
+	if err := m.mu.Await(ctx, func() bool { return e.pins == 0 }); err != nil || b.heldInPlace() {
+		return err // a view that began meanwhile must find it still dirty when it ends
 	}
 	if err := e.writeBack(ctx); err != nil || e.holds > 0 && !forced || b.heldInPlace() {
 		return err
