@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -25,12 +26,24 @@ type adoptedFaults struct {
 	device vulkan.Device
 	decide atomic.Pointer[func(call string) vulkan.Result]
 	live   atomic.Int64
+	queue  sync.Mutex // since any goroutine may meet a fault, and then waits for the queue
 }
 
 func (*adoptedFaults) WrapInstance(*vulkan.InstanceCalls) {}
 
 func (l *adoptedFaults) WrapDevice(calls *vulkan.DeviceCalls) {
 	driver := *calls
+	calls.QueueSubmit = func(queue vulkan.Queue, count uint32, submits *vulkan.SubmitInfo, fence vulkan.Fence) vulkan.Result {
+		l.queue.Lock()
+		defer l.queue.Unlock()
+		return driver.QueueSubmit(queue, count, submits, fence)
+	}
+	waitIdle := func(device vulkan.Device) vulkan.Result {
+		l.queue.Lock()
+		defer l.queue.Unlock()
+		return driver.DeviceWaitIdle(device)
+	}
+	calls.DeviceWaitIdle = waitIdle
 	calls.Tally(&l.live)
 	calls.Intercept(func(call string) vulkan.Result {
 		decide := l.decide.Load()
@@ -40,7 +53,7 @@ func (l *adoptedFaults) WrapDevice(calls *vulkan.DeviceCalls) {
 		result := (*decide)(call)
 		// The caller may now destroy everything, which the healthy driver allows only when idle.
 		if result == vulkan.ErrorDeviceLost || result != vulkan.Success && strings.HasSuffix(call, "WaitIdle") {
-			driver.DeviceWaitIdle(l.device)
+			waitIdle(l.device)
 		}
 		return result
 	})
