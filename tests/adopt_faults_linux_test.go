@@ -38,12 +38,11 @@ func (l *adoptedFaults) WrapDevice(calls *vulkan.DeviceCalls) {
 		defer l.queue.Unlock()
 		return driver.QueueSubmit(queue, count, submits, fence)
 	}
-	waitIdle := func(device vulkan.Device) vulkan.Result {
+	calls.QueueWaitIdle = func(queue vulkan.Queue) vulkan.Result {
 		l.queue.Lock()
 		defer l.queue.Unlock()
-		return driver.DeviceWaitIdle(device)
+		return driver.QueueWaitIdle(queue)
 	}
-	calls.DeviceWaitIdle = waitIdle
 	calls.Tally(&l.live)
 	calls.Intercept(func(call string) vulkan.Result {
 		decide := l.decide.Load()
@@ -53,7 +52,9 @@ func (l *adoptedFaults) WrapDevice(calls *vulkan.DeviceCalls) {
 		result := (*decide)(call)
 		// The caller may now destroy everything, which the healthy driver allows only when idle.
 		if result == vulkan.ErrorDeviceLost || result != vulkan.Success && strings.HasSuffix(call, "WaitIdle") {
-			waitIdle(l.device)
+			l.queue.Lock()
+			defer l.queue.Unlock()
+			driver.DeviceWaitIdle(l.device)
 		}
 		return result
 	})
