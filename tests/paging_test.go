@@ -12,7 +12,6 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -124,28 +123,27 @@ func swappedPairs(t ops.Tensor) ops.Tensor { return t.Transpose(0, 1).Transpose(
 // A dispatch walks four axes, so a tile of more takes several.
 func TestTilesOfManyAxesCrossAboutOnce(t *testing.T) {
 	share.To(t, share.LavapipeConda)
-	chunks := scoria.WithStrategy(memory.Streaming(64 * units.KiB))
+	chunks := []scoria.Option{scoria.WithStrategy(memory.Streaming(64 * units.KiB))}
 	for name, c := range map[string]struct {
-		job    pagedJob
-		option scoria.Option
+		job     pagedJob
+		options []scoria.Option
+		least   float64 // what is updated must cross both ways
 	}{
 		"reversed": {func(r *pipeline.Recorder, tensor tensorMaker) {
 			ops.Copy(r, tensor(9, 8, 7, 9, 8, 7), tensor(7, 8, 9, 7, 8, 9).Transpose(0, 5).Transpose(1, 4).Transpose(2, 3))
-		}, chunks},
-		"without gaps": {func(r *pipeline.Recorder, tensor tensorMaker) {
-			ops.Copy(r, tensor(8, 8, 8, 8, 8, 8), swappedPairs(tensor(8, 8, 8, 8, 8, 8)))
-		}, func(c *engine.Config) {
-			scoria.WithStrategy(memory.Conservative)(c)
-			scoria.WithBudget(2000 * units.KiB)(c)
-		}},
+		}, chunks, 1},
+		"updated without gaps": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			x := tensor(8, 7, 7, 9, 9, 8)
+			ops.Add(r, x, swappedPairs(tensor(7, 8, 9, 7, 8, 9))).Into(r, x)
+		}, []scoria.Option{scoria.WithStrategy(memory.Conservative), scoria.WithBudget(1926 * units.KiB)}, 1.5},
 		"summed": {func(r *pipeline.Recorder, tensor tensorMaker) {
 			ops.Sum(r, swappedPairs(tensor(3, 4, 5, 21, 6, 19)), 2).Into(r, tensor(4, 3, 5, 19, 6))
-		}, chunks},
+		}, chunks, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := runTwice(t, c.job, c.option)
+			got := runTwice(t, c.job, c.options...)
 			got.requireSame(t, runTwice(t, c.job))
-			assert.LessOrEqual(t, float64(got.moved)/float64(got.data), 1.25)
+			assert.LessOrEqual(t, float64(got.moved)/float64(got.data), 1.25*c.least)
 		})
 	}
 }
