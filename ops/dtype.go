@@ -2,56 +2,46 @@ package ops
 
 import (
 	"fmt"
-	"math"
 	"reflect"
+
+	"github.com/scoria-gpu/scoria/internal/kernel/dtype"
 )
 
 // DType is the type of a tensor's elements.
 type DType uint8
 
-// The element types. The 16-bit ones are held in buffers of uint16.
+// The element types. Integers of every width work on every device.
 const (
-	F32  DType = iota + 1
-	F16        // IEEE 754 half floats
-	BF16       // the upper half of an f32
-	I32
-	U32
+	F32  = DType(dtype.F32)
+	F16  = DType(dtype.F16)  // IEEE 754 half floats, held in buffers of uint16
+	BF16 = DType(dtype.BF16) // the upper half of an f32, held likewise
+	F64  = DType(dtype.F64)  // arithmetic on it needs the device's Float64 feature
+	I8   = DType(dtype.I8)
+	U8   = DType(dtype.U8)
+	I16  = DType(dtype.I16)
+	U16  = DType(dtype.U16)
+	I32  = DType(dtype.I32)
+	U32  = DType(dtype.U32)
+	I64  = DType(dtype.I64)
+	U64  = DType(dtype.U64)
+	Bool = DType(dtype.Bool) // a byte of 0 or 1, as in Go
 )
 
 // GGUF's quantised types, which only [NewWeights] makes tensors of.
 //
 //nolint:revive,staticcheck // GGUF spells them so.
 const (
-	Q8_0 DType = iota + U32 + 1
-	Q4_0
-	Q4_K
-	Q6_K
+	Q8_0 = DType(dtype.Q8_0)
+	Q4_0 = DType(dtype.Q4_0)
+	Q4_K = DType(dtype.Q4_K)
+	Q6_K = DType(dtype.Q6_K)
 )
 
-// A file holds a type in blocks of some elements.
-var dtypes = [math.MaxUint8 + 1]struct {
-	name       string
-	block      int
-	blockBytes int64
-}{
-	F32:  {"f32", 1, 4},
-	F16:  {"f16", 1, 2},
-	BF16: {"bf16", 1, 2},
-	I32:  {"i32", 1, 4},
-	U32:  {"u32", 1, 4},
-	Q8_0: {"q8_0", 32, 34},
-	Q4_0: {"q4_0", 32, 18},
-	Q4_K: {"q4_k", 256, 144},
-	Q6_K: {"q6_k", 256, 210},
-}
+// row is the type in the table of all.
+func (d DType) row() dtype.Type { return dtype.Type(d) }
 
 // String returns the type's name in lower case.
-func (d DType) String() string {
-	if name := dtypes[d].name; name != "" {
-		return name
-	}
-	return fmt.Sprintf("DType(%d)", uint8(d))
-}
+func (d DType) String() string { return d.row().String() }
 
 // FileBytes returns the size of a row-major array in a GGUF or safetensors file.
 func (d DType) FileBytes(shape ...int) (int64, error) {
@@ -66,21 +56,21 @@ func (d DType) fileBytes(shape []int) (int64, error) {
 	if !d.isQuantised() {
 		return byteSize(d, shape)
 	}
-	format := dtypes[d]
-	if len(shape) != 2 || shape[1]%format.block != 0 {
-		return 0, fmt.Errorf("%v needs two axes, and a multiple of %d columns", d, format.block)
+	block, blockBytes := d.row().Block()
+	if len(shape) != 2 || shape[1]%block != 0 {
+		return 0, fmt.Errorf("%v needs two axes, and a multiple of %d columns", d, block)
 	}
 	count, err := countElements(shape)
-	return count / int64(format.block) * format.blockBytes, err
+	return count / int64(block) * blockBytes, err
 }
 
-// bytes is the size of an element, or zero for a type whose elements have none of their own.
-func (d DType) bytes() int64 {
-	if d.isQuantised() {
-		return 0
-	}
-	return dtypes[d].blockBytes
+// block is how many elements a file stores together.
+func (d DType) block() int {
+	elements, _ := d.row().Block()
+	return elements
 }
+
+func (d DType) bytes() int64 { return d.row().Bytes() }
 
 // strideBytes is what a tensor's strides count.
 func (d DType) strideBytes() int64 { return max(d.bytes(), 1) }
@@ -98,19 +88,20 @@ func (d DType) valuesInPack() int {
 
 // suits reports whether memory made for a Go type may hold this one. Unsigned integers serve as plain bits.
 func (d DType) suits(elements reflect.Kind) bool {
-	switch elements {
-	case reflect.Float32:
-		return d == F32
-	case reflect.Int32:
-		return d.isInteger()
-	case reflect.Int8, reflect.Int16, reflect.Int64, reflect.Float64:
-		return false
-	default:
-		return true
+	switch held := dtype.OfKind(elements); {
+	case held.IsSigned():
+		return d.isInteger() && d.bytes() == held.Bytes()
+	case held.IsFloat():
+		return d.row() == held
 	}
+	return true
 }
 
-func (d DType) isQuantised() bool { return dtypes[d].block > 1 }
+func (d DType) isQuantised() bool { return d.row().IsQuantised() }
+func (d DType) isInteger() bool   { return d.row().IsInteger() }
 
-func (d DType) isFloat() bool   { return d == F32 || d == F16 || d == BF16 }
-func (d DType) isInteger() bool { return d == I32 || d == U32 }
+// isFloat is true of those that are computed in f32, which are all that the kernels in GLSL take.
+func (d DType) isFloat() bool { return d.row().IsFloat() && d != F64 }
+
+// isWord is true of the integers that the kernels in GLSL take.
+func (d DType) isWord() bool { return d == I32 || d == U32 }

@@ -56,7 +56,7 @@ func decoded(r *pipeline.Recorder, t Tensor, wanted DType) (Tensor, error) {
 		rows, err := decoded(r, t.T(), wanted)
 		return rows.T(), err
 	}
-	if wanted.isInteger() {
+	if !wanted.isFloat() {
 		wanted = F32
 	}
 	result, err := newResult(r, "Cast", wanted, t.shape...)
@@ -73,7 +73,7 @@ func pickedShape(table, indices Tensor) ([]int, error) {
 	switch {
 	case len(table.shape) == 0:
 		return nil, errors.New("the table has no axis")
-	case !indices.dtype.isInteger():
+	case !indices.dtype.isWord():
 		return nil, fmt.Errorf("the indices are %v, not i32 or u32", indices.dtype)
 	}
 	return slices.Concat(indices.shape, table.shape[1:]), nil

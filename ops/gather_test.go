@@ -116,7 +116,7 @@ func TestGather(t *testing.T) {
 		g.gathers(special, g.lookupIndices(I32, []int{31}, layout{}, 3), F16)
 		g.gathers(special, g.array(U32, nil, layout{}, func([]int) float64 { return 2 }), F16)
 		for _, dtype := range lookupCases(g, Q4_0, Q4_K, Q8_0, Q6_K, F16) {
-			g.gathersWeights(g.weights(dtype, 7, 5*dtypes[dtype].block, 1), 33)
+			g.gathersWeights(g.weights(dtype, 7, 5*dtype.block(), 1), 33)
 		}
 	})
 }

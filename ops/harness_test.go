@@ -97,36 +97,60 @@ func indices(shape []int) iter.Seq[[]int] {
 	}
 }
 
+// encode gives an integer type the low bits of x.
 func encode(dtype DType, bytes []byte, x float64) {
-	switch bits := math.Float32bits(float32(x)); dtype {
-	case F16:
-		binary.LittleEndian.PutUint16(bytes, float16.Fromfloat32(float32(x)).Bits())
-	case BF16:
-		binary.LittleEndian.PutUint16(bytes, uint16((bits+0x7fff+bits>>16&1)>>16))
-	case F32:
-		binary.LittleEndian.PutUint32(bytes, bits)
+	var bits uint64
+	switch single := math.Float32bits(float32(x)); {
+	case dtype == F16:
+		bits = uint64(float16.Fromfloat32(float32(x)).Bits())
+	case dtype == BF16:
+		bits = uint64((single + 0x7fff + single>>16&1) >> 16)
+	case dtype == F32:
+		bits = uint64(single)
+	case dtype == F64:
+		bits = math.Float64bits(x)
+	case dtype == Bool:
+		bits = uint64(oneIf(x != 0))
+	case x >= 1<<63:
+		bits = uint64(x)
 	default:
-		binary.LittleEndian.PutUint32(bytes, uint32(int64(x)))
+		bits = uint64(int64(x))
 	}
+	copy(bytes[:dtype.bytes()], binary.LittleEndian.AppendUint64(nil, bits))
 }
 
-func decode(dtype DType, bytes []byte) float64 {
-	switch dtype {
-	case F16:
-		return float64(float16.Frombits(binary.LittleEndian.Uint16(bytes)).Float32())
-	case BF16:
-		return float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(bytes)) << 16))
-	case I32:
-		return float64(int32(binary.LittleEndian.Uint32(bytes)))
-	case U32:
-		return float64(binary.LittleEndian.Uint32(bytes))
+// bitsOf reads an element, with its sign extended if it is a signed integer.
+func bitsOf(dtype DType, bytes []byte) uint64 {
+	var wide [8]byte
+	copy(wide[:], bytes[:dtype.bytes()])
+	bits, spare := binary.LittleEndian.Uint64(wide[:]), 64-dtype.row().Bits()
+	if dtype.row().IsSigned() {
+		return uint64(int64(bits) << spare >> spare)
 	}
-	return float64(math.Float32frombits(binary.LittleEndian.Uint32(bytes)))
+	return bits
+}
+
+// decode rounds a 64-bit integer.
+func decode(dtype DType, bytes []byte) float64 {
+	switch bits := bitsOf(dtype, bytes); {
+	case dtype == F16:
+		return float64(float16.Frombits(uint16(bits)).Float32())
+	case dtype == BF16:
+		return float64(math.Float32frombits(uint32(bits) << 16))
+	case dtype == F32:
+		return float64(math.Float32frombits(uint32(bits)))
+	case dtype == F64:
+		return math.Float64frombits(bits)
+	case dtype.row().IsSigned():
+		return float64(int64(bits))
+	default:
+		return float64(bits)
+	}
 }
 
 // roundoff is the most that rounding to a type changes a normal number, as a part of it.
 func roundoff(dtype DType) float64 {
-	return map[DType]float64{F32: 0x1p-24, F16: 0x1p-11, BF16: 0x1p-8}[dtype]
+	return map[DType]float64{F32: 0x1p-24, F16: 0x1p-11, BF16: 0x1p-8, F64: 0x1p-53}[dtype]
 }
 
 // array is a tensor with a copy of its buffer on the host.

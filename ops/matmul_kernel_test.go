@@ -96,7 +96,7 @@ func (g rig) multipliesInInt8(v matmul.Variant) {
 		types = []DType{types[turnOf(g, matmul.Family, v)%len(types)], Q6_K}
 	}
 	for i, dtype := range types {
-		for _, k := range []int{dtypes[dtype].block, 3 * dtypes[dtype].block} {
+		for _, k := range []int{dtype.block(), 3 * dtype.block()} {
 			draw, m, n := random(1, 127), v.Tile.Rows+3, v.Tile.Columns+5
 			a := g.array([]DType{F32, F16}[i%2], []int{m, k}, layout{offset: 8, gap: 8}, func(at []int) float64 {
 				whole := math.Round(draw(at))
@@ -185,7 +185,7 @@ func (g rig) matMulWeights(dtype DType, transposed bool, k, n int) matMulValues 
 func (g rig) multipliesQuantised(needs catalog.Ability, shader string, types []DType) {
 	g.forceMatMul(matMulSmallest(g, needs))
 	for _, dtype := range types {
-		n, k, transposed := 37, 3*dtypes[dtype].block, dtype != Q4_0 || needs == catalog.Float16
+		n, k, transposed := 37, 3*dtype.block(), dtype != Q4_0 || needs == catalog.Float16
 		if !transposed {
 			n, k = k, n
 		}

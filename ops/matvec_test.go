@@ -120,7 +120,7 @@ func TestMatVecVariants(t *testing.T) {
 			if rounds && !c.weights.isQuantised() || !inSample && !g.isThorough() {
 				continue
 			}
-			unit := max(dtypes[c.weights].block, 8)
+			unit := max(c.weights.block(), 8)
 			for _, size := range [][2]int{{1, unit}, {257, unit}, {33, 3 * unit}, {7, units.RoundUp(8200, unit)}} {
 				c.n, c.k = size[0], size[1]
 				c.check(g)

@@ -20,7 +20,7 @@ func Quantize(dtype DType, values []float32) ([]byte, error) {
 		return nil, fmt.Errorf("ops: Quantize of %d values: %w", len(values), err)
 	}
 	blocks := make([]byte, 0, size)
-	for block := range slices.Chunk(values, dtypes[dtype].block) {
+	for block := range slices.Chunk(values, dtype.block()) {
 		peak := peakOf(block)
 		scale, appendQuants := peak/-8, appendNibbles
 		if dtype == Q8_0 {

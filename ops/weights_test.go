@@ -33,7 +33,7 @@ func weightsFile(dtype DType, rows, columns int, seed uint64) []byte {
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(file)
 	scales := map[DType][]int{Q8_0: {0}, Q4_0: {0}, Q4_K: {0, 2}, Q6_K: {208}}[dtype]
 	value := random(seed, map[DType]float64{F32: 1, F16: 1, BF16: 1, Q8_0: 0.01, Q4_0: 0.1, Q4_K: 0.002, Q6_K: 0.0005}[dtype])
-	for block := range slices.Chunk(file, int(dtypes[dtype].blockBytes)) {
+	for block := range slices.Chunk(file, int(blockBytesOf(dtype))) {
 		if !dtype.isQuantised() {
 			encode(dtype, block, value(nil))
 		}
@@ -58,8 +58,8 @@ func (g rig) weights(dtype DType, rows, columns int, seed uint64) storedWeights 
 
 // at decodes the file as GGUF defines it. Size is the magnitude of the terms that make the value.
 func (w storedWeights) at(row, column int) (value, size float64) {
-	format, i := dtypes[w.dtype], row*w.shape[1]+column
-	b, e := w.file[int64(i/format.block)*format.blockBytes:], i%format.block
+	i := row*w.shape[1] + column
+	b, e := w.file[int64(i/w.dtype.block())*blockBytesOf(w.dtype):], i%w.dtype.block()
 	var offset float64
 	switch w.dtype {
 	case Q8_0:
@@ -93,7 +93,7 @@ func TestWeightsDecodeAsInGGUF(t *testing.T) {
 	g := newRig(t)
 	for _, dtype := range quantisedTypes {
 		const rows = 2
-		data, columns := weightsFixture(t, dtype.String()), 3*dtypes[dtype].block
+		data, columns := weightsFixture(t, dtype.String()), 3*dtype.block()
 		w, values := g.weightsOf(data, dtype, rows, columns), data[len(data)-4*rows*columns:]
 		g.computes(F32, w.shape, func(r *pipeline.Recorder) Tensor { return Cast(r, w.Tensor, F32) }, func(i []int) (float64, float64) {
 			want := decode(F32, values[4*(i[0]*columns+i[1]):])
@@ -160,7 +160,7 @@ func TestWeightsRefuseBadFiles(t *testing.T) {
 func TestWeightsAreRepackedAtAnyOffset(t *testing.T) {
 	for _, dtype := range quantisedTypes {
 		const rows = 3000 // several batches
-		columns := 3 * dtypes[dtype].block
+		columns := 3 * dtype.block()
 		file := weightsFile(dtype, rows, columns, 1)
 		p := newRepacker(bytes.NewReader(file), dtype, rows, columns)
 		require.Less(t, p.size()-int64(len(file)), int64(rows*packBytes))
@@ -207,4 +207,9 @@ func TestQuantizeAsGGML(t *testing.T) {
 		_, err = Quantize(Q8_0, values)
 		assert.ErrorContains(t, err, "cannot hold the value")
 	}
+}
+
+func blockBytesOf(dtype DType) int64 {
+	_, bytes := dtype.row().Block()
+	return bytes
 }

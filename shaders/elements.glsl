@@ -3,8 +3,7 @@
 #ifndef ELEMENTS_GLSL
 #define ELEMENTS_GLSL
 
-// The values of ops.DType.
-const uint F32 = 1, F16 = 2, BF16 = 3, I32 = 4, U32 = 5;
+#include "types.glsl"
 
 bool isNarrow(uint type) { return type == F16 || type == BF16; }
 bool isInteger(uint type) { return type == I32 || type == U32; }

@@ -11,9 +11,6 @@
 #define WEIGHTS_GLSL
 #include "elements.glsl"
 
-// The values of ops.DType.
-const uint Q8_0 = 6, Q4_0 = 7, Q4_K = 8, Q6_K = 9;
-
 bool isQuantised(uint type) { return type >= Q8_0; }
 
 // Most GPUs convert any byte of a word in one instruction, and their compilers know these forms.
