@@ -22,6 +22,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/testing/testkernels"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
@@ -247,6 +248,53 @@ func TestNobodyWaitsForAStrangersRead(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestNobodyWaitsForTheReadOfARunThatFillsTheBudget(t *testing.T) {
+	for name, job := range map[string]func(*pipeline.Recorder, ops.Tensor) ops.Tensor{
+		"with windows that stay": func(rec *pipeline.Recorder, w ops.Tensor) ops.Tensor { return ops.Sum(rec, w, 1) },
+		"with its ring":          func(rec *pipeline.Recorder, w ops.Tensor) ops.Tensor { return ops.MatMul(rec, w, w) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, stall := testrig.Open(t, scoria.WithBudget(stalledBytes/2)), new(heldSource)
+			var warm atomic.Bool
+			weights := r.New(stalledBytes, memory.BufferOptions{Source: readerFunc(func() {
+				if warm.Load() {
+					_, _ = stall.ReadAt(nil, 0)
+				}
+			})})
+			x := r.New(stalledBytes/8, memory.BufferOptions{})
+			p := r.Program(func(rec *pipeline.Recorder) {
+				y := job(rec, ops.NewTensor(weights, ops.F32, 256, 256))
+				y.Into(rec, r.New(y.Range().Size, memory.BufferOptions{}))
+			})
+			require.NoError(t, p.Run(t.Context()))
+			stall.hold(t)
+			warm.Store(true)
+			run := meanwhile(func() error { return p.Run(t.Context()) })
+			<-stall.reading
+			require.NoError(t, r.Mix(addOne, x, x))
+			stall.release()
+			require.NoError(t, run())
+		})
+	}
+}
+
+func TestNobodyWaitsForTheArenaOfARunThatWaitsForRoom(t *testing.T) {
+	r, source := testrig.Open(t, scoria.WithBudget(3*stalledBytes/2)), new(heldSource)
+	weights, sum := r.New(stalledBytes, memory.BufferOptions{Source: source}), r.New(256, memory.BufferOptions{})
+	short, x := shortRun(r), r.New(stalledBytes, memory.BufferOptions{})
+	large := r.Program(func(rec *pipeline.Recorder) {
+		rec.Zero(memory.Placeholder(256, memory.Scratch, ""))
+		testrig.Mix(rec, addOne, x, x)
+	})
+	source.hold(t)
+	reading := meanwhile(func() error { return r.Mix(addSource, weights, sum) })
+	<-source.reading
+	waiting := meanwhile(func() error { return large.Run(t.Context()) })
+	require.NoError(t, short(t.Context()))
+	source.release()
+	require.NoError(t, errors.Join(reading(), waiting()))
 }
 
 func TestAWriteOvertakesARunOnOtherBytesOfItsBuffer(t *testing.T) {

@@ -118,6 +118,48 @@ func TestEachByteCrossesAboutOnce(t *testing.T) {
 	}
 }
 
+func swappedPairs(t ops.Tensor) ops.Tensor { return t.Transpose(0, 1).Transpose(2, 3).Transpose(4, 5) }
+
+// A dispatch walks four axes, so a tile of more takes several.
+func TestTilesOfManyAxesCrossAboutOnce(t *testing.T) {
+	share.To(t, share.LavapipeConda)
+	chunks := []scoria.Option{scoria.WithStrategy(memory.Streaming(64 * units.KiB))}
+	for name, c := range map[string]struct {
+		job     pagedJob
+		options []scoria.Option
+		least   float64 // what is updated must cross both ways
+	}{
+		"reversed": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			ops.Copy(r, tensor(9, 8, 7, 9, 8, 7), tensor(7, 8, 9, 7, 8, 9).Transpose(0, 5).Transpose(1, 4).Transpose(2, 3))
+		}, chunks, 1},
+		"updated without gaps": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			x := tensor(8, 7, 7, 9, 9, 8)
+			ops.Add(r, x, swappedPairs(tensor(7, 8, 9, 7, 8, 9))).Into(r, x)
+		}, []scoria.Option{scoria.WithStrategy(memory.Conservative), scoria.WithBudget(1926 * units.KiB)}, 1.5},
+		"summed": {func(r *pipeline.Recorder, tensor tensorMaker) {
+			ops.Sum(r, swappedPairs(tensor(3, 4, 5, 21, 6, 19)), 2).Into(r, tensor(4, 3, 5, 19, 6))
+		}, chunks, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := runTwice(t, c.job, c.options...)
+			got.requireSame(t, runTwice(t, c.job))
+			assert.LessOrEqual(t, float64(got.moved)/float64(got.data), 1.25*c.least)
+		})
+	}
+}
+
+func TestAPermutedViewIsReducedLikeItsCopy(t *testing.T) {
+	for axis := range 6 {
+		got := runTwice(t, func(r *pipeline.Recorder, tensor tensorMaker) {
+			x := swappedPairs(tensor(2, 3, 4, 5, 6, 7)).Transpose(0, 4)
+			for _, y := range []ops.Tensor{ops.Sum(r, x, axis), ops.Sum(r, ops.Contiguous(r, x), axis)} {
+				y.Into(r, tensor(slices.Delete(x.Shape(), axis, axis+1)...))
+			}
+		})
+		assert.Equal(t, got.contents[2], got.contents[1], "along axis %d", axis)
+	}
+}
+
 func TestTilesAreRightOnEveryPath(t *testing.T) {
 	job := crossingOnce["strided sum"]
 	resident := runTwice(t, job)
