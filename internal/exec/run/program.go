@@ -26,6 +26,7 @@ type Step struct {
 	Work     int64 // as declared
 	Label    string
 	Operands []Operand
+	Fence    *Fence
 }
 
 // Operand is an access whose buffer has no number yet.
