@@ -7,6 +7,7 @@ import (
 )
 
 // Plan is how a program runs under the present strategy and budget. Printed, it also lists the steps.
+// A step or a submission that a loop repeats counts once, as does one that a condition may skip.
 type Plan struct {
 	Steps       int `json:"steps"`
 	Barriers    int `json:"barriers"` // inside submissions

@@ -39,6 +39,8 @@ type Stats struct {
 	// Queued adds up the time from the call of each run to its first submission: behind
 	// calls on the same bytes, for room on the device, in planning and in bringing its buffers.
 	Queued time.Duration `json:"queued_nanoseconds"`
+	// Submissions counts those that held steps of a program.
+	Submissions int64 `json:"submissions"`
 }
 
 // Stats returns the current figures. It still works after the device is closed.

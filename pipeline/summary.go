@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Summary is what a recording asks of a device on which all of it is resident. Sums stop at the largest int64.
+// Summary is what a recording asks of a device on which all of it is resident. The body of an If or a While
+// counts once. Sums stop at the largest int64.
 type Summary struct {
 	// Steps are dispatches, copies and zeroings. Barriers stand between those that must wait for each other.
 	Steps    int64 `json:"steps"`
@@ -66,7 +67,7 @@ func (p *Pass) Summarize() (Summary, error) {
 
 func (p *Program) summary() Summary {
 	steps := p.engine().Resident()
-	sum := Summary{Steps: int64(len(steps.Steps)), PeakBytes: steps.Demand().Whole}
+	sum := Summary{Steps: int64(steps.CountSteps()), PeakBytes: steps.Demand().Whole}
 	if len(steps.Steps) > 0 {
 		sum.Barriers = int64(slices.Max(steps.Levels(steps.Steps)))
 	}

@@ -138,7 +138,7 @@ func TestTheServerLogsAndPublishesItsFigures(t *testing.T) {
 	require.NoError(t, response.Body.Close())
 	require.Equal(t, http.StatusOK, response.StatusCode)
 	after := read()
-	assert.Equal(t, pipeline.Stats{Finished: before.Runs.Finished + 1, Queued: after.Runs.Queued}, after.Runs)
+	assert.Equal(t, pipeline.Stats{Finished: before.Runs.Finished + 1, Queued: after.Runs.Queued, Submissions: before.Runs.Submissions + 1}, after.Runs)
 	assert.Greater(t, after.Memory.Hits, before.Memory.Hits)
 	assert.Positive(t, after.Memory.SizeByUsage[memory.Weights])
 }

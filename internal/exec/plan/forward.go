@@ -8,13 +8,7 @@ const leastLooks, looksInStep = 1 << 16, 32
 
 // ForwardCopies removes each copy of a whole temporary whose producers can write to the destination themselves.
 func (p *Program) ForwardCopies() {
-	type lifetime struct{ first, last int }
-	lifetimes := slices.Repeat([]lifetime{{first: len(p.Steps)}}, len(p.Buffers))
-	for i, s := range p.Steps {
-		for _, a := range s.Accesses {
-			lifetimes[a.Buffer] = lifetime{min(lifetimes[a.Buffer].first, i), i}
-		}
-	}
+	lifetimes := p.lives()
 	looks := leastLooks + looksInStep*len(p.Steps)
 	for i, s := range p.Steps {
 		if !s.IsTransfer || len(s.Accesses) != 2 {
@@ -54,6 +48,9 @@ func canForward(during []Step, dst Access, temporary int) bool {
 	var sweep int32
 	hasOneWriter, inPlace := true, false
 	for _, s := range during {
+		if s.Fence != nil { // the producers and the copy may not run equally often
+			return false
+		}
 		var result Access
 		for _, a := range s.Accesses {
 			if a.Buffer != temporary {

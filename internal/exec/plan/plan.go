@@ -2,11 +2,7 @@
 // Its functions are pure, and know buffers only by number.
 package plan
 
-import (
-	"slices"
-
-	"github.com/scoria-gpu/scoria/internal/mem/tile"
-)
+import "github.com/scoria-gpu/scoria/internal/mem/tile"
 
 // Granule is the alignment of every buffer and window.
 const Granule = 256
@@ -55,7 +51,8 @@ type Step struct {
 	// IsTransfer marks a copy of two accesses, the destination first, or a zeroing of one.
 	IsTransfer bool
 	// Work is its operations, as declared or estimated.
-	Work float64
+	Work  float64
+	Fence *Fence
 }
 
 // Buffer is what a plan needs to know of one.
@@ -109,6 +106,10 @@ type Segment struct {
 	Turns     []Turn
 	Uses      []Use
 	HasValues bool
+	// Share is how much of a submission its steps fill.
+	Share float64
+	// Branch is set if its last step is a look.
+	Branch *Branch
 }
 
 // HasBarrierBefore reports whether one stands before a turn.
@@ -125,6 +126,8 @@ type Layout struct {
 	Segments []Segment
 	// Need is the most bytes that are held at once.
 	Need int64
+	// Shares adds up those of the segments.
+	Shares float64
 
 	// Uses are those of all segments, which are held together unless the program is paged.
 	Uses       []Use
@@ -133,6 +136,11 @@ type Layout struct {
 	Paged bool
 	// Ring is the most room that homes take which do not always stay, and Traffic the bytes that one run of many moves.
 	Ring, Traffic int64
+}
+
+// IsLong reports whether a run may make more than one submission.
+func (l *Layout) IsLong() bool {
+	return len(l.Segments) > 1 || len(l.Segments) == 1 && l.Segments[0].Branch != nil
 }
 
 const (
@@ -159,21 +167,6 @@ func (p *Program) Levels(steps []Step) []int {
 		levels[i] = i
 	}
 	return levels
-}
-
-// schedule orders some steps, which start at a first, level by level, and adds them as short submissions.
-func (p *Program) schedule(l *Layout, first int, levels []int) {
-	turns, shares := make([]Turn, len(levels)), make([]float64, len(levels))
-	for i, level := range levels {
-		turns[i] = Turn{first + i, level}
-	}
-	slices.SortStableFunc(turns, func(a, b Turn) int { return a.Level - b.Level })
-	for i, t := range turns {
-		shares[i] = p.Share(&p.Steps[t.Step])
-	}
-	for _, count := range Batches(shares) {
-		l.Segments, turns = append(l.Segments, p.newSegment(l, turns[:count])), turns[count:]
-	}
 }
 
 func (p *Program) newSegment(l *Layout, turns []Turn) Segment {

@@ -15,16 +15,21 @@ func (p *Program) Demand() Demand {
 	d := Demand{levels: p.Levels(p.Steps), places: map[int]Place{}}
 	var lifetimes []Lifetime
 	var packed []int
+	loops := p.loops()
 	lifetimeOf := make([]int, len(p.Buffers)) // from 1; negative for any other buffer that is used
 	for i, level := range d.levels {
 		for _, a := range p.Steps[i].Accesses {
+			first, last := level, level
+			if loop := loops.passed(i, a.Buffer); loop != nil { // the next iteration may need it
+				first, last = d.levels[loop.first], d.levels[loop.last]
+			}
 			switch b := p.Buffers[a.Buffer]; {
 			case lifetimeOf[a.Buffer] > 0:
 				l := &lifetimes[lifetimeOf[a.Buffer]-1]
-				l.First, l.Last = min(l.First, level), max(l.Last, level)
+				l.First, l.Last = min(l.First, first), max(l.Last, last)
 			case lifetimeOf[a.Buffer] < 0:
 			case b.Temporary && b.Room <= p.LargestAllocation:
-				lifetimes, packed = append(lifetimes, Lifetime{b.Room, level, level}), append(packed, a.Buffer)
+				lifetimes, packed = append(lifetimes, Lifetime{b.Room, first, last}), append(packed, a.Buffer)
 				lifetimeOf[a.Buffer], d.Largest = len(lifetimes), max(d.Largest, b.Room)
 			case b.Temporary:
 				lifetimeOf[a.Buffer], d.Largest, d.Arenas = -1, max(d.Largest, b.Room), d.Arenas+b.Room
@@ -62,11 +67,11 @@ func (p *Program) Resident(d Demand) *Layout {
 		}
 	}
 	l.Homes, l.Uses = all.list, make([]Use, len(all.list))
-	p.schedule(l, 0, d.levels)
+	(&scheduler{Program: p, layout: l}).add(0, d.levels)
 	for _, s := range l.Segments {
 		for _, u := range s.Uses {
 			// A run of several submissions may stop before the one that overwrites.
-			if whole := &l.Uses[u.Home]; len(l.Segments) == 1 {
+			if whole := &l.Uses[u.Home]; !l.IsLong() {
 				*whole = u
 			} else {
 				*whole = Use{Home: u.Home, Writes: whole.Writes || u.Writes}

@@ -21,10 +21,10 @@ func (s stay) length() int { return max(s.end-s.first, 0) }
 
 // chooseStays decides after which uses a home leaves. It grants the stays that save most for the time that they
 // take, as long as there is room throughout. For a loop that is a fixed part: evicting the least recently used would move everything.
-func (p *Program) chooseStays(l *Layout, rooms []int64, room Paging) {
+func (p *Program) chooseStays(l *Layout, rooms []int64, room Paging, loops nesting) {
 	n := len(l.Segments)
 	load := newLoad(n)
-	stays := p.listStays(l, rooms, load)
+	stays := p.listStays(l, rooms, load, loops)
 	slices.SortStableFunc(stays, func(a, b stay) int { return cmp.Compare(a.length()*b.saves, b.length()*a.saves) })
 	kept := map[*Use]bool{} // those that find their home resident
 	for _, s := range stays {
@@ -41,7 +41,7 @@ func (p *Program) chooseStays(l *Layout, rooms []int64, room Paging) {
 }
 
 // listStays makes every use leave, and adds the room that it takes meanwhile to the load.
-func (p *Program) listStays(l *Layout, rooms []int64, load load) (stays []stay) {
+func (p *Program) listStays(l *Layout, rooms []int64, load load, loops nesting) (stays []stay) {
 	type visit struct {
 		use     *Use
 		segment int
@@ -64,7 +64,7 @@ func (p *Program) listStays(l *Layout, rooms []int64, load load) (stays []stay) 
 				gone = min(gone, v.segment+inFlight-1)
 			}
 			load.add(v.segment, gone, rooms[home])
-			if v.use.Leaves = true; i+1 < len(all) || !isTemporary {
+			if v.use.Leaves = true; i+1 < len(all) || !isTemporary || loops.carry(&l.Segments[v.segment], l.Homes[home].Buffer) {
 				s := stay{from: v.use, to: next.use, first: gone, end: next.segment, saves: 1}
 				if next.use.Writes && !next.use.Overwrites {
 					s.saves = 2

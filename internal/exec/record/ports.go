@@ -34,10 +34,19 @@ func (r *Recorder) zeroUnwritten(outputs []memory.Range) {
 	for _, output := range outputs {
 		written[output.Buffer] = nil
 	}
+	regions := 0 // that are open
 	for _, s := range r.steps {
+		if s.IsFence() && s.Fence.Ends {
+			regions--
+		} else if s.IsFence() {
+			regions++
+		}
 		for _, o := range s.Operands {
 			b := (*memory.Buffer)(o.Of)
 			if views, isOutput := written[b]; isOutput && o.Writes {
+				if regions > 0 { // the step may be skipped
+					o.Offset, o.Size = 0, 0
+				}
 				written[b] = append(views, memory.Range{Buffer: b, Offset: o.Offset, Size: o.Size})
 			}
 		}

@@ -101,7 +101,7 @@ func (r *Run) awaitLease(ctx context.Context, mayMakeOwn bool) error {
 	case a.leased:
 		r.lease, r.arenas = ownArenas, nil
 	default:
-		r.lease, r.arenas, a.leased, a.forLong = sharedArenas, a.buffers, true, len(l.Segments) > 1 || r.claim.Cold
+		r.lease, r.arenas, a.leased, a.forLong = sharedArenas, a.buffers, true, l.IsLong() || r.claim.Cold
 		if a.forLong {
 			e.mu.Broadcast()
 		}

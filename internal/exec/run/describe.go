@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 )
 
 // Description mirrors pipeline.Plan.
@@ -30,7 +32,7 @@ func (p *Program) Describe() (Description, error) {
 		defer e.unlock()
 		l.letGo()
 	}()
-	d := Description{Steps: len(l.Steps), Submissions: len(l.Segments), Paged: l.Paged}
+	d := Description{Steps: l.CountSteps(), Submissions: len(l.Segments), Paged: l.Paged}
 	for _, size := range l.ArenaSizes {
 		d.ArenaBytes += size
 	}
@@ -45,16 +47,45 @@ func (p *Program) Describe() (Description, error) {
 	var listing strings.Builder
 	for i, s := range l.Segments {
 		fmt.Fprintf(&listing, "submission %d\n", i+1)
-		for n, t := range s.Turns {
+		for n := range s.Turns {
 			if s.HasBarrierBefore(n) {
 				d.Barriers++
-				listing.WriteString("  barrier\n")
 			}
-			fmt.Fprintf(&listing, "    %s\n", l.describe(t.Step))
 		}
+		l.list(&listing, &s)
 	}
 	d.Listing = listing.String()
 	return d, nil
+}
+
+// list names each step of a segment once, however many iterations that holds.
+func (c *cut) list(to *strings.Builder, s *plan.Segment) {
+	times := map[int]int{}
+	for _, t := range s.Turns {
+		times[t.Step]++
+	}
+	for n, t := range s.Turns {
+		if times[t.Step] == 0 {
+			continue
+		}
+		if s.HasBarrierBefore(n) {
+			to.WriteString("  barrier\n")
+		}
+		if fmt.Fprintf(to, "    %s", c.describe(t.Step)); times[t.Step] > 1 {
+			fmt.Fprintf(to, " (%d times)", times[t.Step])
+		}
+		to.WriteByte('\n')
+		delete(times, t.Step)
+	}
+	switch b := s.Branch; {
+	case b == nil:
+	case b.Laps > 0:
+		fmt.Fprintf(to, "  unless that is zero, back to submission %d, for at most %d laps\n", b.To+1, b.Laps)
+	case b.Negated:
+		fmt.Fprintf(to, "  unless that is zero, on past submission %d\n", b.To)
+	default:
+		fmt.Fprintf(to, "  if that is zero, on past submission %d\n", b.To)
+	}
 }
 
 func (p *Program) checkOpen() (*reach, error) {

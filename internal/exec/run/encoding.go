@@ -29,6 +29,7 @@ type encoding struct {
 	of        *plan.Segment // nil unless it is valid
 	regions   []hal.Region  // of the segment's uses
 	slot      mem.Slot      // its own copy of the values
+	asked     *look         // what a run has yet to read from the slot
 	timer     hal.Timer     // only while tracing
 	submitted time.Time
 	done      hal.Stamp
@@ -59,6 +60,9 @@ func (r *Run) encoded(ctx context.Context) (e *encoding, err error) {
 		return nil, err
 	} else if !ready {
 		err = driver.Wait(ctx, e.done)
+	}
+	if err == nil && r.layout.hasRegions {
+		err = r.program.engine.answerBeforeReuse(e)
 	}
 	if err == nil && !ready && !r.matches(e, s) {
 		err = r.encode(ctx, e, s)
@@ -131,8 +135,12 @@ func (r *Run) returnEncoding(e *encoding, done hal.Stamp) {
 	submitted := done != hal.Stamp{}
 	if e.taken, e.done = false, e.done.Join(done); submitted {
 		p.recent.add(done)
-		if engine.scheduler.recent.add(done); r.next == 0 {
+		engine.scheduler.stats.Submissions++
+		if engine.scheduler.recent.add(done); r.started.IsZero() {
 			r.noteStart(e.submitted)
+		}
+		if e.of.Branch != nil {
+			r.ask(e)
 		}
 	}
 	switch {
@@ -147,7 +155,7 @@ func (r *Run) returnEncoding(e *encoding, done hal.Stamp) {
 func (r *Run) encode(ctx context.Context, e *encoding, s *plan.Segment) (err error) {
 	p, l := r.program, r.layout
 	e.of = nil
-	if s.HasValues && e.slot == (mem.Slot{}) {
+	if (s.HasValues || s.Branch != nil) && e.slot == (mem.Slot{}) {
 		if err = r.provideSlot(ctx, e); err != nil {
 			return err
 		}
@@ -175,7 +183,11 @@ func (r *Run) encode(ctx context.Context, e *encoding, s *plan.Segment) (err err
 			regions = append(regions, r.regionOf(b, e))
 		}
 		e.commands.Label(l.describe(t.Step))
-		l.recorded[l.Steps[t.Step].Origin].encode(e.commands, regions)
+		if step := &l.Steps[t.Step]; step.Fence != nil {
+			e.commands.Copy(r.lookRegion(e, regions[0].Size), regions[0])
+		} else {
+			l.recorded[step.Origin].encode(e.commands, regions)
+		}
 	}
 	if e.timer != nil {
 		e.commands.Mark(e.timer, len(s.Turns))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/exec/compile"
+	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/internal/mem/residency"
 )
@@ -183,12 +184,9 @@ func (p *Program) LearnFrom(elapsed time.Duration) {
 	p.engine.mu.Lock()
 	defer p.engine.unlock()
 	l := p.layout
-	if l == nil || l.Paged || len(l.Segments) == len(l.Steps) || elapsed < longSubmission*time.Duration(len(l.Segments)) {
+	if l == nil || l.Paged || !slices.ContainsFunc(l.Segments, func(s plan.Segment) bool { return len(s.Turns) > 1 }) ||
+		elapsed < longSubmission*time.Duration(len(l.Segments)) {
 		return
 	}
-	var shares float64
-	for i := range l.Steps {
-		shares += l.Share(&l.Steps[i])
-	}
-	p.slowness, l.outdated = max(l.Slowness, 1)*float64(elapsed)/float64(shortSubmission)/shares, true
+	p.slowness, l.outdated = max(l.Slowness, 1)*float64(elapsed)/float64(shortSubmission)/l.Shares, true
 }

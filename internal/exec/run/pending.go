@@ -20,6 +20,7 @@ type Pending struct {
 	timing  *timing
 	// aloneSince is when a run began that has the device to itself.
 	aloneSince time.Time
+	passes     float64
 }
 
 // Wait returns when the run has finished and its outputs are in their slices.
@@ -69,7 +70,7 @@ func (p Pending) Finish(ctx context.Context) error {
 	}
 	if !p.aloneSince.IsZero() {
 		if elapsed := clock.Since(p.aloneSince); elapsed > longSubmission {
-			p.program.LearnFrom(elapsed)
+			p.program.LearnFrom(time.Duration(float64(elapsed) / p.passes))
 		}
 	}
 	return nil

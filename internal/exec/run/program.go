@@ -26,7 +26,7 @@ type Step struct {
 	Work     int64 // as declared
 	Label    string
 	Operands []Operand
-	Fence    *Fence
+	Fence    *plan.Fence
 }
 
 // Operand is an access whose buffer has no number yet.
@@ -40,6 +40,8 @@ func (s *Step) Name() string {
 	switch {
 	case s.Kernel != nil:
 		return s.Kernel.Name()
+	case s.IsFence():
+		return "look"
 	case len(s.Operands) == 2:
 		return "copy"
 	}
@@ -99,9 +101,10 @@ type input struct {
 // cut is a recording within one limit.
 type cut struct {
 	plan.Program
-	recorded  []Step
-	resources []resource
-	numbers   map[*mem.Buffer]int
+	recorded   []Step
+	resources  []resource
+	numbers    map[*mem.Buffer]int
+	hasRegions bool
 }
 
 // Program is what pipeline.Program is made of.
@@ -140,9 +143,12 @@ func (e *Engine) NewProgram(r Recording) (*Program, error) {
 		}
 	}
 	for i := range p.whole.Steps {
-		if s := &p.whole.Steps[i]; r.Steps[s.Origin].Indirect && p.whole.resources[s.Accesses[len(s.Accesses)-1].Buffer].role == value {
+		if s := &p.whole.Steps[i]; p.whole.recorded[s.Origin].Indirect && p.whole.resources[s.Accesses[len(s.Accesses)-1].Buffer].role == value {
 			p.countedByHost = append(p.countedByHost, s)
 		}
+	}
+	if err := p.gateRegions(p.whole); err != nil {
+		return nil, err
 	}
 	p.reach = p.reachWith(&reach{}, p.whole)
 	return p, nil
@@ -164,7 +170,10 @@ func (p *Program) newCut(recorded []Step, limit plan.Limit) (*cut, error) {
 			accesses[j], accesses[j].Buffer = o.Access, number
 			c.resources[number].written = c.resources[number].written || o.Writes
 		}
-		c.Steps[i] = plan.Step{Accesses: accesses, Origin: i, IsTransfer: s.Kernel == nil, Work: s.estimatedWork()}
+		c.Steps[i] = plan.Step{Accesses: accesses, Origin: i, IsTransfer: s.Kernel == nil && !s.IsFence(), Work: s.estimatedWork(), Fence: s.Fence}
+	}
+	if err := c.settleRegions(); err != nil {
+		return nil, err
 	}
 	c.ForwardCopies()
 	return c, c.CutTransfers(limit)
@@ -339,7 +348,7 @@ func (p *Program) reachWith(old *reach, c *cut) *reach {
 			if a.Writes {
 				bytes, r.writesShared = &r.touches[*at-1].Written, true
 			}
-			*bytes = bytes.Join(mem.Interval{First: a.Offset, End: a.Offset + a.Size})
+			*bytes = bytes.Join(mem.Interval{First: a.Offset, End: min(a.Offset+a.Size, res.buffer.Size())}) // a gated copy binds whole words
 		}
 	}
 	if slices.Equal(r.touches, old.touches) {

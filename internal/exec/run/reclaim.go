@@ -67,6 +67,7 @@ func (e *Engine) freeCommands(old *encoding) {
 
 func (e *Engine) freeSlot(old *encoding) {
 	if old.slot != (mem.Slot{}) {
+		old.answerForGood()
 		old.slot.Release()
 		old.slot, old.of = mem.Slot{}, nil
 		e.encodings.slots--
@@ -85,7 +86,7 @@ func (r *Run) provideSlot(ctx context.Context, taken *encoding) error {
 		var slot mem.Slot
 		released := all.slotsReleased
 		all.slots++
-		err := e.mu.Outside(func() (err error) { slot, err = r.claim.NewSlot(ctx, r.program.valueBytes); return err })
+		err := e.mu.Outside(func() (err error) { slot, err = r.claim.NewSlot(ctx, r.program.slotBytes()); return err })
 		if taken.slot = slot; err == nil {
 			return nil
 		}

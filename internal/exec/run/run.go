@@ -48,6 +48,8 @@ type Run struct {
 	tracing *Tracing
 
 	next       int // the segment to submit
+	branching  branching
+	shares     float64 // of the segments that were submitted
 	holding    bool
 	uses       []mem.Use
 	usesOf     *layout      // a resident one, whose uses they still are
@@ -121,7 +123,7 @@ func (r *Run) Start(ctx context.Context, waits bool) (pending Pending, err error
 	case err == nil:
 		// The time of a run that waits for an app says nothing about its steps.
 		if pending.done = r.done; r.alone && !r.semaphores.any() {
-			pending.aloneSince = r.started
+			pending.aloneSince, pending.passes = r.started, r.passes()
 		}
 	case errors.Is(err, ctx.Err()):
 		return Pending{Started: true}, err // nothing that others can see has changed
@@ -195,12 +197,14 @@ func (r *Run) prepare(ctx context.Context, room residency.Room) (err error) {
 	return err
 }
 
-func (r *Run) isUnfinished() bool { return r.next < len(r.layout.Segments) }
+func (r *Run) isUnfinished() bool {
+	return r.next < len(r.layout.Segments) || r.branching.undecided != nil
+}
 
 // finish makes the submissions after the first. After an error it may be called again.
 func (r *Run) finish(ctx context.Context) error {
 	for r.isUnfinished() {
-		if err := Insist(ctx, func() error { return r.submitNext(ctx) }); err != nil {
+		if err := Insist(ctx, func() error { return r.advance(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -212,6 +216,21 @@ func (r *Run) finish(ctx context.Context) error {
 		r.done = r.done.Join(done)
 		return err
 	})
+}
+
+// passes is how many times over the run has done the work of its layout, and at least once.
+func (r *Run) passes() float64 {
+	if r.shares <= r.layout.Shares {
+		return 1
+	}
+	return r.shares / r.layout.Shares
+}
+
+func (r *Run) advance(ctx context.Context) error {
+	if r.branching.undecided != nil {
+		return r.decide(ctx)
+	}
+	return r.submitNext(ctx)
 }
 
 // rest is the submissions of a run that go on after its caller has returned.
@@ -273,6 +292,7 @@ func (r *Run) reset() {
 		clear(r.bound)
 	}
 	r.args, r.semaphores.waits.all, r.semaphores.signals.all = r.args[:0], r.semaphores.waits.all[:0], r.semaphores.signals.all[:0]
-	r.timing, r.mailbox, r.claimed, r.holding, r.next = nil, nil, false, false, 0
+	r.timing, r.mailbox, r.claimed, r.holding, r.next, r.shares = nil, nil, false, false, 0, 0
+	r.branching.reset()
 	r.started, r.after, r.done = time.Time{}, hal.Stamp{}, hal.Stamp{}
 }

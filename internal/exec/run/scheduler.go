@@ -33,6 +33,7 @@ type Stats struct {
 	Waiting, InFlight int
 	Finished          int64
 	Queued            time.Duration
+	Submissions       int64
 }
 
 // takeTurn must be followed by endTurn, unless it fails.

@@ -112,7 +112,7 @@ func (r *Run) submitNext(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(l.Segments) > 1 {
+	if l.IsLong() {
 		if err = e.takeTurn(ctx); err == nil {
 			defer e.endTurn()
 		}
@@ -126,6 +126,7 @@ func (r *Run) submitNext(ctx context.Context) error {
 	if r.returnEncoding(encoding, done); err != nil {
 		return err
 	}
+	r.shares, r.branching.undecided = r.shares+l.Segments[r.next].Share, l.Segments[r.next].Branch
 	if r.done, r.next = r.done.Join(done), r.next+1; l.Paged {
 		r.claim.Release(true)
 		r.holding = false
@@ -156,7 +157,7 @@ func (r *Run) hold(ctx context.Context) (err error) {
 	l := r.layout
 	planned, terms := l.Uses, mem.Terms{Need: l.Need, Last: true}
 	if l.Paged {
-		planned, terms.Paging, terms.Last = l.Segments[r.next].Uses, &l.paging, r.next == len(l.Segments)-1
+		planned, terms.Paging, terms.Last = l.Segments[r.next].Uses, &l.paging, r.next == len(l.Segments)-1 && l.Segments[r.next].Branch == nil
 	}
 	if r.usesOf == l {
 		for _, home := range l.varying {
