@@ -27,11 +27,7 @@ func (p *Program) Describe() (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	defer func() {
-		e.mu.Lock()
-		defer e.unlock()
-		l.letGo()
-	}()
+	defer l.lockAndLetGo()
 	d := Description{Steps: l.CountSteps(), Submissions: len(l.Segments), Paged: l.Paged}
 	for _, size := range l.ArenaSizes {
 		d.ArenaBytes += size

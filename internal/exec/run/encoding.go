@@ -27,6 +27,7 @@ type encoding struct {
 
 	commands  hal.Commands  // nil until it is encoded
 	of        *plan.Segment // nil unless it is valid
+	kernelsOf *cut          // which keeps their pipelines for as long as the commands may run
 	regions   []hal.Region  // of the segment's uses
 	slot      mem.Slot      // its own copy of the values
 	asked     *look         // what a run has yet to read from the slot
@@ -154,7 +155,7 @@ func (r *Run) returnEncoding(e *encoding, done hal.Stamp) {
 
 func (r *Run) encode(ctx context.Context, e *encoding, s *plan.Segment) (err error) {
 	p, l := r.program, r.layout
-	e.of = nil
+	e.of, e.kernelsOf = nil, l.cut
 	if (s.HasValues || s.Branch != nil) && e.slot == (mem.Slot{}) {
 		if err = r.provideSlot(ctx, e); err != nil {
 			return err

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -17,13 +18,13 @@ import (
 // It outlives its place in the program until the last run that uses it has been submitted.
 type layout struct {
 	draft
-	program   *Program
+	engine    *Engine
 	room      residency.Room
 	arguments []int64
 	reach     *reach
 	// temporaries are by resource. Each has a buffer of its own, which can be spilled.
 	temporaries map[int]*mem.Buffer
-	paging      mem.Paging
+	paging      *mem.Paging // apart, since memory remembers it for longer than the layout lasts
 	// varying are the homes whose buffers differ from run to run: arenas, and whole arguments.
 	varying []int
 	// proven says that the driver has given the room of the largest segment.
@@ -31,9 +32,11 @@ type layout struct {
 
 	// The rest is guarded by the engine's monitor.
 	encodings []encodings // of each segment, or if those are many, one list for all
-	users     int
-	leased    bool // the temporaries are a run's
+	users     int         // the program is one while the layout is its own
+	leased    bool        // the temporaries are a run's
 	outdated  bool
+	// whenDropped lets it go if its program is collected without a Close. So it must not lead to that.
+	whenDropped runtime.Cleanup
 }
 
 // suits is lenient about a paged layout, because the driver's budget drifts all the time.
@@ -81,10 +84,10 @@ func (p *Program) useLayout(ctx context.Context, room residency.Room, arguments 
 	if err != nil {
 		return nil, err
 	}
-	if p.reach = p.reachWith(p.reach, l.cut); !p.closed && !e.closed {
-		p.layout = l
+	if p.reach, l.users = p.reachWith(p.reach, l.cut), 1; !p.closed && !e.closed {
+		p.layout, l.users, l.whenDropped = l, 2, runtime.AddCleanup(p, (*layout).lockAndLetGo, l)
 	}
-	l.reach, l.users, e.layouts[l] = p.reach, 1, struct{}{}
+	l.reach, e.layouts[l] = p.reach, struct{}{}
 	e.arenas.claim(l.ArenaSizes)
 	return l, nil
 }
@@ -103,7 +106,7 @@ func (pl planner) newLayoutUnlocked(ctx context.Context, again bool) (*layout, e
 	if err := compile.All(ctx, d.kernels); err != nil { // a body given to Split may have chosen another kernel
 		return nil, err
 	}
-	l := &layout{draft: d, program: pl.Program, room: pl.room, arguments: pl.arguments, paging: mem.Paging{Ring: d.Ring}}
+	l := &layout{draft: d, engine: e, room: pl.room, arguments: pl.arguments, paging: &mem.Paging{Ring: d.Ring}}
 	if l.encodings = make([]encodings, 1); len(l.Segments) <= maxSegmentsKeptEncoded {
 		l.encodings = make([]encodings, len(l.Segments))
 	}
@@ -131,7 +134,7 @@ func (l *layout) makeTemporaries() error {
 		if !l.Paged || res.role != temporary || l.temporaries[h.Buffer] != nil {
 			continue
 		}
-		b, err := l.program.engine.memory.NewBuffer(res.buffer.Size(), mem.Options{Usage: res.buffer.Usage(), Label: "a temporary", Uninitialized: true, HostWriteOnly: true})
+		b, err := l.engine.memory.NewBuffer(res.buffer.Size(), mem.Options{Usage: res.buffer.Usage(), Label: "a temporary", Uninitialized: true, HostWriteOnly: true})
 		if err != nil {
 			for _, made := range l.temporaries {
 				discard(made)
@@ -148,20 +151,27 @@ func (l *layout) makeTemporaries() error {
 
 func (p *Program) dropLayout() {
 	if l := p.layout; l != nil {
-		p.layout, l.users = nil, l.users+1
+		l.whenDropped.Stop()
+		p.layout = nil
 		l.letGo()
 	}
 }
 
 func (l *layout) letGo() {
-	if l.users--; l.users == 0 && l.program.layout != l {
+	if l.users--; l.users == 0 {
 		l.free()
-		l.program.engine.freeRetired()
+		l.engine.freeRetired()
 	}
 }
 
+func (l *layout) lockAndLetGo() {
+	l.engine.mu.Lock()
+	defer l.engine.unlock()
+	l.letGo()
+}
+
 func (l *layout) free() {
-	e := l.program.engine
+	e := l.engine
 	if _, open := e.layouts[l]; !open {
 		return
 	}

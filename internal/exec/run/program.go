@@ -116,7 +116,7 @@ type Program struct {
 	valueBytes int64
 	// countedByHost are the indirect steps whose counts are in a Binding.
 	countedByHost []*plan.Step
-	mailboxes     mailboxes
+	mailboxes     *mailboxes // apart, since the engine knows those that are open
 
 	// The rest is guarded by the engine's monitor.
 	reach    *reach
@@ -130,8 +130,7 @@ type Program struct {
 
 // NewProgram compiles nothing and takes no memory, so its result needs no Close until it has run.
 func (e *Engine) NewProgram(r Recording) (*Program, error) {
-	p := &Program{engine: e, within: r.Within}
-	p.mailboxes.engine, p.mailboxes.ports, p.mailboxes.numbers = e, r.Ports, map[*Port]int{}
+	p := &Program{engine: e, within: r.Within, mailboxes: &mailboxes{engine: e, ports: r.Ports, numbers: map[*Port]int{}}}
 	var err error
 	if p.whole, err = p.newCut(r.Steps, e.DeviceLimit()); err != nil {
 		return nil, err

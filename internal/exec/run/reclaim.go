@@ -62,7 +62,7 @@ func (e *Engine) freeCommands(old *encoding) {
 		old.commands.Free()
 	}
 	e.encodings.steps -= old.steps
-	old.commands, old.steps, old.of = nil, 0, nil
+	old.commands, old.steps, old.of, old.kernelsOf = nil, 0, nil, nil
 }
 
 func (e *Engine) freeSlot(old *encoding) {

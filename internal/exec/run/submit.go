@@ -94,7 +94,7 @@ func (r *Run) prove(ctx context.Context) error {
 		defer discard(b)
 		uses = append(uses, mem.Use{Buffer: b})
 	}
-	_, err := r.claim.Hold(ctx, uses, mem.Terms{Need: l.Need, Paging: &l.paging})
+	_, err := r.claim.Hold(ctx, uses, mem.Terms{Need: l.Need, Paging: l.paging})
 	r.claim.Release(false)
 	l.proven.Store(err == nil)
 	return err
@@ -157,7 +157,7 @@ func (r *Run) hold(ctx context.Context) (err error) {
 	l := r.layout
 	planned, terms := l.Uses, mem.Terms{Need: l.Need, Last: true}
 	if l.Paged {
-		planned, terms.Paging, terms.Last = l.Segments[r.next].Uses, &l.paging, r.next == len(l.Segments)-1 && l.Segments[r.next].Branch == nil
+		planned, terms.Paging, terms.Last = l.Segments[r.next].Uses, l.paging, r.next == len(l.Segments)-1 && l.Segments[r.next].Branch == nil
 	}
 	if r.usesOf == l {
 		for _, home := range l.varying {
