@@ -16,6 +16,7 @@ var linkMakers = []func(*chain) link{
 
 var allLinkMakers = append([]func(*chain) link{
 	intoLink(linkMakers...), intoLink(elementLinkMakers...), intoLink(elementLinkMakers...), updateLink, updateLink,
+	regionLink, regionLink,
 }, linkMakers...)
 
 // elementLinkMakers give the results that Into computes again in their destination.
