@@ -72,7 +72,7 @@ func (m *Manager) compact(ctx context.Context, newcomer *extent, limit int64) (b
 		err = m.loadPacked(ctx, bins)
 	}
 	for _, e := range moving {
-		if b := e.owner; e.span != nil && !e.isWindow() && !b.moving && b.backing.source == nil && b.backing.exists() {
+		if b := e.owner; e.span != nil && !e.blank && !e.isWindow() && !b.moving && b.backing.source == nil && b.backing.exists() {
 			b.dropBacking()
 			e.dirty = true
 		}
