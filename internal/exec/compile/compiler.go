@@ -3,6 +3,7 @@ package compile
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/guard"
@@ -27,9 +28,10 @@ type Compiler struct {
 	compiled func(kernel string, start time.Time)
 	guard    *guard.Guard
 
-	kernels kernelSet
-	cache   pipelineCache
-	choices choices
+	kernels   kernelSet
+	generated sync.Map // by form
+	cache     pipelineCache
+	choices   choices
 }
 
 // New reads the disk cache.

@@ -136,7 +136,11 @@ func (r *Recorder) Dispatch(kernel *compile.Kernel, grid Grid, params any, buffe
 	if r.Fail(kernel.CheckParams(params)) {
 		return
 	}
-	s := run.Step{Kernel: kernel, Push: kernel.PushConstants(params), Indirect: grid.IsIndirect, Work: grid.Work}
+	r.dispatch(run.Step{Kernel: kernel, Push: kernel.PushConstants(params), Indirect: grid.IsIndirect, Work: grid.Work}, grid, buffers)
+}
+
+func (r *Recorder) dispatch(s run.Step, grid Grid, buffers []memory.View) {
+	kernel := s.Kernel
 	var err error
 	if !s.Indirect {
 		if s.Groups, err = kernel.Workgroups(grid.Counts, grid.IsItems); r.Fail(err) {

@@ -9,7 +9,6 @@ import (
 const (
 	opExecutionModeID, localSizeIDMode = 331, 38
 	opSpecConstantOp                   = 52
-	opCompositeExtract                 = 81
 	// maxVisits is far above what real constants and types take, and stops those that never end.
 	maxVisits = 1 << 20
 	maxDepth  = 256

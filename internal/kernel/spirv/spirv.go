@@ -207,7 +207,6 @@ func (p *parser) index(m *Module) {
 
 // testsFolding finds a use of the index header's constant, which a module that only includes the header lacks.
 func (p *parser) testsFolding(in instruction) bool {
-	const foldsID, opBranchConditional = 23552, 250
 	var condition uint32
 	if in.op == opBranchConditional {
 		condition = firstOr0(in.operands)

@@ -1,0 +1,31 @@
+package record
+
+import (
+	"encoding/binary"
+
+	"github.com/scoria-gpu/scoria/internal/exec/run"
+	"github.com/scoria-gpu/scoria/internal/kernel/ir"
+	"github.com/scoria-gpu/scoria/memory"
+)
+
+// NewParams returns room for the push constants of a generated kernel.
+func (r *Recorder) NewParams() ir.Params {
+	room := r.engine.Info().Limits.PushConstantBytes / 4
+	return ir.Params{Words: make([]uint32, 0, min(room, 16)), Room: room}
+}
+
+// DispatchForm records so many workgroups of a generated kernel. Work is as in a Grid.
+func (r *Recorder) DispatchForm(form ir.Form, groups int, work int64, params ir.Params, buffers ...memory.View) {
+	if r.Err() != nil {
+		return
+	}
+	kernel, err := r.engine.Compiler().Generated(form)
+	if r.Fail(err) {
+		return
+	}
+	push := make([]byte, 0, kernel.Module().PushBytes)
+	for _, word := range params.Words[:min(cap(push)/4, len(params.Words))] {
+		push = binary.LittleEndian.AppendUint32(push, word)
+	}
+	r.dispatch(run.Step{Kernel: kernel, Push: push, Work: work}, Grid{Counts: [3]int{groups, 1, 1}}, buffers)
+}

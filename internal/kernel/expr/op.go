@@ -1,0 +1,185 @@
+package expr
+
+import (
+	"github.com/scoria-gpu/scoria/internal/kernel/dtype"
+	"github.com/scoria-gpu/scoria/internal/kernel/ir"
+)
+
+// Op is an operation on elements.
+type Op uint8
+
+// The operations. Package ops documents what each gives.
+const (
+	Load     Op = iota
+	Index       // the place of the element in an operand that has no memory, as a U32 or U64
+	Constant    // a value from the host, which may differ from one recording to the next
+	Literal     // one that never does
+	Param       // a Constant that Encode has made a push constant
+
+	Cast
+	Bitcast
+	Select // by a first argument of any integer type or Bool
+
+	Neg
+	Abs
+	Sign
+	Floor
+	Ceil
+	Round
+	IsFinite
+	Not
+	Affine
+	ReLU
+	Sqrt
+	Rsqrt
+	Exp
+	Log
+	Sin
+	Cos
+	Tanh
+	Sigmoid
+	GELU
+	GELUTanh
+	SiLU
+
+	Add
+	Sub
+	Mul
+	Div
+	Remainder
+	Pow
+	Minimum
+	Maximum
+	And
+	Or
+	Xor
+	ShiftLeft
+	ShiftRight
+	Equal
+	NotEqual
+	Less
+	LessEqual
+
+	opCount
+)
+
+// domain is a set of types.
+type domain uint8
+
+const (
+	floats domain = 1 << iota
+	integers
+	bools
+	numbers = floats | integers
+	bits    = integers | bools
+	all     = numbers | bools
+)
+
+type (
+	value = ir.Value
+	n     = ir.N
+)
+
+// operation computes on numbers of one type, through the one function that it has.
+type operation struct {
+	takes domain
+	// cost is about its instructions for each f32.
+	cost    int
+	isCurve bool
+	unary   func(x value) value
+	binary  func(a, b value) value
+	ternary func(a, b, c value) value
+	// shift also gets the width of the type.
+	shift func(a, count value, width int) value
+}
+
+var operations = [opCount]operation{
+	Cast: {takes: all, cost: 4}, Bitcast: {takes: all}, Select: {takes: all, cost: 2},
+
+	Neg:      {takes: numbers, cost: 1, unary: negated},
+	Abs:      {takes: numbers, cost: 1, unary: magnitude},
+	Sign:     {takes: numbers, cost: 4, unary: sign},
+	Floor:    {takes: floats, cost: 1, unary: value.Floor},
+	Ceil:     {takes: floats, cost: 1, unary: value.Ceil},
+	Round:    {takes: floats, cost: 1, unary: value.RoundEven},
+	IsFinite: {takes: floats, cost: 2, unary: isFinite},
+	Not:      {takes: bits, cost: 1, unary: value.Not},
+	Affine:   {takes: floats, cost: 1, ternary: func(x, scale, shift value) value { return x.MulAdd(scale, shift) }},
+	ReLU:     {takes: floats, cost: 2, isCurve: true, unary: relu},
+	Sqrt:     {takes: floats, cost: 12, isCurve: true, unary: squareRoot},
+	Rsqrt:    {takes: floats, cost: 12, isCurve: true, unary: inverseRoot},
+	Exp:      {takes: floats, cost: 10, isCurve: true, unary: exponential},
+	Log:      {takes: floats, cost: 12, isCurve: true, unary: logarithm},
+	Sin:      {takes: floats, cost: 90, isCurve: true, unary: sine},
+	Cos:      {takes: floats, cost: 80, isCurve: true, unary: cosine},
+	Tanh:     {takes: floats, cost: 30, isCurve: true, unary: hyperbolicTangent},
+	Sigmoid:  {takes: floats, cost: 12, isCurve: true, unary: sigmoid},
+	GELU:     {takes: floats, cost: 25, isCurve: true, unary: gelu},
+	GELUTanh: {takes: floats, cost: 18, isCurve: true, unary: geluByTanh},
+	SiLU:     {takes: floats, cost: 14, isCurve: true, unary: silu},
+
+	Add:        {takes: numbers, cost: 1, binary: func(a, b value) value { return a.Add(b) }},
+	Sub:        {takes: numbers, cost: 1, binary: func(a, b value) value { return a.Sub(b) }},
+	Mul:        {takes: numbers, cost: 1, binary: func(a, b value) value { return a.Mul(b) }},
+	Div:        {takes: numbers, cost: 12, binary: quotient},
+	Remainder:  {takes: integers, cost: 20, binary: remainder},
+	Pow:        {takes: floats, cost: 50, isCurve: true, binary: power},
+	Minimum:    {takes: all, cost: 4, binary: Lesser},
+	Maximum:    {takes: all, cost: 4, binary: Greater},
+	And:        {takes: bits, cost: 1, binary: func(a, b value) value { return a.And(b) }},
+	Or:         {takes: bits, cost: 1, binary: func(a, b value) value { return a.Or(b) }},
+	Xor:        {takes: bits, cost: 1, binary: func(a, b value) value { return a.Xor(b) }},
+	ShiftLeft:  {takes: integers, cost: 3, shift: shiftedLeft},
+	ShiftRight: {takes: integers, cost: 3, shift: shiftedRight},
+	Equal:      {takes: all, cost: 2, binary: func(a, b value) value { return a.Equal(b) }},
+	NotEqual:   {takes: all, cost: 2, binary: func(a, b value) value { return a.NotEqual(b) }},
+	Less:       {takes: all, cost: 2, binary: func(a, b value) value { return ordered(a).Less(ordered(b)) }},
+	LessEqual:  {takes: all, cost: 2, binary: func(a, b value) value { return ordered(a).LessEqual(ordered(b)) }},
+}
+
+// Arity counts the arguments.
+func (op Op) Arity() int {
+	switch o := &operations[op]; {
+	case op < Cast:
+		return 0
+	case op == Select || o.ternary != nil:
+		return 3
+	case o.binary != nil || o.shift != nil:
+		return 2
+	}
+	return 1
+}
+
+// Cost estimates the instructions for each element.
+func (op Op) Cost() int { return operations[op].cost }
+
+// Takes reports whether the operation is defined on a type.
+func (op Op) Takes(t dtype.Type) bool {
+	takes := operations[op].takes
+	return t.IsFloat() && takes&floats != 0 || t.IsInteger() && takes&integers != 0 || t == dtype.Bool && takes&bools != 0
+}
+
+// compute takes and gives raw elements, of the first argument's type and the result's.
+func (op Op) compute(from, to dtype.Type, args [3]value) value {
+	switch op {
+	case Cast:
+		return cast(args[0], from, to)
+	case Bitcast:
+		return args[0]
+	case Select:
+		return ir.Where(args[0].NotEqual(n(0)), args[1], args[2])
+	}
+	for i := range op.Arity() {
+		args[i] = Number(args[i], from)
+	}
+	switch o := &operations[op]; {
+	case o.unary != nil:
+		return Raw(o.unary(args[0]), to)
+	case o.binary != nil:
+		return Raw(o.binary(args[0], args[1]), to)
+	case o.shift != nil:
+		return Raw(o.shift(args[0], args[1], from.Bits()), to)
+	default:
+		return Raw(o.ternary(args[0], args[1], args[2]), to)
+	}
+}
