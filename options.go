@@ -63,6 +63,12 @@ func WithoutOnDemand() Option {
 	return func(s *engine.Config) { s.Run.NoOnDemand = true }
 }
 
+// WithoutFusion makes each operation a step of its own, and keeps the steps whose results nothing reads.
+// It is for seeing the time of each in a profile, and for ruling fusion out as the cause of a fault.
+func WithoutFusion() Option {
+	return func(s *engine.Config) { s.Run.NoFusion = true }
+}
+
 // WithLogger gives a service what is worth knowing of a device: spills, paged and repeated planning and
 // compilations at the Info level, and as errors, the loss of the device and a run that failed with nobody waiting.
 // Its handler must not call the device. Without it nothing is logged.

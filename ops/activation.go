@@ -1,6 +1,10 @@
 package ops
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/scoria-gpu/scoria/internal/kernel/expr"
+)
 
 // Activation is a function of one element that a product can apply to its result.
 type Activation uint8
@@ -13,6 +17,9 @@ const (
 	GELUTanh // its approximation by tanh
 	SiLU
 )
+
+// op is for all but Identity.
+func (a Activation) op() expr.Op { return expr.Activations[a] }
 
 func (a Activation) check() error {
 	if a > SiLU {

@@ -104,7 +104,7 @@ func unaryLink(c *chain) link {
 	}
 }
 
-func commonType(a, b DType) DType {
+func mixedType(a, b DType) DType {
 	if a != b {
 		return F32
 	}
@@ -114,7 +114,7 @@ func commonType(a, b DType) DType {
 func binaryLink(c *chain) link {
 	x := c.subject(0, mostChainAxes, everyLineDType...)
 	y, kind := c.operand(c.mixing(x.dtype), c.narrower(x.shape)), c.IntN(4)
-	dtype := []DType{commonType(x.dtype, y.dtype), U32}[kind/3]
+	dtype := []DType{mixedType(x.dtype, y.dtype), U32}[kind/3]
 	return link{
 		target: resultNode(dtype, x.shape), operands: []node{x, y},
 		operation: func(r *pipeline.Recorder, in []Tensor) Tensor {
@@ -133,7 +133,7 @@ func selectLink(c *chain) link {
 	x := c.subject(0, mostChainAxes, everyLineDType...)
 	y, condition := c.operand(c.mixing(x.dtype), c.narrower(x.shape)), c.indices(c.narrower(x.shape), 2)
 	return link{
-		target: resultNode(commonType(x.dtype, y.dtype), x.shape), operands: []node{x, y, condition},
+		target: resultNode(mixedType(x.dtype, y.dtype), x.shape), operands: []node{x, y, condition},
 		operation: func(r *pipeline.Recorder, in []Tensor) Tensor { return Select(r, in[2], in[0], in[1]) },
 		want: func(in []array) reference {
 			return func(i []int) (float64, float64) { return in[oneIf(in[2].spreadAt(i) == 0)].spreadAt(i), 0 }

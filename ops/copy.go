@@ -1,11 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/scoria-gpu/scoria/internal/exec/run"
+	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -41,8 +44,8 @@ func copyTo(r *pipeline.Recorder, dst, src Tensor) error {
 	if src.Broadcast(dst.shape...).err != nil {
 		return errors.New("the source cannot be broadcast to the destination")
 	}
-	if !dst.isContiguous() && src.remake(r, dst) {
-		return nil
+	if dst.dtype != src.dtype && (dst.dtype == F64 || src.dtype == F64) && needFloat64(r) != nil {
+		return needFloat64(r)
 	}
 	if dst.Range().Overlaps(src.Range()) {
 		src = duplicate(r, src, dst.dtype)
@@ -53,17 +56,20 @@ func copyTo(r *pipeline.Recorder, dst, src Tensor) error {
 
 // copyApart copies between tensors of one shape that do not overlap.
 func copyApart(r *pipeline.Recorder, dst, src Tensor) {
-	if dst.dtype == src.dtype && dst.isContiguous() && src.isContiguous() {
-		r.Copy(dst, src) // which is free if the source's producer can write there
-	} else {
-		elementJob{function: copyElements}.record(r, dst, src)
+	f, isOnlyCopied := newFormula(dst.shape), func(t Tensor) bool { return run.IsOnlyCopied((*mem.Buffer)(t.buffer)) }
+	switch {
+	case r.Fail(cmp.Or(dst.err, src.err)):
+	case dst.dtype == src.dtype && dst.isContiguous() && src.isContiguous() && (isOnlyCopied(dst) || isOnlyCopied(src)):
+		r.Copy(dst, src)
+	default:
+		f.store(r, dst, f.load(src))
 	}
 }
 
 // duplicate gives a temporary with the elements of t in row-major order.
 func duplicate(r *pipeline.Recorder, t Tensor, dtype DType) Tensor {
 	result := newTemporary(r, "a copy of an operand", dtype, t.shape...)
-	elementJob{function: copyElements}.record(r, result, t)
+	copyApart(r, result, t)
 	return result
 }
 
@@ -82,8 +88,8 @@ func Contiguous(r *pipeline.Recorder, t Tensor) Tensor {
 
 // Cast returns t in row-major order with another type, or like [Contiguous] with its own. Floats round to the
 // nearest, ties to even, and overflow to infinity. A float becomes an integer by rounding toward zero: beyond
-// the type's range it gives the nearer end, and NaN gives zero. I32 and U32 become each other by wrapping round.
-// A quantised matrix is decoded.
+// the type's range it gives the nearer end, and NaN gives zero. Integers become each other by wrapping round.
+// A Bool is 0 or 1, and all but zero becomes true. A quantised matrix is decoded.
 func Cast(r *pipeline.Recorder, t Tensor, dtype DType) Tensor {
 	return contiguousAs(r, "Cast", t, dtype)
 }
@@ -97,11 +103,8 @@ func contiguousAs(r *pipeline.Recorder, name string, t Tensor, dtype DType) Tens
 			}
 		}
 		if t.dtype != dtype || !t.isContiguous() {
-			result, err := newResult(r, name, dtype, t.shape...)
-			if err == nil {
-				result = elementJob{function: copyElements}.recordResult(r, result, t)
-			}
-			return result, err
+			f := newFormula(t.shape)
+			return f.result(r, name, f.cast(f.load(t), dtype))
 		}
 		t.recorder = r // as it would be with any other layout
 		return t, nil
@@ -165,19 +168,27 @@ func Full(r *pipeline.Recorder, dtype DType, value float64, shape ...int) Tensor
 }
 
 func fill(r *pipeline.Recorder, dst Tensor, value float64) error {
-	if err := checkDestination(dst); err != nil {
-		return err
+	err := cmp.Or(checkDestination(dst), dst.dtype.checkValue(value))
+	if f := newFormula(dst.shape); err == nil {
+		f.store(r, dst, f.number(dst.dtype, value))
 	}
-	bits := math.Float32bits(float32(value))
-	if dst.dtype.isInteger() {
-		least := -float64(oneIf(dst.dtype == I32)) * (1 << 31)
-		if value != math.Trunc(value) || value < least || value >= least+(1<<32) {
-			return fmt.Errorf("%v is no value of %v", value, dst.dtype)
+	return err
+}
+
+// Iota returns a tensor in which each element is its own index along an axis, cast to a type as by [Cast].
+func Iota(r *pipeline.Recorder, dtype DType, axis int, shape ...int) Tensor {
+	like, _ := newResult(r, "Iota", dtype, shape...) // the error stays in the tensor
+	return operation(r, "Iota", []Tensor{like}, func() (Tensor, error) {
+		axis, err := like.axis(axis)
+		if err != nil {
+			return Tensor{}, err
 		}
-		bits = uint32(int64(value))
-	}
-	elementJob{function: fillElements, scalars: [2]uint32{bits}}.record(r, dst)
-	return nil
+		f, strides, counter := newFormula(like.shape), make([]int64, len(shape)), U32
+		if strides[axis] = 1; int64(shape[axis]) > math.MaxUint32 {
+			counter = U64
+		}
+		return f.result(r, "Iota", f.cast(f.index(counter, strides), dtype))
+	})
 }
 
 // checkDestination relies on broadcasting being the only view that repeats elements.

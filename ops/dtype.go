@@ -1,10 +1,13 @@
 package ops
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"reflect"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/dtype"
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // DType is the type of a tensor's elements.
@@ -105,3 +108,18 @@ func (d DType) isFloat() bool { return d.row().IsFloat() && d != F64 }
 
 // isWord is true of the integers that the kernels in GLSL take.
 func (d DType) isWord() bool { return d == I32 || d == U32 }
+
+// checkValue lets a float round.
+func (d DType) checkValue(value float64) error {
+	if least, beyond := d.row().Range(); !d.row().IsFloat() && (value != math.Trunc(value) || value < least || value >= beyond) {
+		return fmt.Errorf("%v is no value of %v", value, d)
+	}
+	return nil
+}
+
+func needFloat64(r *pipeline.Recorder) error {
+	if device := r.Info(); !device.Features.Float64 {
+		return fmt.Errorf("arithmetic on f64 needs the feature shaderFloat64, which %s lacks or was opened without: %w", device.Name, errors.ErrUnsupported)
+	}
+	return nil
+}

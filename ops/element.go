@@ -1,173 +1,178 @@
 package ops
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
+	"github.com/scoria-gpu/scoria/internal/kernel/expr"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // Neg returns -x. Integers wrap round.
-func Neg(r *pipeline.Recorder, x Tensor) Tensor { return negElements.of(r, "Neg", x) }
+func Neg(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Neg", expr.Neg, x) }
 
 // Abs returns |x|. The least I32 stays as it is.
-func Abs(r *pipeline.Recorder, x Tensor) Tensor { return absElements.of(r, "Abs", x) }
+func Abs(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Abs", expr.Abs, x) }
 
 // Sqrt returns the square root of each float.
-func Sqrt(r *pipeline.Recorder, x Tensor) Tensor { return sqrtElements.of(r, "Sqrt", x) }
+func Sqrt(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Sqrt", expr.Sqrt, x) }
 
 // Rsqrt returns 1/√x of each float.
-func Rsqrt(r *pipeline.Recorder, x Tensor) Tensor { return rsqrtElements.of(r, "Rsqrt", x) }
+func Rsqrt(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Rsqrt", expr.Rsqrt, x) }
 
 // Exp returns eˣ of each float.
-func Exp(r *pipeline.Recorder, x Tensor) Tensor { return expElements.of(r, "Exp", x) }
+func Exp(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Exp", expr.Exp, x) }
 
 // Log returns the natural logarithm of each float.
-func Log(r *pipeline.Recorder, x Tensor) Tensor { return logElements.of(r, "Log", x) }
+func Log(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Log", expr.Log, x) }
 
 // Sin returns the sine of each float, in radians of any size.
-func Sin(r *pipeline.Recorder, x Tensor) Tensor { return sinElements.of(r, "Sin", x) }
+func Sin(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Sin", expr.Sin, x) }
 
 // Cos returns the cosine of each float, in radians of any size.
-func Cos(r *pipeline.Recorder, x Tensor) Tensor { return cosElements.of(r, "Cos", x) }
+func Cos(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Cos", expr.Cos, x) }
 
 // Tanh returns the hyperbolic tangent of each float.
-func Tanh(r *pipeline.Recorder, x Tensor) Tensor { return tanhElements.of(r, "Tanh", x) }
+func Tanh(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Tanh", expr.Tanh, x) }
 
 // Sigmoid returns 1/(1+e⁻ˣ) of each float.
-func Sigmoid(r *pipeline.Recorder, x Tensor) Tensor { return sigmoidElements.of(r, "Sigmoid", x) }
+func Sigmoid(r *pipeline.Recorder, x Tensor) Tensor {
+	return elementwise(r, "Sigmoid", expr.Sigmoid, x)
+}
 
 // Floor rounds each float down to a whole number.
-func Floor(r *pipeline.Recorder, x Tensor) Tensor { return floorElements.of(r, "Floor", x) }
+func Floor(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Floor", expr.Floor, x) }
 
 // Ceil rounds each float up to a whole number.
-func Ceil(r *pipeline.Recorder, x Tensor) Tensor { return ceilElements.of(r, "Ceil", x) }
+func Ceil(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Ceil", expr.Ceil, x) }
 
 // Round rounds each float to the nearest whole number, and halves to the even one.
-func Round(r *pipeline.Recorder, x Tensor) Tensor { return roundElements.of(r, "Round", x) }
+func Round(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Round", expr.Round, x) }
+
+// Sign returns -1, 0 or 1 in the type of x. A float's zeros and NaN stay as they are.
+func Sign(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Sign", expr.Sign, x) }
 
 // Activate applies an activation to each float.
 func Activate(r *pipeline.Recorder, x Tensor, a Activation) Tensor {
-	return elementJob{function: activateElements, activation: a}.of(r, "Activate", x)
+	return mapped(r, "Activate", expr.ReLU, []Tensor{x}, func(f formula, x []term) (term, error) {
+		if err := a.check(); err != nil || a == Identity {
+			return x[0], err
+		}
+		return f.apply(a.op(), x[0].dtype, x[0]), nil
+	})
 }
 
 // Affine returns x·scale + shift of each float.
 func Affine(r *pipeline.Recorder, x Tensor, scale, shift float32) Tensor {
-	return elementJob{function: affineElements, scalars: [2]uint32{math.Float32bits(scale), math.Float32bits(shift)}}.of(r, "Affine", x)
+	return mapped(r, "Affine", expr.Affine, []Tensor{x}, func(f formula, x []term) (term, error) {
+		exact, _ := commonType(x[0].dtype, F32)
+		return f.apply(expr.Affine, x[0].dtype, f.cast(x[0], exact), f.number(exact, float64(scale)), f.number(exact, float64(shift))), nil
+	})
 }
 
 // Add returns a + b. Like all operations on two tensors it broadcasts them, and gives their type,
-// or F32 for two different float types. Integers must have one type, and wrap round.
-func Add(r *pipeline.Recorder, a, b Tensor) Tensor { return addElements.of(r, "Add", a, b) }
+// or for two different float types, F64 if one is that and else F32. Integers must have one type, and wrap round.
+func Add(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Add", expr.Add, a, b) }
 
 // Sub returns a - b.
-func Sub(r *pipeline.Recorder, a, b Tensor) Tensor { return subElements.of(r, "Sub", a, b) }
+func Sub(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Sub", expr.Sub, a, b) }
 
 // Mul returns a · b, element by element.
-func Mul(r *pipeline.Recorder, a, b Tensor) Tensor { return mulElements.of(r, "Mul", a, b) }
+func Mul(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Mul", expr.Mul, a, b) }
 
 // Div returns a / b. Integers are rounded toward zero, and give zero where b is zero.
-func Div(r *pipeline.Recorder, a, b Tensor) Tensor { return divElements.of(r, "Div", a, b) }
+func Div(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Div", expr.Div, a, b) }
 
 // Pow returns aᵇ of floats, with the special cases of [math.Pow].
-func Pow(r *pipeline.Recorder, a, b Tensor) Tensor { return powElements.of(r, "Pow", a, b) }
+func Pow(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Pow", expr.Pow, a, b) }
 
 // Minimum returns the lesser of a and b, or NaN if either is.
-func Minimum(r *pipeline.Recorder, a, b Tensor) Tensor { return minimumElements.of(r, "Minimum", a, b) }
+func Minimum(r *pipeline.Recorder, a, b Tensor) Tensor {
+	return elementwise(r, "Minimum", expr.Minimum, a, b)
+}
 
 // Maximum returns the greater of a and b, or NaN if either is.
-func Maximum(r *pipeline.Recorder, a, b Tensor) Tensor { return maximumElements.of(r, "Maximum", a, b) }
-
-// Equal returns a == b as a U32 of 0 or 1. NaN is neither equal to, less nor greater than anything.
-func Equal(r *pipeline.Recorder, a, b Tensor) Tensor { return equalElements.of(r, "Equal", a, b) }
-
-// NotEqual returns a != b as a U32 of 0 or 1.
-func NotEqual(r *pipeline.Recorder, a, b Tensor) Tensor {
-	return notEqualElements.of(r, "NotEqual", a, b)
+func Maximum(r *pipeline.Recorder, a, b Tensor) Tensor {
+	return elementwise(r, "Maximum", expr.Maximum, a, b)
 }
 
-// Less returns a < b as a U32 of 0 or 1.
-func Less(r *pipeline.Recorder, a, b Tensor) Tensor { return lessElements.of(r, "Less", a, b) }
-
-// LessEqual returns a <= b as a U32 of 0 or 1.
-func LessEqual(r *pipeline.Recorder, a, b Tensor) Tensor {
-	return lessEqualElements.of(r, "LessEqual", a, b)
+// Remainder returns a - b·n, where n is a / b rounded toward zero. So it has the sign of a, as Go's % and [math.Mod] have. For integers it is a where b is zero.
+func Remainder(r *pipeline.Recorder, a, b Tensor) Tensor {
+	return elementwise(r, "Remainder", expr.Remainder, a, b)
 }
 
-// Greater returns a > b as a U32 of 0 or 1.
-func Greater(r *pipeline.Recorder, a, b Tensor) Tensor {
-	return lessElements.ofSwapped(r, "Greater", a, b)
+// Clamp returns Minimum(Maximum(x, least), most).
+func Clamp(r *pipeline.Recorder, x, least, most Tensor) Tensor {
+	return mapped(r, "Clamp", expr.Minimum, []Tensor{x, least, most}, func(f formula, x []term) (term, error) {
+		return f.apply(expr.Minimum, x[0].dtype, f.apply(expr.Maximum, x[0].dtype, x[0], x[1]), x[2]), nil
+	})
 }
 
-// GreaterEqual returns a >= b as a U32 of 0 or 1.
-func GreaterEqual(r *pipeline.Recorder, a, b Tensor) Tensor {
-	return lessEqualElements.ofSwapped(r, "GreaterEqual", a, b)
+// elementwise applies an operation that gives the type of its operands.
+func elementwise(r *pipeline.Recorder, name string, op expr.Op, inputs ...Tensor) Tensor {
+	return mapped(r, name, op, inputs, func(f formula, x []term) (term, error) { return f.apply(op, x[0].dtype, x...), nil })
 }
 
-// Select returns a where an integer condition is not zero, and b elsewhere. All three are broadcast.
-func Select(r *pipeline.Recorder, condition, a, b Tensor) Tensor {
-	return selectElements.of(r, "Select", condition, a, b)
-}
-
-func (f elementFunction) of(r *pipeline.Recorder, name string, inputs ...Tensor) Tensor {
-	return elementJob{function: f}.of(r, name, inputs...)
-}
-
-func (f elementFunction) ofSwapped(r *pipeline.Recorder, name string, a, b Tensor) Tensor {
-	return operation(r, name, []Tensor{a, b}, func() (Tensor, error) { return elementJob{function: f}.result(r, name, b, a) })
-}
-
-func (job elementJob) of(r *pipeline.Recorder, name string, inputs ...Tensor) Tensor {
-	return operation(r, name, inputs, func() (Tensor, error) { return job.result(r, name, inputs...) })
-}
-
-func (job elementJob) result(r *pipeline.Recorder, name string, inputs ...Tensor) (Tensor, error) {
-	dtype, err := job.resultType(inputs)
-	if err = cmp.Or(job.activation.check(), err); err != nil {
-		return Tensor{}, err
-	}
-	shapes := make([][]int, len(inputs))
-	for i, t := range inputs {
-		shapes[i] = t.shape
-	}
-	shape, err := commonShape(shapes...)
-	if err != nil {
-		return Tensor{}, err
-	}
-	result, err := newResult(r, name, dtype, shape...)
-	if err != nil {
-		return Tensor{}, err
-	}
-	broadcast := make([]Tensor, len(inputs))
-	for i, t := range inputs {
-		broadcast[i] = t.Broadcast(shape...)
-	}
-	return job.recordResult(r, result, broadcast...), nil
-}
-
-func (job elementJob) resultType(inputs []Tensor) (DType, error) {
-	if job.function == selectElements {
-		if !inputs[0].dtype.isInteger() {
-			return 0, fmt.Errorf("the condition must be %v or %v", U32, I32)
+// mapped records an operation on inputs that it broadcasts, and brings to one type that an Op takes.
+func mapped(r *pipeline.Recorder, name string, op expr.Op, inputs []Tensor, compute func(formula, []term) (term, error)) Tensor {
+	return broadcasting(r, name, inputs, func(f formula, x []term) (_ term, err error) {
+		if x, err = f.inCommonType(x); err != nil {
+			return term{}, err
 		}
-		inputs = inputs[1:]
-	}
-	a, b := inputs[0].dtype, inputs[len(inputs)-1].dtype
-	switch {
-	case a != b && (a.isInteger() || b.isInteger()):
-		return 0, errors.New("an integer type mixes with no other; Cast one of them")
-	case a.isInteger() && !job.function.takesIntegers():
-		return 0, errors.New("it takes only floats; Cast first")
-	case job.function >= equalElements:
-		return U32, nil
-	case a != b:
-		return F32, nil
-	}
-	return a, nil
+		if d := x[0].dtype; !op.Takes(d.row()) {
+			return term{}, fmt.Errorf("it takes only %s; Cast first", op.Domain())
+		}
+		return compute(f, x)
+	})
 }
 
-func (f elementFunction) takesIntegers() bool {
-	return f == selectElements || f == negElements || f == absElements || f >= addElements && f != powElements
+// broadcasting records an operation on inputs of any types.
+func broadcasting(r *pipeline.Recorder, name string, inputs []Tensor, compute func(formula, []term) (term, error)) Tensor {
+	return operation(r, name, inputs, func() (Tensor, error) {
+		shapes, terms := make([][]int, len(inputs)), make([]term, len(inputs))
+		for i, t := range inputs {
+			shapes[i] = t.shape
+		}
+		shape, err := commonShape(shapes...)
+		if err != nil {
+			return Tensor{}, err
+		}
+		f := newFormula(shape)
+		for i, t := range inputs {
+			terms[i] = f.load(t)
+		}
+		y, err := compute(f, terms)
+		if err != nil {
+			return Tensor{}, err
+		}
+		return f.result(r, name, y)
+	})
+}
+
+// inCommonType casts terms in place.
+func (f formula) inCommonType(terms []term) (_ []term, err error) {
+	common := terms[0].dtype
+	for _, x := range terms {
+		if common, err = commonType(common, x.dtype); err != nil {
+			return nil, err
+		}
+	}
+	for i, x := range terms {
+		terms[i] = f.cast(x, common)
+	}
+	return terms, nil
+}
+
+func commonType(a, b DType) (DType, error) {
+	switch {
+	case a == b:
+		return a, nil
+	case a == Bool || b == Bool:
+		return 0, errors.New("bool mixes with no other type; Cast one of them")
+	case a.isInteger() || b.isInteger():
+		return 0, errors.New("an integer type mixes with no other; Cast one of them")
+	case a == F64 || b == F64:
+		return F64, nil
+	}
+	return F32, nil
 }

@@ -1,133 +1,67 @@
 package ops
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/exec/fuse"
 	"github.com/scoria-gpu/scoria/internal/exec/record"
-	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
-	"github.com/scoria-gpu/scoria/internal/mem"
+	"github.com/scoria-gpu/scoria/internal/kernel/expr"
+	"github.com/scoria-gpu/scoria/internal/kernel/ir"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
-// elementFunction is what the element-wise kernel computes.
-type elementFunction int
-
-const (
-	fillElements elementFunction = iota
-	copyElements
-	selectElements
-	activateElements
-	affineElements
-	negElements
-	absElements
-	sqrtElements
-	rsqrtElements
-	expElements
-	logElements
-	sinElements
-	cosElements
-	tanhElements
-	sigmoidElements
-	floorElements
-	ceilElements
-	roundElements
-	addElements
-	subElements
-	mulElements
-	divElements
-	powElements
-	minimumElements
-	maximumElements
-	equalElements
-	notEqualElements
-	lessElements
-	lessEqualElements
-)
-
-func (f elementFunction) family() *catalog.Family[elements.Tile] {
-	if f == activateElements || f == powElements || f >= sqrtElements && f <= sigmoidElements {
-		return elements.Curves
-	}
-	return elements.Plain
+// mapping is a map on its way to dispatches. Its methods take parts of the operands, in the map's order.
+type mapping struct {
+	*fuse.Map
+	sweep int32 // see plan.Access
 }
 
-// elementJob is a function with its arguments from the host.
-type elementJob struct {
-	function   elementFunction
-	activation Activation
-	scalars    [2]uint32
-	sweep      int32 // see plan.Access
-}
-
-// sweeps numbers the jobs. One that comes to zero only misses an update in place.
+// sweeps numbers the mappings. One that comes to zero only misses an update in place.
 var sweeps atomic.Int32
 
-// One dispatch walks so many axes of so many operands, of which the destination is the first.
-const walkedAxes, walkedOperands = 4, 4
-
-// elementParams has its axes from the innermost out.
-type elementParams struct {
-	Offsets [walkedOperands]uint32
-	Strides [walkedAxes][walkedOperands]uint32
-	Lengths [walkedAxes - 1]divisor
-	Count   uint32
-	Scalars [2]uint32
-}
-
-// quadAccess says how elements that follow each other lie in an operand.
-type quadAccess int
-
-const (
-	scatteredAccess quadAccess = iota
-	packedAccess
-	repeatedAccess
-)
-
-// record computes dst from inputs that have its shape, and are either dst itself or do not overlap it.
-func (job elementJob) record(r *pipeline.Recorder, dst Tensor, inputs ...Tensor) {
-	if dst.isEmpty() || r.Err() != nil {
+// recordMap records element-wise work as it is after fusion.
+func recordMap(r *pipeline.Recorder, m *fuse.Map) {
+	operands, lead := operandsOf(m), m.Results[0].Operand
+	if m.IsCopy() {
+		r.Copy(operands[lead], operands[1-lead]) // which is free if the source's producer can write there
 		return
 	}
-	operands := inMemoryOrder(append([]Tensor{dst}, inputs...))
-	rank := len(operands[0].shape)
-	dispatches, _ := countElements(slices.Sorted(slices.Values(operands[0].shape[:rank-1]))[:max(rank-walkedAxes, 0)])
-	if affordsSteps(r, float64(dispatches), inputs...) {
-		job.sweep = sweeps.Add(1)
-		splitTiles(r, rank, operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) {
-			if !slices.Equal(parts[0].shape, operands[0].shape) {
-				spareUpload(r, parts)
+	operands = inMemoryOrderOf(operands, lead)
+	job := mapping{m, sweeps.Add(1)}
+	splitOperands(r, len(operands[0].shape), operands, func(r *pipeline.Recorder, parts []Tensor, _ []int) { job.recordPart(r, parts) })
+}
+
+// splitOperands is splitTiles for the operands of a map, among which may be indices.
+func splitOperands(r *pipeline.Recorder, axes int, operands []Tensor, body partBody) {
+	splitTiles(r, axes, slices.DeleteFunc(slices.Clone(operands), Tensor.isIndex), func(r *pipeline.Recorder, parts []Tensor, start []int) {
+		end := slices.Clone(start)
+		for axis := range end {
+			end[axis] += parts[0].shape[axis]
+		}
+		for i, t := range operands {
+			if t.isIndex() {
+				parts = slices.Insert(slices.Clone(parts), i, t.block(start, end))
 			}
-			job.recordPart(r, parts)
-		})
-	}
+		}
+		body(r, parts, start)
+	})
 }
 
-// spareUpload zeroes a part of the destination that will take several dispatches. None of
-// those writes all of it, so its old contents would otherwise be brought to the device.
-func spareUpload(r *pipeline.Recorder, parts []Tensor) {
-	dst, bytes := parts[0], parts[0].Range()
-	if len(dst.shape) <= walkedAxes || len(mergeAxes(len(dst.shape), parts...)[0].shape) <= walkedAxes {
-		return
-	}
-	if owner, _ := (*mem.Buffer)(dst.buffer).PackedFrom(); owner != nil {
-		bytes = dst.buffer.Range()
-	}
-	mayBeUpdated := slices.ContainsFunc(parts[1:], func(t Tensor) bool { return slices.Equal(t.strides, dst.strides) })
-	if !mayBeUpdated && (bytes.Offset|bytes.Size)%wordBytes == 0 && asResult(dst, bytes).Overwrites {
-		r.Zero(bytes)
-	}
-}
+func (t Tensor) isIndex() bool { return t.buffer == nil }
 
-// inMemoryOrder gives operands the fewest axes with which the first is walked from its start to its end.
-func inMemoryOrder(operands []Tensor) []Tensor {
-	rank := len(operands[0].shape)
+// inMemoryOrderOf gives operands the fewest axes with which one of them is walked from its start to its end.
+func inMemoryOrderOf(operands []Tensor, lead int) []Tensor {
+	rank := len(operands[lead].shape)
 	for axis := range rank {
-		rest := operands[0].strides[axis:]
-		operands = transposeAll(operands, axis, axis+slices.Index(rest, slices.Max(rest)))
+		rest := operands[lead].strides[axis:]
+		if widest := slices.Index(rest, slices.Max(rest)); widest > 0 {
+			operands = transposeAll(operands, axis, axis+widest)
+		}
 	}
 	return mergeAxes(rank, operands...)
 }
@@ -141,101 +75,160 @@ func transposeAll(tensors []Tensor, first, second int) []Tensor {
 }
 
 // recordPart takes apart what one dispatch cannot do.
-func (job elementJob) recordPart(r *pipeline.Recorder, operands []Tensor) {
+func (job mapping) recordPart(r *pipeline.Recorder, operands []Tensor) {
 	operands = mergeAxes(len(operands[0].shape), operands...)
-	switch dst := operands[0]; {
+	length := operands[0].shape[0]
+	cutAt := func(at int) {
+		job.recordPart(r, sliceAll(operands, 0, 0, at))
+		job.recordPart(r, sliceAll(operands, 0, at, length))
+	}
+	count, _ := countElements(operands[0].shape)
+	isTooLong := func(t Tensor) bool { return t.isIndex() && t.Range().Size > math.MaxUint32 }
+	atEnd := slices.IndexFunc(job.Results, func(result fuse.Result) bool { return endsInsideWord(operands[result.Operand]) })
+	switch {
 	case r.Err() != nil:
-	case endsInsideWord(dst) && dst.shape[0] > 1:
-		last := dst.shape[0] - 1
-		job.recordPart(r, sliceAll(operands, 0, 0, last))
-		job.recordPart(r, sliceAll(operands, 0, last, last+1))
-	case endsInsideWord(dst):
-		last := newTemporary(r, "the last element of a buffer", dst.dtype, 1)
-		job.recordPart(r, append([]Tensor{last}, operands[1:]...))
-		r.Copy(dst, last)
-	case len(dst.shape) > walkedAxes:
-		shortest := slices.Index(dst.shape, slices.Min(dst.shape[:len(dst.shape)-1]))
-		for i := range dst.shape[shortest] {
-			job.recordPart(r, sliceAll(operands, shortest, i, i+1))
+	case count > math.MaxInt32 || slices.ContainsFunc(operands, isTooLong):
+		cutAt(length / 2)
+	case atEnd >= 0:
+		i := job.Results[atEnd].Operand
+		if whole := length - inLastWord(operands[i]); whole > 0 {
+			cutAt(whole)
+		} else {
+			job.recordLastWord(r, operands, i)
 		}
-	case job.function == copyElements && crossingAxis(dst, operands[1]) >= 0:
-		dispatchTranspose(r, dst, operands[1])
+	case len(job.Nodes) <= mostTurnedNodes && crossingAxis(operands, job.Results[0].Operand) >= 0:
+		job.dispatchTurned(r, operands)
 	default:
 		job.dispatch(r, operands)
 	}
 }
 
-// bindWalk fills in the offsets and strides of the operands, and binds them.
-func bindWalk(r *pipeline.Recorder, operands []Tensor, sweep int32) (p elementParams, views []memory.View) {
+// inLastWord counts the steps along the first axis that are taken off a tensor that [endsInsideWord].
+func inLastWord(t Tensor) int {
+	if span := t.Range(); len(t.shape) == 1 && t.isContiguous() {
+		return int((span.Offset + span.Size) % wordBytes / t.dtype.bytes())
+	}
+	return 1
+}
+
+// recordLastWord has a copy store the few elements of a result that no kernel may touch.
+func (job mapping) recordLastWord(r *pipeline.Recorder, operands []Tensor, result int) {
+	dst := operands[result]
+	operands[result] = newTemporary(r, "the last elements of a buffer", dst.dtype, dst.shape...)
+	last := operands[result]
+	if job.isLoaded(result) {
+		r.Copy(last, dst)
+	}
+	job.recordPart(r, operands)
+	r.Copy(dst, last)
+}
+
+func (job mapping) isLoaded(operand int) bool {
+	return slices.ContainsFunc(job.Nodes, func(n expr.Node) bool { return (n.Op == expr.Load || n.Op == expr.Index) && n.Bits == uint64(operand) })
+}
+
+// bound is the operands of one dispatch.
+type bound struct {
+	views    []memory.View
+	operands []elements.Operand
+	offsets  []uint32 // in the bindings
+}
+
+func (job mapping) bind(r *pipeline.Recorder, operands []Tensor, params *ir.Params) (b bound) {
+	b.operands, b.offsets = make([]elements.Operand, len(operands)), make([]uint32, len(operands))
 	for i, t := range operands {
-		bytes, offset := bindSpan(r, t)
-		p.Offsets[i] = offset
-		for axis, stride := range t.strides {
-			p.Strides[len(t.strides)-1-axis][i] = uint32(stride)
+		o := &b.operands[i]
+		*o = elements.Operand{Binding: -1, Type: job.Operands[i].Type, IsLoaded: job.isLoaded(i), Result: int32(job.ResultIn(i))}
+		if t.isIndex() {
+			o.Offset, o.OffsetHigh = params.Add(uint32(t.offset)), params.Add(uint32(t.offset>>32))
+			continue
 		}
-		promise := record.Promise{View: bytes, Once: t.isContiguous()}
-		if i == 0 {
+		bytes, offset := bindSpan(r, t)
+		promise := record.Promise{View: bytes, Once: o.Result < 0 && t.isContiguous()}
+		if !o.IsLoaded {
 			promise = asResult(t, bytes)
 		}
-		if dst := operands[0]; offset == p.Offsets[0] && t.dtype.bytes() == dst.dtype.bytes() && slices.Equal(t.strides, dst.strides) {
-			promise.Sweep = sweep
+		o.Binding, o.Offset, b.offsets[i], b.views = int8(len(b.views)), params.Add(offset), offset, append(b.views, promise)
+	}
+	lead := job.Results[0].Operand
+	for i, t := range operands {
+		if dst, at := operands[lead], b.operands[i].Binding; at >= 0 && b.offsets[i] == b.offsets[lead] && t.dtype.bytes() == dst.dtype.bytes() && slices.Equal(t.strides, dst.strides) {
+			promise := b.views[at].(record.Promise)
+			promise.Sweep = job.sweep
+			b.views[at] = promise
 		}
-		views = append(views, promise)
 	}
-	shape := operands[0].shape
-	for axis, n := range shape[1:] {
-		p.Lengths[len(shape)-2-axis] = newDivisor(n)
+	return b
+}
+
+func (job mapping) expression(b bound, params *ir.Params) elements.Expression {
+	return elements.Expression{Nodes: expr.Encode(job.Nodes, params), Operands: ir.ListOf(b.operands)}
+}
+
+// work is declared only for an expression that takes longer than its memory does.
+func (job mapping) work(count int64) int64 {
+	const costOfAnyKernel = 64
+	if cost := expr.Cost(job.Nodes); cost > costOfAnyKernel {
+		return count * int64(cost)
 	}
-	return p, views
+	return 0
 }
 
 // accessTo classifies an operand for items of a width, where offset is that in its binding.
-func accessTo(t Tensor, offset uint32, width int) quadAccess {
+func accessTo(t Tensor, offset uint32, width int) elements.Access {
 	t = mergeAxes(len(t.shape), t)[0]
 	inner := len(t.shape) - 1
 	switch {
 	case inner > 0 && t.shape[inner]%width != 0:
-		return scatteredAccess
+		return elements.Scattered
+	case t.strides[inner] == 0 && inner == 0:
+		return elements.Single
 	case t.strides[inner] == 0:
-		return repeatedAccess
-	case t.strides[inner] == 1 && isAlignedTo(width, offset, t.strides[:inner]...):
-		return packedAccess
+		return elements.Repeated
+	case t.strides[inner] == 1 && !t.isIndex() && isAlignedTo(width, offset, t.strides[:inner]...):
+		return elements.Packed
 	}
-	return scatteredAccess
+	return elements.Scattered
 }
 
-func accessesTo(operands []Tensor, p elementParams, width int) (all [walkedOperands]quadAccess, wide bool) {
-	for i := range all {
-		if all[i] = repeatedAccess; i < len(operands) {
-			all[i] = accessTo(operands[i], p.Offsets[i], width)
-		}
+// classify reports whether no operand is scattered.
+func (b bound) classify(operands []Tensor, width int) (isWide bool) {
+	isWide = true
+	for i, t := range operands {
+		b.operands[i].Access = accessTo(t, b.offsets[i], width)
+		isWide = isWide && b.operands[i].Access != elements.Scattered
 	}
-	return all, !slices.Contains(all[:], scatteredAccess)
+	return isWide
 }
 
-func (job elementJob) dispatch(r *pipeline.Recorder, operands []Tensor) {
-	p, views := bindWalk(r, operands, job.sweep)
-	count, _ := countElements(operands[0].shape)
-	v, ok := job.function.family().ChooseFirst(r, operands[0].dtype.String())
+func stridesOf(operands []Tensor, axes int) [][]int64 {
+	strides := make([][]int64, len(operands))
+	for i, t := range operands {
+		strides[i] = t.strides[:axes]
+	}
+	return strides
+}
+
+func (job mapping) dispatch(r *pipeline.Recorder, operands []Tensor) {
+	family, shape := elements.Plain, operands[0].shape
+	if expr.HasCurves(job.Nodes) {
+		family = elements.Curves
+	}
+	v, ok := family.ChooseFirst(r, operands[job.Results[0].Operand].dtype.String())
 	if !ok {
 		return
 	}
-	var types [walkedOperands]int
-	narrow := false
-	for i, t := range operands {
-		types[i], narrow = int(t.dtype), narrow || t.dtype.bytes() < wordBytes
+	count, _ := countElements(shape)
+	params := recorderOf(r).NewParams()
+	form := elements.FlatForm{Variant: v.String(), Tile: v.Tile, Count: params.Add(uint32(count)), Quads: 2, IsRagged: count%4 != 0}
+	form.Walk = expr.NewWalk(&params, shape, stridesOf(operands, len(shape)))
+	b := job.bind(r, operands, &params)
+	hasNarrow := slices.ContainsFunc(operands, func(t Tensor) bool { return t.dtype.bytes() < wordBytes })
+	if !hasNarrow || count%8 != 0 || !b.classify(operands, 8) {
+		form.Quads = 1
+		b.classify(operands, 4)
 	}
-	width := 8
-	access, wide := accessesTo(operands, p, width)
-	if !narrow || !wide || count%8 != 0 {
-		width = 4
-		access, _ = accessesTo(operands, p, width)
-	}
-	for len(views) < walkedOperands {
-		views = append(views, spareBinding(views[0]))
-	}
-	p.Count, p.Scalars = uint32(count), job.scalars
-	kernel := v.Load(r, v.Tile.Invocations, types[0], types[1], int(access[0]), int(access[1]), len(operands[0].shape), oneIf(count%4 != 0),
-		types[2], int(access[2]), types[3], int(access[3]), int(job.function), int(job.activation), width/4, v.Tile.Items)
-	r.Dispatch(kernel, pipeline.Groups(int(units.DivideUp(count, int64(v.Tile.Invocations*v.Tile.Items*width))), 1, 1), p, views...)
+	form.Expression = job.expression(b, &params)
+	groups := units.DivideUp(count, int64(v.Tile.Invocations*v.Tile.Items*4*form.Quads))
+	recorderOf(r).DispatchForm(form, int(groups), job.work(count), params, b.views...)
 }

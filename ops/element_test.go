@@ -53,11 +53,19 @@ func TestUnaryFloats(t *testing.T) {
 	activation := func(a Activation) unaryOperation {
 		return func(r *pipeline.Recorder, x Tensor) Tensor { return Activate(r, x, a) }
 	}
+	gated := func(gate func(float64) float64) func(float64) float64 {
+		return func(x float64) float64 { return max(x, -math.MaxFloat32) * gate(x) }
+	}
 	// A result may be off by 2⁻²³ times the bound.
 	exact := func(_, _ float64) float64 { return 0 }
 	relative := func(n float64) func(x, y float64) float64 { return func(_, y float64) float64 { return n * y } }
 	exponential := func(x, y float64) float64 { return (4 + 2*min(x, 200)) * y }
-	ofInput := func(x, _ float64) float64 { return 4 * x }
+	ofInput := func(x, _ float64) float64 {
+		if math.IsInf(x, 0) {
+			return 0
+		}
+		return 4 * x
+	}
 	for name, c := range map[string]struct {
 		operation unaryOperation
 		want      func(float64) float64
@@ -77,11 +85,11 @@ func TestUnaryFloats(t *testing.T) {
 		"Tanh":    {Tanh, math.Tanh, relative(10)},
 		"Sigmoid": {Sigmoid, sigmoid, func(x, y float64) float64 { return exponential(x+2, y) }},
 		"ReLU":    {activation(ReLU), func(x float64) float64 { return max(x, 0) }, exact},
-		"SiLU":    {activation(SiLU), func(x float64) float64 { return x * sigmoid(x) }, ofInput},
-		"GELU":    {activation(GELU), func(x float64) float64 { return x * math.Erfc(-x/math.Sqrt2) / 2 }, ofInput},
-		"GELUTanh": {activation(GELUTanh), func(x float64) float64 {
-			return x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
-		}, ofInput},
+		"SiLU":    {activation(SiLU), gated(sigmoid), ofInput},
+		"GELU":    {activation(GELU), gated(func(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }), ofInput},
+		"GELUTanh": {activation(GELUTanh), gated(func(x float64) float64 {
+			return (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
+		}), ofInput},
 		"Affine": {
 			func(r *pipeline.Recorder, x Tensor) Tensor { return Affine(r, x, -3, 0.25) },
 			func(x float64) float64 { return 0.25 - 3*x }, func(x, _ float64) float64 { return 3*x + 0.25 },
@@ -239,17 +247,17 @@ func TestAccessIsWideWhereItCanBe(t *testing.T) {
 	for i, c := range []struct {
 		t      Tensor
 		offset uint32
-		want   quadAccess
+		want   elements.Access
 	}{
-		{placeholder(F32, 3, 7), 4, packedAccess},
-		{matrix.Slice(1, 4, 12), 4, packedAccess},
-		{placeholder(F32, 8).Broadcast(3, 8), 0, packedAccess},
-		{placeholder(F32, 3, 1).Broadcast(3, 8), 1, repeatedAccess},
-		{placeholder(F32).Broadcast(3, 7), 1, repeatedAccess},
-		{matrix, 2, scatteredAccess},
-		{matrix.Slice(1, 0, 6), 0, scatteredAccess},
-		{placeholder(F32, 6, 9).Slice(1, 0, 8), 0, scatteredAccess},
-		{placeholder(F32, 8, 8).T(), 0, scatteredAccess},
+		{placeholder(F32, 3, 7), 4, elements.Packed},
+		{matrix.Slice(1, 4, 12), 4, elements.Packed},
+		{placeholder(F32, 8).Broadcast(3, 8), 0, elements.Packed},
+		{placeholder(F32, 3, 1).Broadcast(3, 8), 1, elements.Repeated},
+		{placeholder(F32).Broadcast(3, 7), 1, elements.Single},
+		{matrix, 2, elements.Scattered},
+		{matrix.Slice(1, 0, 6), 0, elements.Scattered},
+		{placeholder(F32, 6, 9).Slice(1, 0, 8), 0, elements.Scattered},
+		{placeholder(F32, 8, 8).T(), 0, elements.Scattered},
 	} {
 		assert.Equal(t, c.want, accessTo(c.t, c.offset, 4), i)
 	}
@@ -306,7 +314,7 @@ func TestElementRefusals(t *testing.T) {
 		"Mul of i32[3] and u32[]: an integer type":          func(r *pipeline.Recorder) { Mul(r, n, placeholder(U32)) },
 		"Exp of i32[3]: it takes only floats":               func(r *pipeline.Recorder) { Exp(r, n) },
 		"Pow of i32[3] and i32[3]: it takes only floats":    func(r *pipeline.Recorder) { Pow(r, n, n) },
-		"the condition must be u32 or i32":                  func(r *pipeline.Recorder) { Select(r, x, x, x) },
+		"the condition must be bool or an integer":          func(r *pipeline.Recorder) { Select(r, x, x, x) },
 		"there is no activation 9":                          func(r *pipeline.Recorder) { Activate(r, x, 9) },
 		"zero value":                                        func(r *pipeline.Recorder) { Neg(r, Tensor{}) },
 	} {

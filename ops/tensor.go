@@ -29,7 +29,6 @@ type Tensor struct {
 	strides []int64
 	// recorder is set in the result of an operation, which exists only in that recording.
 	recorder *pipeline.Recorder
-	recipe   *recipe // set in an element-wise result, and in its views
 	err      error
 }
 

@@ -32,8 +32,7 @@ func (t Tensor) asPackedTile() Tensor {
 		axes[axis] = tile.Axis{Count: int64(n), Stride: t.strides[axis] * size}
 	}
 	bytes, ok := tile.Of(t.offset, size, axes)
-	// With more axes it is taken apart, and each piece of a plain range would get a window of its own, gaps included.
-	if !ok || t.err != nil || !bytes.HasGaps() && t.offset%plan.Granule == 0 && t.movingAxes() <= walkedAxes {
+	if !ok || t.err != nil || !bytes.HasGaps() && t.offset%plan.Granule == 0 {
 		return t
 	}
 	strides := slices.Clone(t.strides)

@@ -29,7 +29,13 @@ var errObserved = errors.New("observed")
 
 func (t *trial) choices() (choices []catalog.Choice, err error) {
 	_, err = t.device.Record(func(r *pipeline.Recorder) {
-		choices = catalog.Observe(r, func() { t.result = Contiguous(r, t.problem.Record(r)) })
+		choices = catalog.Observe(r, func() {
+			t.result = Contiguous(r, t.problem.Record(r))
+			if size := t.result.Range().Size; size > 0 {
+				r.Copy(memory.Placeholder(size, memory.State, "tuning result"), t.result)
+			}
+			recorderOf(r).Fuse()
+		})
 		r.Fail(errObserved)
 	})
 	if errors.Is(err, errObserved) {
@@ -58,18 +64,20 @@ func (t *trial) run(ctx context.Context, kernel string) (samples stopwatch.Sampl
 
 func (t *trial) agree(got, want []byte) bool {
 	dtype := t.result.dtype
-	return agree(dtype, got, want, cmp.Or(t.problem.Tolerance, map[DType]float64{F32: 1e-4, F16: 0x1p-9, BF16: 0x1p-6}[dtype]))
+	return agree(dtype, got, want, cmp.Or(t.problem.Tolerance, map[DType]float64{F64: 1e-12, F32: 1e-4, F16: 0x1p-9, BF16: 0x1p-6}[dtype]))
 }
 
 // agree compares two results, within a part of the largest finite value.
 func agree(dtype DType, got, want []byte, tolerance float64) bool {
-	if equal := slices.Equal(got, want); equal || dtype == I32 || dtype == U32 {
+	if equal := slices.Equal(got, want); equal || !dtype.row().IsFloat() {
 		return equal
 	}
 	at := func(bytes []byte, i int) float64 {
 		switch dtype {
 		case F16:
 			return float64(float16.Frombits(units.Cast[uint16](bytes)[i]).Float32())
+		case F64:
+			return units.Cast[float64](bytes)[i]
 		case BF16:
 			return float64(math.Float32frombits(uint32(units.Cast[uint16](bytes)[i]) << 16))
 		}

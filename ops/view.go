@@ -192,7 +192,7 @@ func (t Tensor) sharesElementsWith(other Tensor) bool {
 	if t.dtype != other.dtype || !slices.Equal(t.shape, other.shape) || !slices.Equal(t.strides, other.strides) {
 		return true
 	}
-	ordered := inMemoryOrder([]Tensor{t})[0]
+	ordered := inMemoryOrderOf([]Tensor{t}, 0)[0]
 	return hasElementsApart(ordered.shape, ordered.strides, (t.offset-other.offset)/t.dtype.bytes())
 }
 

@@ -28,6 +28,8 @@ type Span struct {
 	Lane  Lane
 	Name  string
 	Label string // see [Recorder.Label]
+	// Members are the operations that were fused into a step, if they are several.
+	Members string `json:",omitempty"`
 	// Kernel is the one that a step dispatched, or nil.
 	Kernel *Kernel `json:"-"`
 	// Start counts from that of the profile.

@@ -93,7 +93,7 @@ func (p *tracer) Submission(steps []*run.Step, marks []time.Duration, submitted 
 		p.offset, p.hasOffset = lag, true
 	}
 	for i, s := range steps {
-		span := Span{Lane: ComputeLane, Name: s.Name(), Label: s.Label, Kernel: (*Kernel)(s.Kernel), Start: marks[i], Duration: marks[i+1] - marks[i]}
+		span := Span{Lane: ComputeLane, Name: s.Name(), Label: s.Label, Members: run.ListMembers(s.Members), Kernel: (*Kernel)(s.Kernel), Start: marks[i], Duration: marks[i+1] - marks[i]}
 		p.profile.add(span)
 		total := p.totals[span.Name]
 		if total == nil {

@@ -31,8 +31,8 @@ type Map struct {
 	Operands []View
 	Nodes    []expr.Node
 	Results  []Result
-	// Members name the operations that it is made of.
-	Members []string
+	// Names has, for each node, the operation that it ends, if any.
+	Names []string
 }
 
 // Result is a node that is stored in an operand.
@@ -48,11 +48,11 @@ func (m *Map) Operand(v View) int {
 }
 
 // Node returns the number of a node, which it adds unless the map has it.
-func (m *Map) Node(n expr.Node) int {
+func (m *Map) Node(n expr.Node, name string) int {
 	if i := slices.Index(m.Nodes, n); i >= 0 {
 		return i
 	}
-	m.Nodes = append(m.Nodes, n)
+	m.Nodes, m.Names = append(m.Nodes, n), append(m.Names, name)
 	return len(m.Nodes) - 1
 }
 
@@ -171,9 +171,9 @@ func (m *Map) include(other *Map, roots []int, instead func(View) int) []int {
 			n.Args[j] = uint16(numbers[arg])
 		}
 		if isFresh {
-			numbers[i], m.Nodes = len(m.Nodes), append(m.Nodes, n)
+			numbers[i], m.Nodes, m.Names = len(m.Nodes), append(m.Nodes, n), append(m.Names, other.Names[i])
 		} else {
-			numbers[i] = m.Node(n)
+			numbers[i] = m.Node(n, other.Names[i])
 		}
 	}
 	return numbers
@@ -192,13 +192,12 @@ func (m *Map) add(other *Map, instead func(View) int) {
 	for _, r := range other.Results {
 		m.Store(other.Operands[r.Operand], numbers[r.Node])
 	}
-	m.Members = append(m.Members, other.Members...)
 }
 
 // keeping returns the map with only some results, which are not none, and only what those need.
 func (m *Map) keeping(results []Result) *Map {
-	kept := &Map{Shape: m.Shape, Nodes: make([]expr.Node, 0, len(m.Nodes)+4)}
-	kept.add(&Map{m.Shape, m.Operands, m.Nodes, results, m.Members}, nil)
+	kept := &Map{Shape: m.Shape, Nodes: make([]expr.Node, 0, len(m.Nodes)+4), Names: make([]string, 0, len(m.Nodes)+4)}
+	kept.add(&Map{m.Shape, m.Operands, m.Nodes, results, m.Names}, nil)
 	return kept
 }
 

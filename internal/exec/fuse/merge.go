@@ -71,8 +71,8 @@ func (f *fuser) inline(g *graph, s *Step, producer *vertex, view View) bool {
 		if value = rebased(value, stored, s.Map.Shape, view); value == nil {
 			continue
 		}
-		whole := &Map{Shape: s.Map.Shape, Members: slices.Clone(value.Members[max(len(value.Members)-len(value.Nodes), 0):])}
-		node := whole.include(value, []int{value.Results[0].Node}, func(View) int { return -1 })[value.Results[0].Node]
+		whole := &Map{Shape: s.Map.Shape}
+		node := whole.include(value, []int{value.Results[0].Node}, nil)[value.Results[0].Node]
 		whole.add(s.Map, func(v View) int {
 			if whole.areSame(v, view) {
 				return node
@@ -195,7 +195,8 @@ func (f *fuser) addToProduct(g *graph, s Step) {
 			continue
 		}
 		both := p.Step
-		both.Map = &Map{Shape: p.Map.Shape, Operands: []View{sums}, Members: slices.Clone(p.Map.Members)}
+		both.Map = &Map{Shape: p.Map.Shape, Operands: []View{sums}}
+		both.Map.Node(p.Map.Nodes[0], p.Map.Names[0])
 		both.Map.add(moved, nil)
 		if result := both.Map.Span(both.Map.Results[0].Operand); slices.ContainsFunc(p.Reads, result.Overlaps) || !p.Takes(both.Map) {
 			continue

@@ -72,7 +72,7 @@ func rebased(m *Map, own View, shape []int, other View) *Map {
 			return nil
 		}
 	}
-	moved := &Map{shape, make([]View, len(m.Operands)), m.Nodes, m.Results, m.Members}
+	moved := &Map{shape, make([]View, len(m.Operands)), m.Nodes, m.Results, m.Names}
 	for i, v := range m.Operands {
 		along := func(steps []int64) (elements int64) {
 			for j, step := range steps {

@@ -12,10 +12,9 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// returnOutputs ends a recording.
-func (r *Recorder) returnOutputs() {
-	r.label = ""
-	var outputs []memory.Range
+// returnOutputs records the last steps, which bring the outputs to the host.
+func (r *Recorder) returnOutputs() (outputs []memory.Range) {
+	r.title = title{}
 	if r.chunkOutput.Size > 0 {
 		outputs = append(outputs, r.chunkOutput)
 	}
@@ -25,7 +24,7 @@ func (r *Recorder) returnOutputs() {
 			r.Copy((*memory.Buffer)(d.Pinned), d.device)
 		}
 	}
-	r.zeroUnwritten(outputs)
+	return outputs
 }
 
 // zeroUnwritten starts the program by zeroing the parts of outputs that no step is given to write: they would hold an earlier run's data.

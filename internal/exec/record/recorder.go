@@ -23,7 +23,7 @@ type Recorder struct {
 	engine *run.Engine
 	steps  []run.Step
 	err    error
-	label  string
+	title  title
 
 	ports       []declaration
 	declared    map[*run.Port]bool
@@ -32,9 +32,16 @@ type Recorder struct {
 	limit      plan.Limit
 	divisibles []divisible
 	splitting  bool
-	// optional are temporaries whose steps go if nothing reads them.
-	optional map[*mem.Buffer]bool
-	ctx      context.Context // of the planning that has called the bodies again
+	// deferred is the work that is recorded once it has been fused.
+	deferred  []deferred
+	isUnfused bool
+	ctx       context.Context // of the planning that has called the bodies again
+}
+
+// title is what the steps that follow are shown with.
+type title struct {
+	label   string
+	members []string
 }
 
 var (
@@ -45,33 +52,19 @@ var (
 // Program runs body once. The result has compiled nothing and takes no memory.
 func Program(e *run.Engine, body func(*Recorder)) (*run.Program, error) {
 	defer e.Trace("record", clock.Now())
-	r := &Recorder{engine: e, limit: e.DeviceLimit(), ctx: context.Background()}
+	r := &Recorder{engine: e, limit: e.DeviceLimit(), ctx: context.Background(), isUnfused: !e.Fuses()}
 	body(r)
-	if r.returnOutputs(); r.Fail(checkTemporaries(r.steps)) {
+	outputs := r.returnOutputs()
+	if r.Fuse(); r.err != nil {
 		return nil, r.err
 	}
+	r.zeroUnwritten(outputs)
 	r.err = errRecordingEnded
-	recording := run.Recording{Steps: r.withoutUnread(r.steps), Within: r.stepsWithin}
+	recording := run.Recording{Steps: r.steps, Within: r.stepsWithin}
 	for _, d := range r.ports {
 		recording.Ports = append(recording.Ports, d.Declaration)
 	}
 	return e.NewProgram(recording)
-}
-
-// checkTemporaries comes before copies are forwarded, which would hide the mistake.
-func checkTemporaries(steps []run.Step) error {
-	written := map[*mem.Buffer]bool{}
-	for _, s := range steps {
-		for _, o := range s.Operands {
-			written[o.Of] = written[o.Of] || o.Writes
-		}
-		for _, o := range s.Operands {
-			if run.IsTemporary(o.Of) && !written[o.Of] {
-				return fmt.Errorf("pipeline: %v is read before anything writes it", o.Of)
-			}
-		}
-	}
-	return nil
 }
 
 // Engine is nil for a recorder that did not come from Program.
@@ -108,7 +101,7 @@ func (r *Recorder) add(s run.Step) {
 			o.Of, o.Packed, o.Offset, o.Size = owner, &plan.Packed{Tile: t, Offset: o.Offset, Size: o.Size}, t.Offset, t.End()-t.Offset
 		}
 	}
-	s.Label = r.label
+	s.Label, s.Members = r.title.label, r.title.members
 	if r.steps = append(r.steps, s); len(r.steps) > plan.MaxSteps {
 		r.Fail(plan.ErrTooManySteps)
 	} else if len(r.steps)%stepsBetweenLooks == 0 {
@@ -175,7 +168,7 @@ func (r *Recorder) checkBounds(k *compile.Kernel, buffers []memory.View) {
 // Label names the steps that follow, in plans, profiles and graphics debuggers.
 func (r *Recorder) Label(label string) {
 	if r.Err() == nil {
-		r.label = label
+		r.title.label = label
 	}
 }
 

@@ -21,7 +21,7 @@ func admits(l plan.Limit, s *run.Step) bool {
 // divisible is the steps from first up to end of a recording, and how to record them again.
 type divisible struct {
 	first, end int
-	label      string
+	title      title
 	body       func(*Recorder, plan.Limit)
 }
 
@@ -30,11 +30,11 @@ func (r *Recorder) Split(body func(*Recorder, plan.Limit)) {
 	if r.Err() != nil {
 		return
 	}
-	first, nested, label := len(r.steps), r.splitting, r.label
+	first, nested, title := len(r.steps), r.splitting, r.title
 	r.splitting = true
 	body(r, r.limit)
 	if r.splitting = nested; !nested {
-		r.divisibles = append(r.divisibles, divisible{first, len(r.steps), label, body})
+		r.divisibles = append(r.divisibles, divisible{first, len(r.steps), title, body})
 	}
 }
 
@@ -47,9 +47,9 @@ func (r *Recorder) stepsWithin(ctx context.Context, limit plan.Limit) ([]run.Ste
 	for _, d := range r.divisibles {
 		if slices.ContainsFunc(recorded[d.first:d.end], func(s run.Step) bool { return !admits(limit, &s) }) && !r.Fail(ctx.Err()) {
 			r.steps, next = append(r.steps, recorded[next:d.first]...), d.end
-			r.label = d.label
+			r.title = d.title
 			d.body(r, limit)
 		}
 	}
-	return r.withoutUnread(append(r.steps, recorded[next:]...)), r.err
+	return append(r.steps, recorded[next:]...), r.err
 }

@@ -33,6 +33,7 @@ var errDeviceClosed = fmt.Errorf("pipeline: the device is %w", memory.ErrClosed)
 type Config struct {
 	Cache      compile.Config
 	NoOnDemand bool
+	NoFusion   bool
 	Logger     *slog.Logger
 }
 
@@ -194,3 +195,6 @@ func (e *Engine) freeAll() {
 	e.freeRetired()
 	e.freeStopwatches()
 }
+
+// Fuses tells recorders whether to.
+func (e *Engine) Fuses() bool { return !e.config.NoFusion }

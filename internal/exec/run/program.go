@@ -25,6 +25,8 @@ type Step struct {
 	Indirect bool  // the last operand holds the groups
 	Work     int64 // as declared
 	Label    string
+	// Members are the operations that were fused into it, if they are several.
+	Members  []string
 	Operands []Operand
 	Fence    *plan.Fence
 }
@@ -48,6 +50,22 @@ func (s *Step) Name() string {
 	return "zero"
 }
 
+// ListMembers counts those that follow each other, as in "Add, Exp ×3".
+func ListMembers(members []string) string {
+	var names []string
+	for len(members) > 0 {
+		name, times := members[0], 1
+		for times < len(members) && members[times] == name {
+			times++
+		}
+		if members = members[times:]; times > 1 {
+			name = fmt.Sprintf("%s ×%d", name, times)
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, ", ")
+}
+
 // workInAnyInvocation is the estimate for a kernel that declares none.
 const workInAnyInvocation = 256
 
@@ -64,6 +82,10 @@ func (s *Step) estimatedWork() float64 {
 
 // IsTemporary reports whether a program plans the buffer itself.
 func IsTemporary(b *mem.Buffer) bool { return b.IsPlaceholder() && b.Usage().IsTemporary() }
+
+// IsOnlyCopied reports whether a copy to or from the buffer must stay one. Kernels would work across the bus on
+// the one kind, and the other may lack the usage that they need.
+func IsOnlyCopied(b *mem.Buffer) bool { return b.Usage() == residency.Transfer || b.IsWrapped() }
 
 // Recording is what a program is made from.
 type Recording struct {
@@ -204,8 +226,7 @@ func (p *Program) number(c *cut, b *mem.Buffer) (int, error) {
 	c.numbers[b], c.resources = len(c.resources), append(c.resources, res)
 	c.Buffers = append(c.Buffers, plan.Buffer{
 		Size: b.Size(), Room: b.DeviceBytes(), Temporary: res.role == temporary, IsValue: res.role == value,
-		// Kernels would work across the bus on the one, and the other may lack the usage that they need.
-		OnlyCopied: b.Usage() == residency.Transfer || b.IsWrapped(),
+		OnlyCopied: IsOnlyCopied(b),
 	})
 	return len(c.resources) - 1, nil
 }
@@ -217,7 +238,9 @@ func (c *cut) describe(step int) string {
 	if recorded.Label != "" {
 		text = append(append(text, recorded.Label...), ": "...)
 	}
-	text = append(text, recorded.Name()...)
+	if text = append(text, recorded.Name()...); recorded.Members != nil {
+		text = fmt.Appendf(text, " (%s)", ListMembers(recorded.Members))
+	}
 	for _, writes := range []bool{false, true} {
 		lead := " reads "
 		if writes {

@@ -63,6 +63,9 @@ const (
 	opCount
 )
 
+// Activations are in the order of ops.Activation, in which the first does nothing.
+var Activations = [...]Op{Cast, ReLU, GELU, GELUTanh, SiLU}
+
 // domain is a set of types.
 type domain uint8
 
@@ -157,6 +160,11 @@ func (op Op) Cost() int { return operations[op].cost }
 func (op Op) Takes(t dtype.Type) bool {
 	takes := operations[op].takes
 	return t.IsFloat() && takes&floats != 0 || t.IsInteger() && takes&integers != 0 || t == dtype.Bool && takes&bools != 0
+}
+
+// Domain says in words what the operation takes.
+func (op Op) Domain() string {
+	return map[domain]string{floats: "floats", integers: "integers", numbers: "floats and integers", bits: "integers and bool", all: "plain types"}[operations[op].takes]
 }
 
 // compute takes and gives raw elements, of the first argument's type and the result's.

@@ -1,6 +1,10 @@
 package ops
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/scoria-gpu/scoria/internal/kernel/ir"
+)
 
 func oneIf(set bool) int {
 	if set {
@@ -15,7 +19,4 @@ func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 // divisor lets a kernel divide with a multiplication and a shift: see shaders/divisor.glsl.
 type divisor struct{ Value, Multiplier uint32 }
 
-func newDivisor(n int) divisor {
-	power := uint64(1) << bits.Len32(uint32(n-1))
-	return divisor{uint32(n), uint32((power-uint64(n))<<32/uint64(n) + 1)}
-}
+func newDivisor(n int) divisor { return divisor{uint32(n), ir.Multiplier(n)} }
