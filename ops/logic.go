@@ -53,11 +53,11 @@ func IsFinite(r *pipeline.Recorder, x Tensor) Tensor {
 func Select(r *pipeline.Recorder, condition, a, b Tensor) Tensor {
 	return broadcasting(r, "Select", []Tensor{condition, a, b}, func(f formula, x []term) (term, error) {
 		_, err := f.inCommonType(x[1:])
-		return f.apply(expr.Select, x[1].dtype, x...), cmp.Or(checkCondition(condition), err)
+		return f.apply(expr.Select, x[1].dtype, x...), cmp.Or(checkTruth(condition), err)
 	})
 }
 
-func checkCondition(t Tensor) error {
+func checkTruth(t Tensor) error {
 	if t.dtype.row().IsFloat() {
 		return errors.New("the condition must be bool or an integer")
 	}
@@ -85,7 +85,7 @@ func LogicalNot(r *pipeline.Recorder, x Tensor) Tensor { return logical(r, "Logi
 func logical(r *pipeline.Recorder, name string, op expr.Op, inputs ...Tensor) Tensor {
 	return broadcasting(r, name, inputs, func(f formula, x []term) (term, error) {
 		for i, t := range inputs {
-			if err := checkCondition(t); err != nil {
+			if err := checkTruth(t); err != nil {
 				return term{}, err
 			}
 			x[i] = f.cast(x[i], Bool)
