@@ -12,6 +12,7 @@ import (
 var linkMakers = []func(*chain) link{
 	unaryLink, binaryLink, selectLink, castLink, concatLink, fillLink, copyLink, gatherLink, scatterLink,
 	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
+	sortLink, compactLink, histogramLink,
 }
 
 var allLinkMakers = append([]func(*chain) link{

@@ -10,6 +10,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
+	"github.com/scoria-gpu/scoria/internal/kernel/sorting"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 )
@@ -44,9 +45,9 @@ func driverOf[T catalog.Tile](f *catalog.Family[T], v catalog.Variant[T]) share.
 	switch {
 	case v.Uses(catalog.CooperativeMatrix):
 		return lavapipeConda
-	case f.Name == matmul.Family.Name:
+	case f.Name == matmul.Family.Name || f.Name == sorting.Short.Name:
 		return lavapipe
-	case f.Name == attention.Family.Name || f.Name == matvec.Family.Name:
+	case f.Name == attention.Family.Name || f.Name == matvec.Family.Name || f.Name == sorting.Radix.Name:
 		return swiftShader // which unrolls nothing, and so compiles these soonest
 	}
 	return share.Drivers[(slices.Index(Families(), f.Name)+place(f, v))%len(share.Drivers)]

@@ -31,6 +31,9 @@ func TopK(r *pipeline.Recorder, x Tensor, k int) (values, indices Tensor) {
 		if err != nil || values.isEmpty() {
 			return values, err
 		}
+		if !x.dtype.isFloat() && !x.dtype.isWord() { // the kernels that select do not read these
+			return values, sortInto(r, values, indices, x, last, Descending)
+		}
 		if x.strides[last] > 1 {
 			x = packed(r, x)
 		}

@@ -76,6 +76,7 @@ static Tensor *build(struct ggml_context *c, const char *line, const char *opera
 	if (!strcmp(operation, "row_sum")) return ggml_sum_rows(c, x);
 	if (!strcmp(operation, "arg_max")) return ggml_argmax(c, x);
 	if (!strcmp(operation, "prefix_sum")) return ggml_cumsum(c, x);
+	if (!strcmp(operation, "argsort")) return ggml_argsort(c, x, GGML_SORT_ORDER_ASC);
 	if (!strcmp(operation, "top_k")) return ggml_top_k(c, x, length(line, "k"));
 	return NULL;
 }

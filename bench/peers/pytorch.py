@@ -127,6 +127,11 @@ def gather(dtype: Any, rows: int, columns: int, indices: int) -> Work:
     return lambda: table.index_select(0, picked)
 
 
+def compact(dtype: Any, elements: int) -> Work:
+    x, mask = random(dtype, elements), random(dtype, elements) > 0
+    return lambda: x.masked_select(mask)
+
+
 def on_matrix(function: Callable[..., object]) -> Callable[..., Work]:
     def prepare(dtype: Any, rows: int, columns: int, **rest: int) -> Work:
         x = random(dtype, rows, columns)
@@ -154,6 +159,10 @@ OPERATIONS: dict[str, Callable[..., Work]] = {
     "column_sum": on_matrix(lambda x: x.sum(0)),
     "arg_max": on_matrix(lambda x: x.argmax(1)),
     "prefix_sum": on_matrix(lambda x: x.cumsum(1)),
+    "argsort": on_matrix(lambda x: x.argsort(dim=1, stable=True)),
+    "sort": on_matrix(lambda x: x.sort(dim=1, stable=True)),
+    "histogram": on_matrix(lambda x, bins: [row.histc(bins, -0.5, 0.5) for row in x]),
+    "compact": compact,
     "top_k": on_matrix(lambda x, k: x.topk(k)),
 }
 

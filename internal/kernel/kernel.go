@@ -13,6 +13,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/kernel/rows"
+	"github.com/scoria-gpu/scoria/internal/kernel/sorting"
 )
 
 // Families lists them all.
@@ -25,6 +26,7 @@ func Families() []catalog.Listing {
 		matvec.Family.Listing(),
 		attention.Family.Listing(), attention.Merge.Listing(),
 		kmeans.Assign.Listing(), kmeans.Sum.Listing(), neighbours.Measure.Listing(), neighbours.Select.Listing(),
+		sorting.Short.Listing(), sorting.Radix.Listing(), sorting.Compact.Listing(), sorting.Histogram.Listing(),
 	}
 }
 

@@ -60,6 +60,13 @@ var cases = []Case{
 	{"prefix-sum", "rows", prefixSum, ops.F32, exact, wide},
 	{"top-k", "rows", topK, ops.F32, exact, sizes{{32, 128256, 40}, {2, 49152, 40}, {2, 5000, 5}}},
 
+	{"argsort", "sorting", argSortShort, ops.F32, exact, sizes{{16384, 1024}, {128, 1024}, {9, 200}}},
+	{"argsort-short", "sorting", argSortShort, ops.F32, exact, sizes{{262144, 64}, {2048, 64}, {9, 24}}},
+	{"argsort-long", "sorting", argSortLong, ops.F32, exact, sizes{logits[full], {2, 49152}, {1, 4100}}},
+	{"sort", "sorting", sortValues, ops.F32, exact, sizes{{1, 1 << 24}, {1, 1 << 18}, {1, 200}}},
+	{"compact", "sorting", compact, ops.F32, exact, sizes{{1 << 25}, {1 << 20}, {1500}}},
+	{"histogram", "sorting", histogram, ops.F32, exact, sizes{{1, 1 << 25, 256}, {1, 1 << 20, 256}, {2, 1500, 8}}},
+
 	{"gather", "lookups", gather, ops.F32, exact, table},
 	{"scatter-add", "lookups", scatterAdd, ops.F32, exact, table},
 

@@ -52,6 +52,11 @@ var formats = map[ops.DType]*format{
 		decode: func(b []byte, _ int) float64 { return float64(le.Uint32(b)) },
 		encode: func(b []byte, bits uint64, spread int) { le.PutUint32(b, uint32(bits%uint64(spread))) },
 	},
+	ops.Bool: {
+		values: 1, bytes: 1,
+		decode: func(b []byte, _ int) float64 { return float64(b[0]) },
+		encode: func(b []byte, bits uint64, _ int) { b[0] = byte(bits & 1) },
+	},
 	ops.Q8_0: {
 		values: 32, bytes: 34, scales: []int{0}, scale: 0x1p-8,
 		decode: func(b []byte, i int) float64 { return half(b) * float64(int8(b[2+i])) },
