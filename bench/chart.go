@@ -14,6 +14,7 @@ var titles = map[string]string{
 	"gemm-f16": "Matrix product, f16", "gemm-f32": "Matrix product, f32", "gemm-odd": "Odd product, f16", "gemm-thin": "Thin product, f16",
 	"matvec-f16": "Matrix × vector, f16", "matvec-q8_0": "Matrix × vector, Q8_0", "matvec-q4_k": "Matrix × vector, Q4_K",
 	"add": "Add", "softmax": "Softmax", "rms-norm": "RMS norm", "row-sum": "Row sum",
+	"fft": "FFT of 1,024 points", "fft-long": "Long FFT",
 	"attention-prompt": "Attention, prompt", "attention-decode": "Attention, decoding", "kmeans": "k-means pass", "chain": "Chain of small steps",
 }
 

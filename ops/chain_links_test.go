@@ -13,6 +13,7 @@ var linkMakers = []func(*chain) link{
 	unaryLink, binaryLink, selectLink, castLink, concatLink, fillLink, copyLink, gatherLink, scatterLink,
 	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
 	sortLink, compactLink, histogramLink,
+	fftLink,
 }
 
 var allLinkMakers = append([]func(*chain) link{

@@ -132,6 +132,14 @@ def compact(dtype: Any, elements: int) -> Work:
     return lambda: x.masked_select(mask)
 
 
+def fft(axis: int) -> Callable[..., Work]:
+    def prepare(dtype: Any, rows: int, columns: int) -> Work:
+        x = torch.view_as_complex(random(dtype, rows, columns, 2))
+        return lambda: torch.fft.fft(x, dim=axis)
+
+    return prepare
+
+
 def on_matrix(function: Callable[..., object]) -> Callable[..., Work]:
     def prepare(dtype: Any, rows: int, columns: int, **rest: int) -> Work:
         x = random(dtype, rows, columns)
@@ -149,6 +157,9 @@ OPERATIONS: dict[str, Callable[..., Work]] = {
     "upload": upload,
     "add": add,
     "gather": gather,
+    "fft": fft(1),
+    "column_fft": fft(0),
+    "real_fft": on_matrix(torch.fft.rfft),
     "gelu": on_matrix(functional.gelu),
     "cast_to_f16": on_matrix(lambda x: x.half()),
     "transpose": on_matrix(lambda x: x.T.contiguous()),

@@ -8,6 +8,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/attention"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/kernel/fft"
 	"github.com/scoria-gpu/scoria/internal/kernel/kmeans"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
@@ -25,6 +26,7 @@ func Families() []catalog.Listing {
 		elements.Gather.Listing(), elements.Scatter.Listing(),
 		matvec.Family.Listing(),
 		attention.Family.Listing(), attention.Merge.Listing(),
+		fft.Family.Listing(),
 		kmeans.Assign.Listing(), kmeans.Sum.Listing(), neighbours.Measure.Listing(), neighbours.Select.Listing(),
 		sorting.Short.Listing(), sorting.Radix.Listing(), sorting.Compact.Listing(), sorting.Histogram.Listing(),
 	}

@@ -73,6 +73,13 @@ var cases = []Case{
 	{"attention-prompt", "attention", attention, ops.F16, toF16, sizes{{32, 8, 2048, 2048, 128}, {4, 2, 256, 256, 64}, {2, 1, 40, 40, 32}}},
 	{"attention-decode", "attention", attention, ops.F16, toF16, sizes{{32, 8, 1, 8192, 128}, {8, 2, 1, 2048, 64}, {2, 1, 1, 600, 32}}},
 
+	{"fft", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1024}, {256, 1024}, {3, 120}}},
+	{"fft-real", "fourier", realFFT, ops.F32, exact, sizes{{16384, 4096}, {128, 4096}, {3, 40}}},
+	{"fft-odd", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1000}, {256, 1000}, {3, 120}}},
+	{"fft-prime", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1009}, {64, 1009}, {3, 17}}},
+	{"fft-long", "fourier", complexFFT, ops.F32, exact, sizes{{8, 1 << 22}, {2, 1 << 17}, {1, 8192}}},
+	{"fft-columns", "fourier", columnFFT, ops.F32, exact, sizes{{512, 65536}, {512, 512}, {32, 5}}},
+
 	{"kmeans", "cluster", kMeans, ops.F32, exact, sizes{{8_000_000, 64, 256}, {8192, 64, 256}, {300, 8, 5}}},
 	{"kmeans-f16", "cluster", kMeans, ops.F32, toF16, sizes{{8_000_000, 64, 256}, {2048, 64, 256}, {300, 8, 5}}},
 	{"kmeans-small-k", "cluster", kMeans, ops.F32, exact, sizes{{8_000_000, 64, 10}, {16384, 64, 10}, {300, 8, 3}}},
