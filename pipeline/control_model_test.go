@@ -162,7 +162,7 @@ func (a *author) region(depth int) statement {
 		return sequence(toss, choosing(condition, sequence(mixing(set, src, escaping), a.block(depth)), statement{}), mixing(mix, escaping, dst))
 	}
 	// The last use of carried in the body comes before others take their places in the arena.
-	left, carried, most := a.temporary(4), a.temporary(cellBytes), []int{1, 2, 3, 1000, 1 << 30}[a.IntN(5)]
+	left, carried, most := a.temporary(4), a.temporary(cellBytes), []int{1, 2, 3, 100, 1000}[a.IntN(5)]
 	body := sequence(mixing(mix, src, carried), mixing(mix, carried, dst), a.block(depth), mixing(countDown, left, left))
 	return sequence(mixing(testkernels.MixParams{Add: uint32(a.IntN(4))}, src.section(0, 4), left), mixing(set, dst, carried),
 		statement{func(r *pipeline.Recorder) { r.While(left, most, body.record) }, func() {

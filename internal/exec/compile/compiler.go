@@ -3,7 +3,6 @@ package compile
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/guard"
@@ -29,14 +28,14 @@ type Compiler struct {
 	guard    *guard.Guard
 
 	kernels   kernelSet
-	generated sync.Map // by form
+	generated *generatedCache
 	cache     pipelineCache
 	choices   choices
 }
 
 // New reads the disk cache.
 func New(driver hal.Device, info vk.Info, config Config, works func() error, compiled func(kernel string, start time.Time)) *Compiler {
-	c := &Compiler{driver: driver, info: info, shaders: driver.Shaders(), works: works, compiled: compiled}
+	c := &Compiler{driver: driver, info: info, shaders: driver.Shaders(), works: works, compiled: compiled, generated: newGeneratedCache()}
 	c.guard = guard.New(fmt.Errorf("pipeline: the device is %w", memory.ErrClosed), c.free)
 	c.cache.folder, c.cache.driver = cacheFolder(config, driver), driver
 	c.cache.load()
@@ -49,6 +48,7 @@ func (c *Compiler) Close() error { return c.guard.Close() }
 
 func (c *Compiler) free() error {
 	c.cache.save()
+	c.generated.free()
 	for _, k := range c.kernels.all() {
 		if k.compiled != nil {
 			k.compiled.Free()

@@ -1,24 +1,26 @@
 package compile
 
 import (
+	"crypto/sha256"
 	"fmt"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/ir"
 	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 )
 
-// Generated returns the kernel of a form, which is built only the first time.
+// Generated returns the kernel of a form, which is built only if that was not asked for lately.
 func (c *Compiler) Generated(form ir.Form) (*Kernel, error) {
-	if k, found := c.generated.Load(form); found {
-		return k.(*Kernel), nil
+	if k := c.generated.find(form); k != nil {
+		return k, nil
 	}
 	code, err := spirv.Emit(form.Build())
 	if err != nil {
 		return nil, fmt.Errorf("pipeline: kernel %s: %w", form.Name(), err)
 	}
-	k, err := c.Load(Shader{Name: form.Name(), SPIRV: code})
-	if err == nil {
-		c.generated.Store(form, k)
+	s := Shader{Name: form.Name(), SPIRV: code}
+	k, err := c.newKernel(appendKey(nil, sha256.Sum256(code), s), s)
+	if err != nil {
+		return nil, err
 	}
-	return k, err
+	return c.generated.add(form, k), nil
 }

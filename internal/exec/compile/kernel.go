@@ -35,6 +35,7 @@ type Kernel struct {
 	module       *spirv.Module
 	constants    map[uint32]uint32
 	subgroupSize int
+	isGenerated  bool
 	matching     sync.Map // the parameter types that passed the check
 
 	turn     chan struct{} // with room for the one who compiles
@@ -46,10 +47,18 @@ type Kernel struct {
 
 // Load checks a shader against the device. Equal shaders give the same kernel.
 func (c *Compiler) Load(s Shader) (*Kernel, error) {
-	key := c.kernels.appendKey(make([]byte, 0, 512), s)
+	key := appendKey(make([]byte, 0, 512), c.kernels.digest(s.SPIRV), s)
 	if k := c.kernels.find(key); k != nil {
 		return k, nil
 	}
+	k, err := c.newKernel(key, s)
+	if err != nil {
+		return nil, err
+	}
+	return c.kernels.add(k), nil
+}
+
+func (c *Compiler) newKernel(key []byte, s Shader) (*Kernel, error) {
 	k := &Kernel{compiler: c, turn: make(chan struct{}, 1), key: string(key), constants: maps.Clone(s.Constants)}
 	k.name = cmp.Or(s.Name, fmt.Sprintf("%.4x", k.key))
 	var err error
@@ -63,7 +72,7 @@ func (c *Compiler) Load(s Shader) (*Kernel, error) {
 	if err != nil {
 		return nil, k.Wrap(err)
 	}
-	return c.kernels.add(k), nil
+	return k, nil
 }
 
 // CheckLoaded is for what a failed load returns, which a body goes on to use.
@@ -176,7 +185,9 @@ func (k *Kernel) askForPipeline() (err error) {
 	if k.compiled, err = c.driver.NewPipeline(spec); err != nil {
 		return k.Wrap(err)
 	}
-	k.ready.Store(true)
+	if k.ready.Store(true); k.isGenerated {
+		c.freeWithKernel(k)
+	}
 	c.cache.noteCompilation()
 	return nil
 }

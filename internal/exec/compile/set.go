@@ -52,13 +52,12 @@ func (set *kernelSet) digest(code []byte) [sha256.Size]byte {
 }
 
 // appendKey appends all that tells a shader from others, the module's digest first. It is the same in every process.
-func (set *kernelSet) appendKey(key []byte, s Shader) []byte {
+func appendKey(key []byte, digest [sha256.Size]byte, s Shader) []byte {
 	constants := make([]uint64, 0, 64)
 	for id, value := range s.Constants {
 		constants = append(constants, uint64(id)<<32|uint64(value))
 	}
 	slices.Sort(constants)
-	digest := set.digest(s.SPIRV)
 	key = binary.AppendVarint(append(key, digest[:]...), int64(s.SubgroupSize))
 	key = binary.AppendVarint(key, int64(len(constants)))
 	for _, c := range constants {
