@@ -14,6 +14,7 @@ var linkMakers = []func(*chain) link{
 	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
 	sortLink, compactLink, histogramLink,
 	fftLink,
+	convLink, poolLink,
 }
 
 var allLinkMakers = append([]func(*chain) link{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/kernel/attention"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/conv"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/internal/kernel/sorting"
@@ -45,7 +46,7 @@ func driverOf[T catalog.Tile](f *catalog.Family[T], v catalog.Variant[T]) share.
 	switch {
 	case v.Uses(catalog.CooperativeMatrix):
 		return lavapipeConda
-	case f.Name == matmul.Family.Name || f.Name == sorting.Short.Name:
+	case f.Name == matmul.Family.Name || f.Name == sorting.Short.Name || f.Name == conv.Tiled.Name:
 		return lavapipe
 	case f.Name == attention.Family.Name || f.Name == matvec.Family.Name || f.Name == sorting.Radix.Name:
 		return swiftShader // which unrolls nothing, and so compiles these soonest

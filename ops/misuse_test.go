@@ -53,6 +53,23 @@ func everyCall() map[string]call {
 		"MatMul/fused": func(r *pipeline.Recorder, x operandMaker) {
 			MatMul(r, x(F32, 2, 8), x(F32, 3, 8).T(), WithGate(x(F32, 3, 8).T()), WithRMSNorm(x(F32, 8), 0), WithBias(x(F32, 3)), WithResidual(x(F32, 2, 3)))
 		},
+		"Conv": func(r *pipeline.Recorder, x operandMaker) { Conv(r, x(F32, 2, 2, 4), x(F32, 6, 2, 3), ConvOptions{}) },
+		"ConvInputGradient": func(r *pipeline.Recorder, x operandMaker) {
+			ConvInputGradient(r, x(F32, 2, 2, 2), x(F32, 2, 2, 3), []int{4}, ConvOptions{})
+		},
+		"ConvFilterGradient": func(r *pipeline.Recorder, x operandMaker) {
+			ConvFilterGradient(r, x(F32, 2, 2, 4), x(F32, 2, 2, 2), []int{3}, ConvOptions{})
+		},
+		"MaxPool": func(r *pipeline.Recorder, x operandMaker) { MaxPool(r, x(F32, 2, 2, 4), PoolOptions{Window: []int{3}}) },
+		"MeanPool": func(r *pipeline.Recorder, x operandMaker) {
+			MeanPool(r, x(F32, 2, 2, 4), PoolOptions{Window: []int{3}})
+		},
+		"MaxPoolGradient": func(r *pipeline.Recorder, x operandMaker) {
+			MaxPoolGradient(r, x(F32, 2, 2, 4), x(F32, 2, 2, 2), PoolOptions{Window: []int{3}})
+		},
+		"MeanPoolGradient": func(r *pipeline.Recorder, x operandMaker) {
+			MeanPoolGradient(r, x(F32, 2, 2, 2), []int{4}, PoolOptions{Window: []int{3}})
+		},
 		"Rotary": func(r *pipeline.Recorder, x operandMaker) {
 			Rotary(r, x(F32, 2, 2, 2, 2, 4), x(U32, 2, 2, 2), Rotation{Table: x(U32, 2, 2)})
 		},

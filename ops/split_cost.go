@@ -31,6 +31,18 @@ type cutAxis struct {
 	along  int // an axis of the work, or -1
 	length int
 	stride int64 // in bytes
+	// halo is set where a window slides along the axis.
+	halo *cutHalo
+}
+
+// cutHalo makes an operand's part longer than the work's.
+type cutHalo struct {
+	slide
+	tapAxis int // of the work
+}
+
+func (a cutAxis) follows(axis int) bool {
+	return a.along == axis || a.halo != nil && a.halo.tapAxis == axis
 }
 
 // add takes, for each axis of the work, that of the tensor, or -1.
@@ -42,7 +54,7 @@ func (c *cutting) add(t Tensor, axes []int, mayPack, written bool) {
 	}
 	for axis, n := range t.shape {
 		if t.strides[axis] != 0 && n > 1 {
-			o.axes = append(o.axes, cutAxis{slices.Index(axes, axis), n, t.strides[axis] * o.elementBytes})
+			o.axes = append(o.axes, cutAxis{along: slices.Index(axes, axis), length: n, stride: t.strides[axis] * o.elementBytes})
 		}
 	}
 	slices.SortFunc(o.axes, func(a, b cutAxis) int { return cmp.Compare(a.stride, b.stride) })
@@ -55,7 +67,9 @@ func (o *cutOperand) inPart(part []int) (bound, dense, run int64) {
 	dense, run = span, span
 	for _, a := range o.axes {
 		n := int64(a.length)
-		if a.along >= 0 && part[a.along] < a.length {
+		if a.halo != nil {
+			n, misaligned = min(a.halo.reach(part[a.along], part[a.halo.tapAxis]), n), true
+		} else if a.along >= 0 && part[a.along] < a.length {
 			n = int64(part[a.along])
 			misaligned = misaligned || n*a.stride%plan.Granule != 0
 		}
@@ -102,7 +116,7 @@ func (c *cutting) cost(part, order []int) float64 {
 		distinct, visits := 1.0, 1.0
 		for _, axis := range slices.Backward(order) {
 			parts := float64(units.DivideUp(c.whole[axis], part[axis]))
-			if slices.ContainsFunc(o.axes, func(a cutAxis) bool { return a.along == axis }) {
+			if slices.ContainsFunc(o.axes, func(a cutAxis) bool { return a.follows(axis) }) {
 				distinct *= parts
 			}
 			if distinct > 1 {

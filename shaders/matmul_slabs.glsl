@@ -50,7 +50,14 @@ uvec2 runAt(bool factor, uint turn, uint firstK) {
 	return inLines(factor, factor == A ? corner.x : corner.y, firstK) + at;
 }
 
+#ifdef CONVOLVES
+#include "conv_gather.glsl"
+#endif
+
 void placeRuns() {
+#ifdef CONVOLVES
+	placeWindows();
+#endif
 	[[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
 		if (dealtBefore(turn, A_RUNS)) places[turn] = placeOfRun(A, runAt(A, turn, 0), sizeOf(A));
 		else places[turn] = placeOfRun(B, runAt(B, turn, 0), sizeOf(B));
@@ -58,6 +65,9 @@ void placeRuns() {
 }
 
 Run fetchRun(bool factor, uint turn, uint firstK, bool isLast) {
+#ifdef CONVOLVES
+	if (factor == IMAGE) return gatherRun(turn, firstK, isLast);
+#endif
 	if (isLast || !isAligned(factor)) return loadRun(factor, runAt(factor, turn, firstK), sizeOf(factor), IN_PACK);
 	return loadPlacedRun(factor, places[turn], firstK, IN_PACK);
 }

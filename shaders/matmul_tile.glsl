@@ -1,6 +1,10 @@
 // Which tile of c a workgroup computes. It sums a slab of SLAB_DEPTH values of k at a time.
+#ifdef CONVOLVES
+#include "conv_product.glsl"
+#else
 #include "matmul_params.glsl"
 #include "matmul_epilogue.glsl"
+#endif
 
 layout(constant_id = 15) const uint TILE_ROWS = 32;
 layout(constant_id = 16) const uint TILE_COLUMNS = 32;

@@ -7,6 +7,7 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/kernel/attention"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
+	"github.com/scoria-gpu/scoria/internal/kernel/conv"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/kernel/fft"
 	"github.com/scoria-gpu/scoria/internal/kernel/kmeans"
@@ -25,6 +26,7 @@ func Families() []catalog.Listing {
 		matmul.Family.Listing(),
 		elements.Gather.Listing(), elements.Scatter.Listing(),
 		matvec.Family.Listing(),
+		conv.Tiled.Listing(), conv.Direct.Listing(), conv.Pool.Listing(), conv.PoolGradient.Listing(),
 		attention.Family.Listing(), attention.Merge.Listing(),
 		fft.Family.Listing(),
 		kmeans.Assign.Listing(), kmeans.Sum.Listing(), neighbours.Measure.Listing(), neighbours.Select.Listing(),
