@@ -30,6 +30,10 @@ var gpuBars = map[string][]bar{
 	"row-sum":          {{0.85, ceiling}},
 	"attention-prompt": {{1, ggml}},
 	"attention-decode": {{1.2, ggml}},
+	"conv-f16":         {{0.7, ownProduct}},
+	"conv-f16-early":   {{0.7, ownProduct}},
+	"conv-f16-late":    {{0.7, ownProduct}},
+	"conv-f32":         {{0.7, ownProduct}},
 	"kmeans":           {{2, pyTorch}},
 }
 

@@ -19,6 +19,8 @@ const (
 	ggmlKHR peer = "ggml KHR"
 	pyTorch peer = "PyTorch"
 	ceiling peer = "ceiling"
+	// ownProduct does a convolution's multiplications at the rate of the gemm case of its type.
+	ownProduct peer = "own product"
 )
 
 // comparison is all that a run found.
@@ -44,7 +46,25 @@ func (c *comparison) add(result benchmark.Result) *row {
 		r.Result = result
 	}
 	r.keep(ceiling, result.Seconds*result.Share)
+	c.relateConvolutions()
 	return r
+}
+
+// relateConvolutions gives each its time on ownProduct, if that has run.
+func (c comparison) relateConvolutions() {
+	for _, r := range c.Rows {
+		i := slices.IndexFunc(c.Rows, func(product *row) bool { return product.Name == "gemm-"+r.Type })
+		if r.Operation != "conv_2d" || i < 0 {
+			continue
+		}
+		n, product := r.Shape, c.Rows[i]
+		sums := float64(n["window"] * n["window"] * n["channels"] / n["groups"])
+		for _, length := range r.Output.Shape {
+			sums *= float64(length)
+		}
+		n = product.Shape
+		r.keep(ownProduct, product.Seconds*sums/(float64(n["m"])*float64(n["n"])*float64(n["k"])))
+	}
 }
 
 func (r *row) keep(p peer, seconds float64) {
@@ -87,6 +107,9 @@ func (c comparison) writeTable(out io.Writer) error {
 		for _, b := range barsOf(c.Device, r) {
 			counts[b.judge(r)]++
 			verdicts = append(verdicts, fmt.Sprintf("%g × %s: %s", b.ratio, b.peer, b.judge(r)))
+			if !slices.Contains(peers, b.peer) && r.ratio(b.peer) > 0 {
+				verdicts[len(verdicts)-1] += fmt.Sprintf(", at %.2f", r.ratio(b.peer))
+			}
 		}
 		text.WriteString(strings.Join(verdicts, "; ") + "\n")
 	}

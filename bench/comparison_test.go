@@ -30,6 +30,7 @@ func TestBarsAndTitlesNameRealCases(t *testing.T) {
 func TestGGMLRunsAtTheSamePrecision(t *testing.T) {
 	for name, want := range map[string][]string{
 		"gemm-f16": {"default", "KHR"}, "gemm-f32": {"f32"}, "add": {"default"},
+		"conv-f16": {"default", "KHR", "im2col"}, "conv-f32": {"f32", "f32 im2col"},
 		"matvec-q4_0": {"unrounded vector"}, "matvec-q4_0-int8": {"default", "unrounded vector"},
 	} {
 		var got []string

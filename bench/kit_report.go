@@ -113,6 +113,7 @@ func (r *report) comparison() comparison {
 			c.PyTorch = p.PyTorch
 		}
 	}
+	c.relateConvolutions()
 	return c
 }
 

@@ -47,6 +47,18 @@ func TestEveryBarGetsAVerdict(t *testing.T) {
 	}
 }
 
+func TestConvolutionsAreHeldToTheProductOfAnotherPart(t *testing.T) {
+	r := measuredReport(t)
+	const shareOfProduct = 64 * 28 * 28 * 128 * 9 * 128 / (4096.0 * 4096 * 4096)
+	for name, seconds := range map[string]float64{"conv-f16": 2 * shareOfProduct, "conv-f32": 1} {
+		r.Parts = append(r.Parts, &record{Rows: []*row{{benchmark.Result{Problem: problemOf(t, name), Seconds: seconds}, map[peer]float64{}}}})
+	}
+	assert.Subset(t, r.bars(), []judgedBar{
+		{"conv-f16", problemOf(t, "conv-f16").Size, ownProduct, 0.7, 0.5, "missed"},
+		{"conv-f32", problemOf(t, "conv-f32").Size, ownProduct, 0.7, 0, "unmeasured"},
+	})
+}
+
 func TestASavedReportIsReadableAndResumes(t *testing.T) {
 	r, k := measuredReport(t), kit{out: t.TempDir()}
 	require.NoError(t, r.save(k.out))

@@ -66,22 +66,29 @@ type ggmlPath struct {
 
 func (p ggmlPath) isKHR() bool { return slices.Contains(p.peers, ggmlKHR) }
 
-const noMatrices, noMatrices2 = "GGML_VK_DISABLE_COOPMAT=1", "GGML_VK_DISABLE_COOPMAT2=1"
+const noMatrices, noMatrices2, noF16 = "GGML_VK_DISABLE_COOPMAT=1", "GGML_VK_DISABLE_COOPMAT2=1", "GGML_VK_DISABLE_F16=1"
+
+// im2col makes peers/ggml.c convolve through a copy and a product, and not with ggml's direct kernel.
+const im2col = "PEER_IM2COL=1"
 
 // Left alone, ggml rounds f32 matrices to f16, and may round a vector to 8 bits against quantised weights.
 var ggmlPaths = []ggmlPath{
 	{"default", nil, []peer{ggml}, func(r *row) bool { return !isF32Product(r) && !isExactMatVec(r) }},
 	{"KHR", []string{noMatrices2}, []peer{ggml, ggmlKHR}, usesMatrixUnits},
-	{"f32", []string{noMatrices, noMatrices2, "GGML_VK_DISABLE_F16=1"}, []peer{ggml}, isF32Product},
+	{"f32", []string{noMatrices, noMatrices2, noF16}, []peer{ggml}, isF32Product},
 	{"unrounded vector", []string{"GGML_VK_DISABLE_MMVQ=1"}, []peer{ggml}, func(r *row) bool { return r.Family == "matvec" }},
+	{"im2col", []string{im2col}, []peer{ggml}, func(r *row) bool { return r.Operation == "conv_2d" && !isF32Product(r) }},
+	{"f32 im2col", []string{im2col, noMatrices, noMatrices2, noF16}, []peer{ggml}, func(r *row) bool { return r.Operation == "conv_2d" && isF32Product(r) }},
 }
 
-func isF32Product(r *row) bool { return r.Family == "gemm" && r.Type == "f32" }
+func isProduct(r *row) bool { return r.Family == "gemm" || r.Operation == "conv_2d" }
+
+func isF32Product(r *row) bool { return isProduct(r) && r.Type == "f32" }
 
 func isExactMatVec(r *row) bool { return r.Family == "matvec" && r.Rounding == "" }
 
 func usesMatrixUnits(r *row) bool {
-	return r.Family == "gemm" && r.Type != "f32" || r.Family == "attention"
+	return isProduct(r) && r.Type != "f32" || r.Family == "attention"
 }
 
 func (h *harness) ggml(ctx context.Context, rows []*row) (err error) {

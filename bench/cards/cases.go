@@ -107,6 +107,10 @@ func benchmarkCases() (all []testCase) {
 			c = productCase(p.Name, p.Inputs[0].Type, p.Type, n["m"], n["n"], n["k"], rounding)
 		case "causal_attention":
 			c = attentionCase(p.Name, p.Type, n["heads"], n["kv_heads"], n["queries"], n["keys"], n["dim"], rounding)
+		case "conv_2d", "conv_2d_input_gradient", "conv_2d_filter_gradient":
+			if n["groups"] == 1 { // ggml has no gradients, so the convolution stands in for them
+				c.class, c.peer = product, problem{"conv_2d", p.Type, p.Type, n, rounding}
+			}
 		case "kmeans_pass":
 			if rounding == exact {
 				all = append(all, kMeansCase(p.Name, n["rows"], n["columns"], n["k"], cluster.F32), kMeansCase(p.Name, n["rows"], n["columns"], n["k"], cluster.F16))

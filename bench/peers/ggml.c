@@ -50,9 +50,28 @@ static Tensor *attention(struct ggml_context *c, const char *line, enum ggml_typ
 	return result;
 }
 
+// ggml takes only images of f32 with the channels first.
+static Tensor *image(struct ggml_context *c, const char *line) {
+	int64_t side = length(line, "side");
+	return ggml_new_tensor_4d(c, GGML_TYPE_F32, side, side, length(line, "channels"), length(line, "batch"));
+}
+
+static Tensor *convolution(struct ggml_context *c, const char *line, enum ggml_type type) {
+	int window = length(line, "window"), stride = length(line, "stride"), groups = length(line, "groups"), padding = window / 2;
+	Tensor *filter = ggml_new_tensor_4d(c, type, window, window, length(line, "channels") / groups, length(line, "filters"));
+	bool copies = getenv("PEER_IM2COL");
+	if (groups > 1) return copies ? NULL : ggml_conv_2d_dw_direct(c, filter, image(c, line), stride, stride, padding, padding, 1, 1);
+	return (copies ? ggml_conv_2d : ggml_conv_2d_direct)(c, filter, image(c, line), stride, stride, padding, padding, 1, 1);
+}
+
 // Returns NULL for an operation that ggml does not have in the same form.
 static Tensor *build(struct ggml_context *c, const char *line, const char *operation, enum ggml_type first, enum ggml_type main) {
 	if (!strcmp(operation, "causal_attention")) return attention(c, line, main);
+	if (!strcmp(operation, "conv_2d")) return convolution(c, line, main);
+	if (!strcmp(operation, "max_pool_2d")) {
+		int window = length(line, "window"), stride = length(line, "stride");
+		return ggml_pool_2d(c, image(c, line), GGML_OP_POOL_MAX, window, window, stride, stride, window / 2, window / 2);
+	}
 	if (!strcmp(operation, "matmul")) {
 		int64_t k = length(line, "k");
 		Tensor *product = ggml_mul_mat(c, ggml_new_tensor_2d(c, main, k, length(line, "n")), ggml_new_tensor_2d(c, first, k, length(line, "m")));

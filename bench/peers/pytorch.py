@@ -69,6 +69,34 @@ def causal_attention(
     )
 
 
+def convolution(wanted: int | None) -> Callable[..., Work]:
+    """Wanted is the operand to give the gradient of, or None for the result."""
+
+    def prepare(dtype: Any, **n: int) -> Work:
+        layout = torch.channels_last if n["last"] else torch.contiguous_format
+        side, window, groups = n["side"], n["window"], n["groups"]
+        x = random(dtype, n["batch"], n["channels"], side, side)
+        w = random(dtype, n["filters"], n["channels"] // groups, window, window)
+        x, w = x.to(memory_format=layout), w.to(memory_format=layout)
+        steps = [n["stride"]] * 2, [window // 2] * 2, [1, 1]
+        if wanted is None:
+            return lambda: functional.conv2d(x, w, None, *steps, groups)
+        y = functional.conv2d(x, w, None, *steps, groups)
+        mask = [operand == wanted for operand in range(3)]
+        return lambda: torch.ops.aten.convolution_backward(
+            y, x, w, None, *steps, False, [0, 0], groups, mask
+        )
+
+    return prepare
+
+
+def max_pool(
+    dtype: Any, batch: int, channels: int, side: int, window: int, stride: int
+) -> Work:
+    x = random(dtype, batch, channels, side, side)
+    return lambda: functional.max_pool2d(x, window, stride, window // 2)
+
+
 def kmeans_pass(dtype: Any, rows: int, columns: int, k: int) -> Work:
     data, centroids = random(dtype, rows, columns), random(dtype, k, columns)
 
@@ -151,6 +179,10 @@ def on_matrix(function: Callable[..., object]) -> Callable[..., Work]:
 OPERATIONS: dict[str, Callable[..., Work]] = {
     "matmul": matmul,
     "causal_attention": causal_attention,
+    "conv_2d": convolution(None),
+    "conv_2d_input_gradient": convolution(0),
+    "conv_2d_filter_gradient": convolution(1),
+    "max_pool_2d": max_pool,
     "kmeans_pass": kmeans_pass,
     "nearest": nearest,
     "chain": chain,
@@ -184,6 +216,8 @@ def main() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
     torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
     where = torch.cuda.get_device_name() if DEVICE == "cuda" else "the CPU"
     print(f"{torch.__version__} on {where}")
     for line in sys.stdin:

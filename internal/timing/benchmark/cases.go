@@ -15,6 +15,9 @@ var (
 	// logits are a few rows as long as a vocabulary.
 	logits = sizes{{32, 128256}, {4, 49152}, {2, 1500}}
 	table  = sizes{{65536, 1024, 32768}, {1024, 256, 1024}, {20, 24, 30}}
+	// resNet is a convolution of that network's second stage, and pooled its pool.
+	resNet = sizes{{64, 128, 28, 128, 3, 1, 1, 1}, {1, 128, 28, 128, 3, 1, 1, 1}, {2, 8, 6, 8, 3, 1, 1, 1}}
+	pooled = sizes{{64, 64, 112, 3, 2}, {1, 64, 112, 3, 2}, {2, 3, 10, 3, 2}}
 )
 
 // cases lists every benchmark. Of those whose problems are of one class, the first tunes it.
@@ -79,6 +82,17 @@ var cases = []Case{
 	{"fft-prime", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1009}, {64, 1009}, {3, 17}}},
 	{"fft-long", "fourier", complexFFT, ops.F32, exact, sizes{{8, 1 << 22}, {2, 1 << 17}, {1, 8192}}},
 	{"fft-columns", "fourier", columnFFT, ops.F32, exact, sizes{{512, 65536}, {512, 512}, {32, 5}}},
+
+	{"conv-f16", "conv", convolve, ops.F16, exact, resNet},
+	{"conv-f16-early", "conv", convolve, ops.F16, exact, sizes{{64, 64, 56, 64, 3, 1, 1, 1}, {1, 64, 56, 64, 3, 1, 1, 1}, resNet[tiny]}},
+	{"conv-f16-late", "conv", convolve, ops.F16, exact, sizes{{256, 512, 7, 512, 3, 1, 1, 1}, {2, 256, 7, 512, 3, 1, 1, 1}, resNet[tiny]}},
+	{"conv-f32", "conv", convolve, ops.F32, exact, sizes{{64, 128, 28, 128, 3, 1, 1, 0}, {1, 128, 28, 128, 3, 1, 1, 0}, {2, 5, 6, 8, 3, 1, 1, 0}}},
+	{"conv-stem", "conv", convolve, ops.F32, exact, sizes{{64, 3, 224, 64, 7, 2, 1, 0}, {1, 3, 224, 64, 7, 2, 1, 0}, {2, 3, 12, 8, 7, 2, 1, 0}}},
+	{"conv-depthwise", "conv", convolve, ops.F32, exact, sizes{{64, 144, 56, 144, 3, 1, 144, 0}, {1, 144, 56, 144, 3, 1, 144, 0}, {2, 5, 6, 5, 3, 1, 5, 0}}},
+	{"conv-input-gradient", "conv", convInputGradient, ops.F16, exact, resNet},
+	{"conv-filter-gradient", "conv", convFilterGradient, ops.F16, exact, resNet},
+	{"max-pool", "conv", maxPool, ops.F32, exact, pooled},
+	{"max-pool-gradient", "conv", maxPoolGradient, ops.F32, exact, pooled},
 
 	{"kmeans", "cluster", kMeans, ops.F32, exact, sizes{{8_000_000, 64, 256}, {8192, 64, 256}, {300, 8, 5}}},
 	{"kmeans-f16", "cluster", kMeans, ops.F32, toF16, sizes{{8_000_000, 64, 256}, {2048, 64, 256}, {300, 8, 5}}},
