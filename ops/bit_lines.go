@@ -56,6 +56,9 @@ func (t Tensor) comesInTiles(limit pipeline.Limit) bool {
 	return plan.Limit(limit).IsPaged() && t.Range().Size > limit.View && t.canBePacked()
 }
 
+// roomForOne is the bytes of an operand that a step reads, beside as many that it writes and as many that wait. It leaves some to align it.
+func roomForOne(limit pipeline.Limit) int64 { return min(limit.View/9*8, limit.Step/3) }
+
 // unrepeated drops the axis that repeated has put in.
 func (t Tensor) unrepeated(axis int) Tensor {
 	t.shape, t.strides = slices.Delete(t.Shape(), axis, axis+1), slices.Delete(slices.Clone(t.strides), axis, axis+1)

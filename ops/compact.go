@@ -94,7 +94,7 @@ func (c compaction) rowsInBlock(limit pipeline.Limit) int64 {
 		}
 		rowBytes = max(rowBytes, span)
 	}
-	return max(max(min(limit.View/9*8, limit.Step/3), leastRoom)/rowBytes, 1)
+	return max(max(roomForOne(limit), leastRoom)/rowBytes, 1)
 }
 
 func (c compaction) record(r *pipeline.Recorder, limit pipeline.Limit) {

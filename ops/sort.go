@@ -109,9 +109,9 @@ func (j sortJob) with(change func(Tensor) Tensor) sortJob {
 // leastSortedWhole keeps the steps few under a tiny budget.
 const leastSortedWhole = 1024
 
-// mostSortedWhole is the longest line of entries that a step has room for three times: to read, to write, and for what waits meanwhile.
-func (j sortJob) mostSortedWhole(limit pipeline.Limit) int {
-	entries := min(limit.View/9*8, limit.Step/3) / int64(wordBytes*(j.valueWords()+1))
+// mostSortedWhole is the longest line of elements of some words that is not cut.
+func mostSortedWhole(limit pipeline.Limit, words int) int {
+	entries := roomForOne(limit) / int64(wordBytes*words)
 	return int(min(max(entries, leastSortedWhole), longestSorted))
 }
 
@@ -119,8 +119,8 @@ func (j sortJob) record(r *pipeline.Recorder, limit pipeline.Limit) {
 	if r.Err() != nil {
 		return
 	}
-	if most := j.mostSortedWhole(limit); j.size() > most {
-		j.recordLongLines(r, limit, most)
+	if j.size() > mostSortedWhole(limit, max(j.carriedWords(), j.source.elementWords())) {
+		j.recordLongLines(r, limit)
 		return
 	}
 	if isSpread(j.source, limit) {

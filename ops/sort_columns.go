@@ -39,7 +39,8 @@ func stepsToSort(n, most int) float64 {
 	return float64(c.count) * (sortsInColumn*stepsToSort(c.height, most) + copiesInColumn*float64(units.DivideUp(c.height, most)))
 }
 
-func (j sortJob) recordLongLines(r *pipeline.Recorder, limit pipeline.Limit, most int) {
+func (j sortJob) recordLongLines(r *pipeline.Recorder, limit pipeline.Limit) {
+	most := mostSortedWhole(limit, j.valueWords()+1)
 	affordsSteps(r, float64(j.source.bitLineCount())*stepsToSort(j.size(), most), j.source)
 	c, inners := columnsFor(j.size(), most), j.source.shape[bitsInner]
 	for number := 0; number < j.source.bitLineCount() && r.Err() == nil; number++ {
@@ -80,8 +81,8 @@ func (s columnSort) deal() Tensor {
 			part.target, part.indices = column.Slice(bitsAlong, 0, n), Tensor{}
 			part.record(s.r, s.limit)
 		}
-		for word, bits := range s.lastEntry() {
-			Fill(s.r, column.Slice(bitsAlong, n, s.height).Slice(bitsWords, word, word+1), float64(bits))
+		for word, value := range s.lastEntry() {
+			Fill(s.r, column.Slice(bitsAlong, n, s.height).Slice(bitsWords, word, word+1), float64(value))
 		}
 		Copy(s.r, dealt.Slice(0, i, i+1), column.Reshape(1, -1, s.count, s.valueWords()+1).Transpose(1, 2))
 	}

@@ -123,6 +123,14 @@ func TestSortOfEveryType(t *testing.T) {
 	}
 }
 
+func TestSortIntoItsOwnOperand(t *testing.T) {
+	g := newRig(t)
+	x := g.tiedBits(F32, []int{3, 200}, layout{})
+	place := sortedPlaces(x, 1, Ascending)
+	g.run(func(r *pipeline.Recorder) { Sort(r, x.Tensor, 1, Ascending).Into(r, x.Tensor) })
+	g.holdsBits(x, func(index []int) []byte { return x.element(x.host, place(index)) })
+}
+
 func TestSortOfShortLines(t *testing.T) {
 	eachVariant(newRig(t), sorting.Short, func(g rig, v catalog.Variant[sorting.Tile]) {
 		for i, n := range append(slices.Clone(awkwardSizes), 2, v.Tile.Size()) {

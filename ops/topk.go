@@ -11,7 +11,7 @@ import (
 )
 
 // TopK returns the k greatest elements along the last axis, greatest first, and their indices as U32.
-// Of equal elements the earlier comes first. NaN counts as greater than all numbers.
+// Of equal elements the earlier comes first. NaN counts as greater than all numbers. It takes the types of [Sort].
 func TopK(r *pipeline.Recorder, x Tensor, k int) (values, indices Tensor) {
 	values = operation(r, "TopK", []Tensor{x}, func() (Tensor, error) {
 		last, err := x.axis(-1)
