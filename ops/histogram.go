@@ -31,7 +31,7 @@ const mostFloatBins = 1 << 21
 
 // Histogram counts the floats of each line along an axis in bins of equal width from low to high. The result is U32, with bins
 // as the length of that axis. A bin includes its lower edge, and the last one high too. NaN and values outside are not counted.
-// The arithmetic is f32, with low and high rounded to it, but for F64, which needs the device's Float64 feature.
+// The arithmetic is f32, with low and high rounded to it. F64 has its own, and needs the device's Float64 feature.
 func Histogram(r *pipeline.Recorder, x Tensor, axis, bins int, low, high float64) Tensor {
 	return operation(r, "Histogram", []Tensor{x}, func() (Tensor, error) {
 		if !x.dtype.row().IsFloat() {

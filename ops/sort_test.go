@@ -164,7 +164,7 @@ func TestSortOfLongLines(t *testing.T) {
 }
 
 func TestSortOnAMinimalDevice(t *testing.T) {
-	inShareOf(t, lavapipe)
+	inShareOf(t, swiftShader)
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	g.argSorts(g.tiedBits(F64, []int{2, 1024}, layout{}), 1, Ascending)
 	g.ranksBySorting(g.tiedBits(F64, []int{longLine}, layout{}), 100)
