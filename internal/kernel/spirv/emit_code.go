@@ -126,7 +126,10 @@ func (e *emitter) pure(in ir.Instruction, args []uint32) (id uint32) {
 		if !in.Type.Kind.IsFloat() {
 			op = byKind{0, opConvertFToS, opConvertFToU}.of(in.Type.Kind)
 		}
-		return e.result(&e.body, op, typ, args...)
+		// Or a driver would cancel a conversion to a narrower float and back.
+		id = e.result(&e.body, op, typ, args...)
+		put(&e.decorations, opDecorate, id, noContraction)
+		return id
 	}
 	if op := extendedOps[in.Op].of(from.Kind); op != 0 {
 		id = e.result(&e.body, opExtInst, typ, append([]uint32{e.extended, op}, args...)...)
