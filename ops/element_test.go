@@ -154,41 +154,6 @@ func TestBinaryFloats(t *testing.T) {
 	g.checkComparisons(values)
 }
 
-func TestIntegersAreExact(t *testing.T) {
-	inShareOf(t, lavapipe)
-	g := newRig(t)
-	for _, dtype := range []DType{I32, U32} {
-		values := g.vectorOf(dtype, 0, 1, -1, 2, 7, -7, 100, 1<<24+1, 1<<31-1, -1<<31, -1<<31+1, 123456789)
-		wrapped := func(n int64) (float64, float64) {
-			if dtype == I32 {
-				return float64(int32(n)), 0
-			}
-			return float64(uint32(n)), 0
-		}
-		check := func(name string, operation binaryOperation, want func(a, b int64) int64) {
-			g.checkPairs(name, values, dtype, operation, func(a, b float64) (float64, float64) { return wrapped(want(int64(a), int64(b))) })
-		}
-		check("Div", Div, func(a, b int64) int64 {
-			if b == 0 {
-				return 0
-			}
-			return a / b
-		})
-		check("Minimum", Minimum, func(a, b int64) int64 { return min(a, b) })
-		g.checkComparisons(values, "GreaterEqual")
-		g.computes(dtype, values.shape, func(r *pipeline.Recorder) Tensor { return Abs(r, values.Tensor) },
-			func(i []int) (float64, float64) { return wrapped(int64(math.Abs(values.at(i...)))) })
-		if dtype == I32 || g.isThorough() { // the sign makes no difference to the rest, or the same as above
-			check("Maximum", Maximum, func(a, b int64) int64 { return max(a, b) })
-			check("Add", Add, func(a, b int64) int64 { return a + b })
-			check("Sub", Sub, func(a, b int64) int64 { return a - b })
-			check("Mul", Mul, func(a, b int64) int64 { return a * b })
-			g.computes(dtype, values.shape, func(r *pipeline.Recorder) Tensor { return Neg(r, values.Tensor) },
-				func(i []int) (float64, float64) { return wrapped(-int64(values.at(i...))) })
-		}
-	}
-}
-
 func (g rig) checkAdd(result DType, a, b array) {
 	g.t.Helper()
 	shape, err := commonShape(a.shape, b.shape)

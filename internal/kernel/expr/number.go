@@ -82,6 +82,8 @@ func cast(raw value, from, to dtype.Type) value {
 		x = roundedToOdd(x)
 	case from.IsInteger() && from.Bits() >= 32 && to == dtype.BF16:
 		x = integerRoundedToOdd(x)
+	case from == dtype.U32 && to == dtype.F32:
+		x = x.NearestF32()
 	}
 	return Raw(x, to)
 }
@@ -101,10 +103,14 @@ func saturated(x value, to dtype.Type) value {
 
 // roundedToOdd makes an F32 whose last bit is set if it is not exact, so that rounding it again gives what rounding once would.
 func roundedToOdd(x value) value {
-	near := x.To(ir.F32)
-	back := near.To(ir.F64)
-	toward0 := near.As(ir.U32).Sub(back.Abs().Greater(x.Abs()).To(ir.U32))
-	return toward0.Or(back.NotEqual(x).To(ir.U32)).As(ir.F32)
+	bits := bitsOf(x)
+	return ir.Join(ir.U64, foldedInto(bits.Low(), 52-23), bits.High()).As(ir.F64).To(ir.F32)
+}
+
+// foldedInto clears a word below a bit, and sets that bit if it has cleared any.
+func foldedInto(word value, bit int) value {
+	below := ir.Bits(1)<<bit - 1
+	return word.Or(word.And(below).Add(below)).And(^below)
 }
 
 func integerRoundedToOdd(x value) value {
@@ -113,8 +119,7 @@ func integerRoundedToOdd(x value) value {
 		top, dropped := size.TopWord()
 		size, scale = top, dropped.Add(n(127)).ShiftLeft(n(23)).As(ir.F32)
 	}
-	folded := size.Or(size.And(n(0xff)).Add(n(0xff))).And(n(0xffffff00))
-	rounded := ir.Where(size.Greater(n(1<<24)), folded, size).To(ir.F32).Mul(scale)
+	rounded := ir.Where(size.Greater(n(1<<24)), foldedInto(size, 8), size).To(ir.F32).Mul(scale)
 	if x.Kind().IsSigned() {
 		return ir.Where(x.Less(n(0)), rounded.Neg(), rounded)
 	}

@@ -121,7 +121,12 @@ func (v Value) narrowed(kind Kind) Value {
 		return Where(v.Less(N(0)), size.Neg(), size)
 	}
 	top, dropped := v.TopWord()
-	return top.To(F32).Mul(dropped.Add(N(127)).ShiftLeft(N(23)).As(F32))
+	return top.NearestF32().Mul(dropped.Add(N(127)).ShiftLeft(N(23)).As(F32))
+}
+
+// NearestF32 converts a U32 by halves, because SwiftShader rounds twice from 2³¹ on.
+func (v Value) NearestF32() Value {
+	return v.ShiftRight(N(16)).To(F32).MulAdd(N(1<<16), v.And(N(1<<16-1)).To(F32))
 }
 
 // TopWord shifts a U64 right until it fits a word, whose lowest bit is then also set if any that was dropped is. So it rounds as the whole would.
