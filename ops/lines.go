@@ -13,6 +13,9 @@ import (
 // axis along them. Partial results have a fifth axis, for the words of each.
 const lineAxis = 3
 
+// pairWords is the size of an entry of top-k.
+const pairWords = 2
+
 // withFewAxes returns x, or a copy if its other axes lie too unevenly to be viewed as lines beside a contiguous result.
 func withFewAxes(r *pipeline.Recorder, x Tensor, axis int) Tensor {
 	if hasFewAxes(x, axis) {

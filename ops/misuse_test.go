@@ -104,6 +104,8 @@ func everyCall() map[string]call {
 	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 2, 3), 1) }
 	}
+	calls["Reduce"] = func(r *pipeline.Recorder, x operandMaker) { Reduce(r, x(F32, 2, 3), ReduceProduct, 0, 1) }
+	calls["PrefixReduce"] = func(r *pipeline.Recorder, x operandMaker) { PrefixReduce(r, x(F32, 2, 3), ReduceMax, 1) }
 	return calls
 }
 

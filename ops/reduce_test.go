@@ -14,6 +14,26 @@ import (
 // sumTolerance is a part of the sum of the terms' magnitudes.
 const sumTolerance = 4e-6
 
+// The reductions that have a function of their own.
+const (
+	toSum = iota
+	toMean
+	toMin
+	toMax
+	toArgMin
+	toArgMax
+)
+
+func sumType(d DType) DType {
+	switch {
+	case d.isFloat():
+		return F32
+	case d == Bool:
+		return U32
+	}
+	return d
+}
+
 var (
 	reductions     = []func(*pipeline.Recorder, Tensor, int) Tensor{toSum: Sum, toMean: Mean, toMin: Min, toMax: Max, toArgMin: ArgMin, toArgMax: ArgMax}
 	everyLineDType = []DType{F32, F16, BF16, I32, U32}
