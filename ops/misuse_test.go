@@ -229,7 +229,9 @@ func TestEndlessWorkIsRefusedAtOnce(t *testing.T) {
 func TestRepeatedElementsAreSummedInSteps(t *testing.T) {
 	inShareOf(t, lavapipeConda)
 	g := newRig(t)
-	p, err := g.Record(func(r *pipeline.Recorder) { Sum(r, placeholder(F32).Broadcast(1<<15, 1<<14), 1) })
+	p, err := g.Record(func(r *pipeline.Recorder) {
+		Sum(r, placeholder(F32).Broadcast(1<<15, 1<<14), 1).Into(r, placeholder(F32, 1<<15))
+	})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, p.Close()) }()
 	plan, err := p.Plan()
