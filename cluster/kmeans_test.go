@@ -122,7 +122,7 @@ func TestBadInputIsNamed(t *testing.T) {
 
 func TestWorkThatCannotFitIsATypedError(t *testing.T) {
 	for want, options := range map[string][]scoria.Option{
-		"the smallest chunk": {scoria.WithBudget(2000)},
+		"a chunk of one row": {scoria.WithBudget(2000)},
 		"does not spill":     {scoria.WithBudget(50_000), scoria.WithStrategy(memory.Aggressive)},
 		"the pool is":        {scoria.WithStrategy(memory.Pool(50_000))},
 	} {
