@@ -259,6 +259,7 @@ var errOnlyRecorded = errors.New("only recorded")
 // onlyRecords compiles nothing.
 func (g rig) onlyRecords(body func(*pipeline.Recorder)) error {
 	_, err := g.Record(func(r *pipeline.Recorder) {
+		recorderOf(r).StopFusing() // so that each operation makes its steps at once
 		body(r)
 		r.Fail(errOnlyRecorded)
 	})

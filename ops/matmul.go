@@ -65,12 +65,13 @@ func matMul(r *pipeline.Recorder, a, b Tensor, o matMulOptions) (Tensor, error) 
 		a = a.repeated(0, 1)
 	}
 	b, o.gate = asMatrix(b), changed(o.gate, asMatrix)
+	o.bias = changed(o.bias, func(t Tensor) Tensor { return t.Broadcast(full...) })
 	o.residual = changed(o.residual, func(t Tensor) Tensor { return t.Broadcast(shape...).Reshape(full...) })
-	c := result.Reshape(full...)
-
-	if !offerToMatVec(r, c, a, b, o) {
-		recordWithOptions(r, c, a, b, o)
-	}
+	deferProduct(r, result.Reshape(full...), a, b, o, func(c Tensor, o matMulOptions) {
+		if !offerToMatVec(r, c, a, b, o) {
+			recordWithOptions(r, c, a, b, o)
+		}
+	})
 	return result, nil
 }
 
@@ -118,8 +119,8 @@ func offerToMatVec(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) (taken
 		return false
 	}
 	asRows := func(t Tensor) Tensor { return t.Reshape(-1, t.shape[len(t.shape)-1]) }
-	c, a, o.residual = asRows(c), asRows(a), changed(o.residual, asRows)
-	if a.err != nil || o.residual != nil && o.residual.err != nil {
+	c, a, o.bias, o.residual = asRows(c), asRows(a), changed(o.bias, asRows), changed(o.residual, asRows)
+	if slices.ContainsFunc(present(&a, o.bias, o.residual), func(t Tensor) bool { return t.err != nil }) {
 		return false
 	}
 	return recordMatVec(r, c, a, b, o)
@@ -134,9 +135,8 @@ func recordWithOptions(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) {
 		}
 		a = norm.apply(r, "RMSNorm", a, *o.gain, Tensor{})
 	}
-	bias := changed(o.bias, func(t Tensor) Tensor { return t.Broadcast(c.shape...) })
 	if o.gate == nil {
-		recordProduct(r, epilogue{c: c, bias: bias, activation: o.activation, other: o.residual}, a, b, o)
+		recordProduct(r, epilogue{c: c, bias: o.bias, activation: o.activation, other: o.residual, hook: o.hook}, a, b, o)
 		return
 	}
 	gate, gated := newSums(r, c.shape...), c
@@ -144,7 +144,7 @@ func recordWithOptions(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) {
 		gated = newSums(r, c.shape...)
 	}
 	recordProduct(r, epilogue{c: gate, activation: o.activation}, a, *o.gate, o)
-	recordProduct(r, epilogue{c: gated, bias: bias, other: &gate, multiplies: true}, a, b, o)
+	recordProduct(r, epilogue{c: gated, bias: o.bias, other: &gate, multiplies: true}, a, b, o)
 	if o.residual != nil {
 		epilogue{c: c, other: o.residual}.finish(r, gated)
 	}

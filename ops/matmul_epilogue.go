@@ -12,8 +12,9 @@ type epilogue struct {
 	c           Tensor
 	bias, other *Tensor
 	activation  Activation
-	multiplies  bool // by other, instead of adding it
-	accumulates bool // c holds earlier sums
+	multiplies  bool  // by other, instead of adding it
+	accumulates bool  // c holds earlier sums
+	hook        *hook // in place of all the above but accumulates
 }
 
 // flatInvocations is the workgroup of the kernels that only pass over memory.
@@ -64,6 +65,15 @@ func (e epilogue) bind(s *matMulStep) {
 	}
 	s.params.Bias, s.params.BiasStep = bind(biasSlot, e.bias)
 	s.params.Other, s.params.OtherStep = bind(otherSlot, e.other)
+	if s.hook = e.hook; e.hook != nil && e.bias == nil {
+		p := e.hook.params
+		s.params.Bias = matrixView{p[0], p[1], p[2], p[3]}
+	}
+}
+
+// updatesInPlace reports whether c is also an operand.
+func (e epilogue) updatesInPlace() bool {
+	return slices.ContainsFunc(present(e.bias, e.other), func(t Tensor) bool { return t.Range().Overlaps(e.c.Range()) })
 }
 
 // finish records the epilogue as steps of its own. Sums is contiguous f32 in the shape of c,

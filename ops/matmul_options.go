@@ -14,6 +14,7 @@ type matMulOptions struct {
 	result                     DType
 	mayRoundToF16              bool
 	mayRoundToInt8             bool
+	hook                       *hook
 }
 
 func (o matMulOptions) takesMatrixUnits(device vk.Info) bool {

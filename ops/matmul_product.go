@@ -104,8 +104,8 @@ func (p product) recordWithin(r *pipeline.Recorder, limit pipeline.Limit) {
 	if !affordsSteps(r, plan.CountParts(whole[:], part[:]), p.a.Tensor, p.b.Tensor) {
 		return
 	}
-	// Sums of a part of K can wait only in f32.
-	if part[depthAxis] < whole[depthAxis] && p.c.dtype != F32 || len(p.tensors()) > 1 && device.Limits.StorageBindings < matmul.FusedBindings {
+	// Sums of a part of K can wait only in f32, and not in the place of an operand.
+	if part[depthAxis] < whole[depthAxis] && (p.c.dtype != F32 || p.updatesInPlace()) || len(p.tensors()) > 1 && device.Limits.StorageBindings < matmul.FusedBindings {
 		last := p.epilogue
 		p.epilogue = epilogue{c: newSums(r, p.c.shape...)}
 		p.recordWithin(r, limit)

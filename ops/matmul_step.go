@@ -65,6 +65,7 @@ type matMulStep struct {
 	stepForm
 	r        *pipeline.Recorder
 	params   matMulParams
+	hook     *hook
 	bindings [matmul.FusedBindings]memory.View
 }
 
@@ -92,7 +93,7 @@ func (s *matMulStep) dispatch(shader pipeline.Shader, grid pipeline.Grid) {
 			s.bindings[slot] = spareBinding(s.bindings[aSlot])
 		}
 	}
-	s.r.Dispatch(s.r.Load(shader), grid, s.params, s.bindings[:]...)
+	s.r.Dispatch(s.hook.load(s.r, shader), grid, s.params, s.bindings[:]...)
 }
 
 // dispatchFlat runs a kernel in which each invocation takes a piece of a line.

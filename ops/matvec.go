@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -17,7 +18,7 @@ const (
 // those of a transposed weight matrix do. Otherwise it records nothing, and taken is false.
 //
 // The caller has checked shapes and types: c is a contiguous M×N result of a float type, a is M×K, b and
-// the gate are K×N, the gain has K elements, the bias N, and the residual broadcasts to M×N. Batches
+// the gate are K×N, the gain has K elements, and the bias and the residual broadcast to M×N. Batches
 // against one b should be merged into M first. It splits the work itself, so call it outside any Split.
 func recordMatVec(r *pipeline.Recorder, c, a, b Tensor, o matMulOptions) (taken bool) {
 	p := newMatVec(c, a, b, o)
@@ -132,9 +133,10 @@ type matVecParams struct {
 	BFirst, BStride, GateFirst, GateStride       uint32
 	COffset, CStride                             uint32
 	GainOffset                                   uint32
-	BiasOffset, BiasStep                         uint32
+	BiasOffset, BiasStride, BiasStep             uint32
 	ResidualOffset, ResidualStride, ResidualStep uint32
 	Epsilon                                      float32
+	HookParams                                   [elements.EpilogueParams]uint32
 }
 
 func (p matVec) dispatch(r *pipeline.Recorder, kernel matvec.Kernel, readsOnce bool) {
@@ -153,14 +155,18 @@ func (p matVec) dispatch(r *pipeline.Recorder, kernel matvec.Kernel, readsOnce b
 		return g.bytes
 	}
 	m, n, k := p.sizes()
-	r.Dispatch(r.Load(kernel.Specialized()), pipeline.Groups(kernel.Workgroups(m, n), 1, 1).WithWork(p.work(m, n, k)), matVecParams{
+	var hookParams [elements.EpilogueParams]uint32
+	if h := p.options.hook; h != nil {
+		hookParams = h.params
+	}
+	r.Dispatch(p.options.hook.load(r, kernel.Specialized()), pipeline.Groups(kernel.Workgroups(m, n), 1, 1).WithWork(p.work(m, n, k)), matVecParams{
 		M: uint32(m), N: uint32(n), K: uint32(k),
 		AOffset: a.offset, AStride: a.stride,
 		BFirst: b.offset, BStride: b.stride, GateFirst: gate.offset, GateStride: gate.stride,
 		COffset: c.offset, CStride: c.stride,
 		GainOffset: gain.offset,
-		BiasOffset: bias.offset, BiasStep: bias.step,
+		BiasOffset: bias.offset, BiasStride: bias.stride, BiasStep: bias.step,
 		ResidualOffset: residual.offset, ResidualStride: residual.stride, ResidualStep: residual.step,
-		Epsilon: p.options.epsilon,
+		Epsilon: p.options.epsilon, HookParams: hookParams,
 	}, a.bytes, weights(b), asResult(p.c, c.bytes), weights(gate), gain.bytes, bias.bytes, residual.bytes)
 }

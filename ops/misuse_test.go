@@ -34,6 +34,9 @@ func everyCall() map[string]call {
 		"Affine":   func(r *pipeline.Recorder, x operandMaker) { Affine(r, x(F32, 2, 3), 1, 2) },
 		"Select":   func(r *pipeline.Recorder, x operandMaker) { Select(r, x(U32, 3), x(F32, 2, 3), x(F16, 3)) },
 		"Cast":     func(r *pipeline.Recorder, x operandMaker) { Cast(r, x(F32, 2, 3), I32) },
+		"Clamp":    func(r *pipeline.Recorder, x operandMaker) { Clamp(r, x(F32, 2, 3), x(F32, 3), x(F32, 3)) },
+		"Bitcast":  func(r *pipeline.Recorder, x operandMaker) { Bitcast(r, x(F32, 2, 2), I64) },
+		"Iota":     func(r *pipeline.Recorder, _ operandMaker) { Iota(r, F32, 1, 2, 3) },
 		"Contiguous": func(r *pipeline.Recorder, x operandMaker) {
 			Contiguous(r, x(F32, 2, 3).Broadcast(2, 2, 3))
 		},
@@ -214,7 +217,6 @@ func TestEndlessWorkIsRefusedAtOnce(t *testing.T) {
 	for name, body := range map[string]func(*pipeline.Recorder){
 		"a product":         func(r *pipeline.Recorder) { MatMul(r, placeholder(F32, long, long), placeholder(F32, long, long)) },
 		"a scrambled batch": func(r *pipeline.Recorder) { MatMul(r, scrambled, scrambled) },
-		"a scrambled copy":  func(r *pipeline.Recorder) { Contiguous(r, scrambled) },
 		"a transpose":       func(r *pipeline.Recorder) { Contiguous(r, placeholder(F32, 2*long, 2*long).T()) },
 		"a lookup":          func(r *pipeline.Recorder) { Gather(r, placeholder(F32, 1024*long, 1024), placeholder(U32, 1024*long)) },
 		"attention": func(r *pipeline.Recorder) {

@@ -20,6 +20,7 @@ vec4 normalCDF(vec4 x) {
 
 vec4 activate(uint kind, vec4 x) {
 	if (kind == RELU) return mix(x, vec4(0), lessThan(x, vec4(0))); // keeps NaN, as max may not
+	if (kind != IDENTITY) x = mix(x, vec4(-1e4), lessThan(x, vec4(-1e4))); // so that -∞ gives 0 and not NaN
 	if (kind == GELU) return x * normalCDF(x);
 	if (kind == GELU_TANH) return x * sigmoid(1.59576912 * x * (1 + 0.044715 * x * x));
 	if (kind == SILU) return x * sigmoid(x);

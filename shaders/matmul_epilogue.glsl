@@ -1,6 +1,7 @@
 // Turns sums into the result: activation(sums + bias) + other, or for a gate, (sums + bias) × other.
 // With BARE there are no bindings for bias and other.
 #include "activation.glsl"
+#include "hook.glsl"
 
 layout(constant_id = 1) const uint C_TYPE = 1;
 // Says that the rows of c, bias and other are whole, aligned quads.
@@ -42,14 +43,14 @@ Quad pending[PENDING];
 vec4 finished(Quad quad) {
 	vec4 x = quad.sums;
 	if (ACCUMULATES) x += cClamped(quad.at);
+	vec4 bias = uintBitsToFloat(p.bias), other = vec4(0);
 #ifndef BARE
-	if (BIAS_TYPE != 0) x += biasClamped(quad.at);
+	if (BIAS_TYPE != 0) bias = biasClamped(quad.at);
+	if (OTHER_TYPE != 0) other = otherClamped(quad.at);
 #endif
-	x = activate(ACTIVATION, x);
-#ifndef BARE
-	if (OTHER_TYPE != 0) x = OTHER_MULTIPLIES ? x * otherClamped(quad.at) : x + otherClamped(quad.at);
-#endif
-	return x;
+	if (HOOKED) return hook(x, bias, other);
+	x = activate(ACTIVATION, BIAS_TYPE != 0 ? x + bias : x);
+	return OTHER_TYPE == 0 ? x : OTHER_MULTIPLIES ? x * other : x + other;
 }
 
 void storeQuad(uint split, uvec2 at, vec4 x) {

@@ -19,6 +19,7 @@
 layout(local_size_x_id = 0) in;
 #include "scoria_index.glsl"
 #include "activation.glsl"
+#include "hook.glsl"
 #include "weights.glsl"
 
 layout(constant_id = 1) const uint LANES = 1; // in a team
@@ -43,9 +44,10 @@ layout(push_constant) uniform Params {
 	uint bFirst, bStride, gateFirst, gateStride; // in packs
 	uint cOffset, cStride;
 	uint gainOffset;
-	uint biasOffset, biasStep;
+	uint biasOffset, biasStride, biasStep;
 	uint residualOffset, residualStride, residualStep;
 	float epsilon;
+	uint hookParams[4];
 };
 
 INPUT(a, 0, A_TYPE)
@@ -160,9 +162,17 @@ void finish(uint v, uint local, uint row, uint merged) {
 	uint parts = LANES / merged, first = local / TEAM_OUTPUTS * parts, i = v * ROWS + local % TEAM_OUTPUTS, vector = firstVector + v;
 	float scale = GAIN_TYPE == 0 ? 1 : inversesqrt(sharedSum(SQUARES, v * STAGERS / merged, STAGERS / merged) / float(k) + epsilon);
 	float y = sharedSum(i, first, parts) * scale;
-	if (BIAS_TYPE != 0) y += biasAt(biasOffset + row * biasStep);
-	y = GATED ? y * activate(ACTIVATION, sharedSum(i + TEAM_OUTPUTS, first, parts) * scale) : activate(ACTIVATION, y);
-	if (RESIDUAL_TYPE != 0) y += residualAt(residualOffset + vector * residualStride + row * residualStep);
+	float bias = 0, residual = 0;
+	if (BIAS_TYPE != 0) bias = biasAt(biasOffset + (HOOKED ? vector * biasStride : 0) + row * biasStep);
+	if (RESIDUAL_TYPE != 0) residual = residualAt(residualOffset + vector * residualStride + row * residualStep);
+	if (HOOKED) {
+		vec4 params = uintBitsToFloat(uvec4(hookParams[0], hookParams[1], hookParams[2], hookParams[3]));
+		y = hook(vec4(y), BIAS_TYPE != 0 ? vec4(bias) : params, vec4(residual)).x;
+	} else {
+		if (BIAS_TYPE != 0) y += bias;
+		y = GATED ? y * activate(ACTIVATION, sharedSum(i + TEAM_OUTPUTS, first, parts) * scale) : activate(ACTIVATION, y);
+		if (RESIDUAL_TYPE != 0) y += residual;
+	}
 	cSet(cOffset + vector * cStride + row, y);
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/ir"
-	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 )
 
 // Generated returns the kernel of a form, which is built only if that was not asked for lately.
@@ -13,12 +12,11 @@ func (c *Compiler) Generated(form ir.Form) (*Kernel, error) {
 	if k := c.generated.find(form); k != nil {
 		return k, nil
 	}
-	code, err := spirv.Emit(form.Build())
+	s, err := shaderOf(form)
 	if err != nil {
 		return nil, fmt.Errorf("pipeline: kernel %s: %w", form.Name(), err)
 	}
-	s := Shader{Name: form.Name(), SPIRV: code}
-	k, err := c.newKernel(appendKey(nil, sha256.Sum256(code), s), s)
+	k, err := c.newKernel(appendKey(nil, sha256.Sum256(s.SPIRV), s), s)
 	if err != nil {
 		return nil, err
 	}

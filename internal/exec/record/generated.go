@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 
+	"github.com/scoria-gpu/scoria/internal/exec/compile"
 	"github.com/scoria-gpu/scoria/internal/exec/run"
 	"github.com/scoria-gpu/scoria/internal/kernel/ir"
 	"github.com/scoria-gpu/scoria/memory"
@@ -14,13 +15,20 @@ func (r *Recorder) NewParams() ir.Params {
 	return ir.Params{Words: make([]uint32, 0, min(room, 16)), Room: room}
 }
 
-// DispatchForm records so many workgroups of a generated kernel. Work is as in a Grid.
-func (r *Recorder) DispatchForm(form ir.Form, groups int, work int64, params ir.Params, buffers ...memory.View) {
+// LoadForm keeps any error in the recorder.
+func (r *Recorder) LoadForm(form ir.Form) *compile.Kernel {
 	if r.Err() != nil {
-		return
+		return nil
 	}
 	kernel, err := r.engine.Compiler().Generated(form)
-	if r.Fail(err) {
+	r.Fail(err)
+	return kernel
+}
+
+// DispatchForm records so many workgroups of a generated kernel. Work is as in a Grid.
+func (r *Recorder) DispatchForm(form ir.Form, groups int, work int64, params ir.Params, buffers ...memory.View) {
+	kernel := r.LoadForm(form)
+	if r.Err() != nil {
 		return
 	}
 	push := make([]byte, 0, kernel.Module().PushBytes)

@@ -30,6 +30,12 @@ func (v Value) SubgroupShuffle(lane Value) Value {
 	return v.k.add(SubgroupShuffle, v.typ, 0, v, lane.as(v.k, U32).Spread(1))
 }
 
+// Argument returns one of the three quads of F32 that a spliced function gets.
+func (k *Kernel) Argument(i int) Value { return k.add(Argument, Quad(F32), uint64(i)) }
+
+// Return makes the kernel such a function.
+func (k *Kernel) Return(quad Value) { k.Result = quad.as(k, F32).Spread(4).id }
+
 // Barrier waits for the workgroup, and makes its shared memory visible.
 func (k *Kernel) Barrier() { k.add(Barrier, Type{}, 0) }
 

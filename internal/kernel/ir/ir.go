@@ -55,6 +55,7 @@ type Op uint8
 const (
 	Constant Op = iota + 1 // its bits, in each lane, are the literal
 	PushWord
+	Argument
 	Group
 	Local
 	SubgroupNumber
@@ -162,6 +163,8 @@ type Kernel struct {
 	Code        []Instruction
 	Variables   []Type
 	Shared      []SharedArray
+	// Result is set in a function that is to be spliced into another module.
+	Result ID
 
 	err   error
 	known map[Instruction]ID

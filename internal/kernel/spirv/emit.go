@@ -22,6 +22,7 @@ type emitter struct {
 
 	extended  uint32
 	push      uint32
+	arguments [3]uint32
 	variables []uint32
 	shared    []uint32
 	buffers   map[bufferView]uint32
@@ -51,29 +52,42 @@ const (
 
 // Emit returns a kernel as SPIR-V 1.5, which every Vulkan 1.2 device takes.
 func Emit(k *ir.Kernel) ([]byte, error) {
-	if err := k.Err(); err != nil {
+	e := newEmitter(k, firstFreeID)
+	e.extended = e.newID()
+	if err := e.emitCode(); err != nil {
 		return nil, err
 	}
-	e := &emitter{
-		kernel: k, ids: make([]uint32, len(k.Code)), bound: firstFreeID, capabilities: map[uint32]bool{shaderCapability: true},
+	return bytesOf(e.module()), nil
+}
+
+func newEmitter(k *ir.Kernel, bound uint32) *emitter {
+	return &emitter{
+		kernel: k, ids: make([]uint32, len(k.Code)), bound: bound, capabilities: map[uint32]bool{shaderCapability: true},
 		declared: map[declaration]uint32{}, buffers: map[bufferView]uint32{}, written: map[uint32]bool{}, body: make([]uint32, 0, 8*len(k.Code)),
 	}
-	e.extended = e.newID()
-	isLive := live(k.Code)
+}
+
+func (e *emitter) emitCode() error {
+	k := e.kernel
+	if err := k.Err(); err != nil {
+		return err
+	}
+	isLive := live(k)
 	e.declareMemory(isLive)
 	for id, in := range k.Code {
 		if isLive[id] {
 			if e.ids[id] = e.instruction(in); e.ids[id] == unknown {
-				return nil, fmt.Errorf("a generated kernel gives instruction %d a %v", in.Op, k.Code[in.Args[0]].Type)
+				return fmt.Errorf("a generated kernel gives instruction %d a %v", in.Op, k.Code[in.Args[0]].Type)
 			}
 		}
 	}
-	return e.module(), nil
+	return nil
 }
 
-func live(code []ir.Instruction) []bool {
-	isLive := make([]bool, len(code))
-	for id, in := range slices.Backward(code) {
+func live(k *ir.Kernel) []bool {
+	isLive := make([]bool, len(k.Code))
+	isLive[k.Result] = true
+	for id, in := range slices.Backward(k.Code) {
 		if isLive[id] = isLive[id] || in.Op.HasEffect(); isLive[id] {
 			for _, arg := range in.Args {
 				isLive[arg] = true
@@ -100,7 +114,7 @@ func textWords(s string) (words []uint32) {
 	return words
 }
 
-func (e *emitter) module() []byte {
+func (e *emitter) module() []uint32 {
 	void := e.declareType(opTypeVoid)
 	signature, main, start := e.declareType(opTypeFunction, void), e.newID(), e.newID()
 	e.decorateBuffers()
@@ -118,6 +132,10 @@ func (e *emitter) module() []byte {
 	words = slices.Concat(words, e.head, e.body)
 	put(&words, opReturn)
 	put(&words, opFunctionEnd)
+	return words
+}
+
+func bytesOf(words []uint32) []byte {
 	code := make([]byte, 0, 4*len(words))
 	for _, word := range words {
 		code = binary.LittleEndian.AppendUint32(code, word)

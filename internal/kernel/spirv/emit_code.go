@@ -93,6 +93,8 @@ func (e *emitter) global(in ir.Instruction) uint32 {
 		return e.constant(in.Type, in.Literal)
 	case ir.PushWord:
 		return e.result(&e.head, opLoad, word, e.result(&e.head, opAccessChain, e.declareType(opTypePointer, pushConstant, word), e.push, e.word(uint32(in.Literal))))
+	case ir.Argument:
+		return e.arguments[in.Literal]
 	case ir.Local:
 		return axis(read(localBuiltIn, triple), 0)
 	case ir.Group: // as in shaders/scoria_index.glsl
