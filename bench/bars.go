@@ -25,6 +25,7 @@ var gpuBars = map[string][]bar{
 	"matvec-q4_0-int8": {{1.4, ggml}},
 	"matvec-q4_k-int8": {{1.4, ggml}},
 	"add":              {{0.85, ceiling}},
+	"fused-ten":        {{0.85, ceiling}},
 	"softmax":          {{0.85, ceiling}},
 	"rms-norm":         {{0.85, ceiling}},
 	"row-sum":          {{0.85, ceiling}},

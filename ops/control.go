@@ -12,7 +12,7 @@ import (
 // The condition has one element, of Bool or an integer type. Either body may be nil. Each is called once, now, and keeps its
 // results with [Tensor.Into] or [Copy]. Unlike [Select], it does not compute what is not chosen.
 func If(r *pipeline.Recorder, condition Tensor, then, otherwise func()) {
-	operation(r, "If", []Tensor{condition}, func() (Tensor, error) {
+	checked(r, "If", []Tensor{condition}, func() (Tensor, error) {
 		err := checkCondition(condition)
 		if err == nil {
 			r.If(condition, asBody(then), asBody(otherwise))
@@ -28,14 +28,14 @@ func If(r *pipeline.Recorder, condition Tensor, then, otherwise func()) {
 // nothing to the next iteration: make the loop's tensors before it, and update them with [Tensor.Into] or [Copy].
 func While(r *pipeline.Recorder, most int, condition func() Tensor, body func()) {
 	var first Tensor
-	operation(r, "While", nil, func() (Tensor, error) {
+	checked(r, "While", nil, func() (Tensor, error) {
 		if condition == nil || body == nil {
 			return first, errors.New("it needs a condition and a body")
 		}
 		first = condition()
 		return first, nil
 	})
-	operation(r, "While", []Tensor{first}, func() (Tensor, error) {
+	checked(r, "While", []Tensor{first}, func() (Tensor, error) {
 		if err := checkCondition(first); err != nil {
 			return first, err
 		}

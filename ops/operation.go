@@ -15,7 +15,16 @@ import (
 var takeQuantised = []string{"MatMul", "Gather", "Cast"}
 
 // operation runs record if the operands can be used, and fails the recording with an error that shows them all.
+// Its steps go if nothing reads their results.
 func operation(r *pipeline.Recorder, name string, operands []Tensor, record func() (Tensor, error)) Tensor {
+	if r != nil {
+		defer recorderOf(r).SetOptional(recorderOf(r).SetOptional(true))
+	}
+	return checked(r, name, operands, record)
+}
+
+// checked is operation for one that records the user's own steps.
+func checked(r *pipeline.Recorder, name string, operands []Tensor, record func() (Tensor, error)) Tensor {
 	if r == nil {
 		return Tensor{dtype: F32, err: fmt.Errorf("ops: %s of %s: the recorder is nil", name, list(operands))}
 	}

@@ -31,9 +31,7 @@ func (t *trial) choices() (choices []catalog.Choice, err error) {
 	_, err = t.device.Record(func(r *pipeline.Recorder) {
 		choices = catalog.Observe(r, func() {
 			t.result = Contiguous(r, t.problem.Record(r))
-			if size := t.result.Range().Size; size > 0 {
-				r.Copy(memory.Placeholder(size, memory.State, "tuning result"), t.result)
-			}
+			recorderOf(r).KeepResults()
 			recorderOf(r).Fuse()
 		})
 		r.Fail(errObserved)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -133,8 +134,9 @@ func (p *Profile) WriteTrace(w io.Writer) error {
 		}
 		tracks[i].end = s.Start + s.Duration
 		e := traceEvent{Name: s.Name, Phase: "X", Process: 1, Thread: i + 1, Start: microseconds(s.Start), Duration: microseconds(s.Duration)}
-		if s.Label != "" {
-			e.Args = map[string]string{"label": s.Label}
+		if s.Label != "" || s.Members != "" {
+			e.Args = map[string]string{"label": s.Label, "members": s.Members}
+			maps.DeleteFunc(e.Args, func(_, text string) bool { return text == "" })
 		}
 		emit(e)
 	}

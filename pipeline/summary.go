@@ -21,12 +21,23 @@ type Summary struct {
 
 // Summarize records body and adds it up. It compiles and allocates nothing, so with
 // placeholders for its buffers it can describe work that the device could never hold.
+// The results of operations count even if body keeps them nowhere.
 func (rt *Runtime) Summarize(body func(*Recorder)) (Summary, error) {
-	p, err := rt.record(body)
+	p, err := rt.record(keepingResults(body))
 	if err != nil {
 		return Summary{}, err
 	}
 	return p.summary(), nil
+}
+
+func keepingResults(body func(*Recorder)) func(*Recorder) {
+	if body == nil {
+		return nil
+	}
+	return func(r *Recorder) {
+		r.engine().KeepResults()
+		body(r)
+	}
 }
 
 // Summarize is [Runtime.Summarize] for one shape, which is taken as it is and not raised to a bucket.

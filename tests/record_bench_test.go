@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/ops"
@@ -28,8 +29,9 @@ func BenchmarkRecording(b *testing.B) {
 		{"matmul", func(r *pipeline.Recorder) { ops.MatMul(r, rows, weights.T()) }},
 		{"own", func(r *pipeline.Recorder) { testrig.Mix(r, increment, cell, cell) }},
 	} {
-		record := func() {
+		recordAll := func() {
 			p, err := device.Record(func(r *pipeline.Recorder) {
+				(*record.Recorder)(r).KeepResults()
 				for range steps {
 					c.step(r)
 				}
@@ -38,10 +40,10 @@ func BenchmarkRecording(b *testing.B) {
 			require.NoError(b, p.Close())
 		}
 		b.Run(c.name, func(b *testing.B) {
-			record()
+			recordAll()
 			b.ReportAllocs()
 			for b.Loop() {
-				record()
+				recordAll()
 			}
 			b.ReportMetric(1e6*b.Elapsed().Seconds()/float64(steps*b.N), "µs/step")
 		})

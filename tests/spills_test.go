@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
@@ -24,6 +25,7 @@ func TestAProductThatSpillsIsReplacedAndRemembered(t *testing.T) {
 		x := ops.NewTensor(memory.Placeholder(4*40*40, memory.Activations, "x"), ops.F32, 40, 40)
 		_, err := r.Record(func(rec *pipeline.Recorder) {
 			rec.Zero(x)
+			(*record.Recorder)(rec).StopFusing()
 			kernel = catalog.Observe(rec, func() { ops.MatMul(rec, x, x) })[0].Taken
 		})
 		require.NoError(t, err)

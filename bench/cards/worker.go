@@ -11,6 +11,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/engine"
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -74,6 +75,7 @@ func (t testCase) run(ctx context.Context, device *scoria.Device) (err error) {
 	}
 	var loaded []*ops.Weights
 	err = device.Do(ctx, func(r *pipeline.Recorder) {
+		(*record.Recorder)(r).KeepResults()
 		t.record(r, func(dtype ops.DType, shape ...int) ops.Tensor {
 			if _, notPlain := dtype.FileBytes(1); notPlain != nil { // quantised, which no placeholder can be
 				w, _ := ops.NewWeights(device.Memory(), "weights", blank{}, dtype, shape...) // they hold their error

@@ -78,7 +78,7 @@ static Tensor *build(struct ggml_context *c, const char *line, const char *opera
 		ggml_mul_mat_set_prec(product, GGML_PREC_F32);
 		return product;
 	}
-	if (!strcmp(operation, "chain")) {
+	if (!strcmp(operation, "chain") || !strcmp(operation, "wide_chain")) {
 		Tensor *x = ggml_new_tensor_1d(c, main, length(line, "elements"));
 		for (int64_t step = length(line, "steps"); step > 0; step--) x = ggml_scale(c, x, 1.001f);
 		return x;

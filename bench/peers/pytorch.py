@@ -186,6 +186,7 @@ OPERATIONS: dict[str, Callable[..., Work]] = {
     "kmeans_pass": kmeans_pass,
     "nearest": nearest,
     "chain": chain,
+    "wide_chain": chain,
     "upload": upload,
     "add": add,
     "gather": gather,

@@ -14,6 +14,7 @@ type Kind uint8
 // The kinds.
 const (
 	Opaque    Kind = iota
+	Kept           // it is opaque, and runs even if nothing reads what it writes
 	Fence          // nothing is merged across it
 	Elements       // all its work is in its map
 	Reduction      // its map stores nothing, and gives what it reduces
@@ -79,6 +80,8 @@ type Program struct {
 	IsTemporary func(*memory.Buffer) bool
 	// Bindings is the most that a kernel may have.
 	Bindings int
+	// KeepsResults takes the temporaries that no step reads as results.
+	KeepsResults bool
 }
 
 // fuser counts the reads of each buffer, wherever they are, so that it is right for a loop too.
@@ -92,6 +95,9 @@ func (p Program) Fused() []Step {
 	f := fuser{p, map[*memory.Buffer]int{}}
 	for i := range f.Steps {
 		f.count(&f.Steps[i], 1)
+	}
+	if p.KeepsResults {
+		f.readResults()
 	}
 	f.dropDead()
 	if slices.ContainsFunc(f.Steps, func(s Step) bool { return s.Kind == Elements }) {
@@ -111,6 +117,17 @@ func (p Program) Fused() []Step {
 func (f *fuser) count(s *Step, by int) {
 	for bytes := range s.reads {
 		f.readers[bytes.Buffer] += by
+	}
+}
+
+func (f *fuser) readResults() {
+	for i := range f.Steps {
+		s := &f.Steps[i]
+		f.count(s, -1)
+		for bytes := range s.writes {
+			f.readers[bytes.Buffer] = max(f.readers[bytes.Buffer], 1)
+		}
+		f.count(s, 1)
 	}
 }
 
@@ -137,7 +154,7 @@ func (f *fuser) dropDead() {
 		for bytes := range s.writes {
 			writes, isNeeded = true, isNeeded || f.isNeeded(bytes.Buffer)
 		}
-		if writes && !isNeeded && s.Kind != Fence {
+		if writes && !isNeeded && s.Kind != Fence && s.Kind != Kept {
 			continue
 		}
 		if f.count(&s, 1); s.Kind == Elements {

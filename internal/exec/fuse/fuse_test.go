@@ -105,7 +105,7 @@ const bufferWords = 24
 
 var shapes = [][]int{{24}, {24}, {4, 6}, {4, 6}, {6, 4}, {2, 3, 4}, {2, 6}, {6}, {1}}
 
-func isTemporary(b *memory.Buffer) bool { return b.Usage().IsTemporary() }
+func isTemporary(b *memory.Buffer) bool { return b.Usage() == memory.Activations }
 
 func (w *writer) newBuffer(usage memory.Usage) *memory.Buffer {
 	w.buffers = append(w.buffers, memory.Placeholder(4*bufferWords, usage, "b"))
@@ -205,7 +205,7 @@ func TestFusedProgramsHaveTheSameEffect(t *testing.T) {
 		}
 		w.steps = append(w.steps, Step{Reads: []memory.Range{w.oldBuffer().Range(), w.oldBuffer().Range()}, Writes: []memory.Range{w.newBuffer(memory.State).Range()}})
 		want, bindings := w.results(w.steps), 3+w.IntN(6)
-		fused := Program{slices.Clone(w.steps), isTemporary, bindings}.Fused()
+		fused := Program{Steps: slices.Clone(w.steps), IsTemporary: isTemporary, Bindings: bindings}.Fused()
 		require.Equal(t, want, w.results(fused), "round %d", round)
 		for _, s := range fused {
 			if s.Map != nil && len(s.Map.Nodes) > 3 {

@@ -24,6 +24,21 @@ type deferred struct {
 // StopFusing makes the rest of a recording as on a device that does not fuse.
 func (r *Recorder) StopFusing() { r.isUnfused = true }
 
+// KeepResults is for a recording that is only timed or looked at. What an operation gives and nothing reads is computed all the same.
+func (r *Recorder) KeepResults() { r.keepsResults = true }
+
+// SetOptional says whether the steps that follow may go if nothing reads what they write, and returns what held before.
+// Only those of built-in operations may: a user's kernel can be there to be timed, or to print.
+func (r *Recorder) SetOptional(isOptional bool) (was bool) {
+	was, r.isOptional = r.isOptional, isOptional
+	return was
+}
+
+// Separate keeps the work that follows from being fused with what came before.
+func (r *Recorder) Separate() {
+	r.Defer(fuse.Step{Kind: fuse.Fence, Map: new(fuse.Map)}, "", func(*fuse.Map) {})
+}
+
 // Defer takes work that may be fused with other work. Record is called with its map as that is in the end, unless
 // another step has taken the work over or nothing needs it. Inside Split it is called at once. A reduction gives its name.
 func (r *Recorder) Defer(s fuse.Step, name string, record func(*fuse.Map)) {
@@ -76,6 +91,8 @@ func (p piece) step() (s fuse.Step) {
 	for i := range p.steps {
 		if p.steps[i].IsFence() {
 			s.Kind = fuse.Fence
+		} else if !p.steps[i].IsOptional && s.Kind == fuse.Opaque {
+			s.Kind = fuse.Kept
 		}
 		for _, o := range p.steps[i].Operands {
 			bytes := memory.Range{Buffer: (*memory.Buffer)(o.Of), Offset: o.Offset, Size: o.Size}
@@ -98,7 +115,7 @@ func (r *Recorder) Fuse() {
 		return
 	}
 	pieces := r.pieces()
-	program := fuse.Program{Steps: make([]fuse.Step, len(pieces)), IsTemporary: isTemporary, Bindings: r.engine.Info().Limits.StorageBindings}
+	program := fuse.Program{Steps: make([]fuse.Step, len(pieces)), IsTemporary: isTemporary, Bindings: r.engine.Info().Limits.StorageBindings, KeepsResults: r.keepsResults}
 	for i, p := range pieces {
 		program.Steps[i] = p.step()
 		program.Steps[i].Origin = i

@@ -33,9 +33,9 @@ type Recorder struct {
 	divisibles []divisible
 	splitting  bool
 	// deferred is the work that is recorded once it has been fused.
-	deferred  []deferred
-	isUnfused bool
-	ctx       context.Context // of the planning that has called the bodies again
+	deferred                            []deferred
+	isUnfused, isOptional, keepsResults bool
+	ctx                                 context.Context // of the planning that has called the bodies again
 }
 
 // title is what the steps that follow are shown with.
@@ -101,7 +101,7 @@ func (r *Recorder) add(s run.Step) {
 			o.Of, o.Packed, o.Offset, o.Size = owner, &plan.Packed{Tile: t, Offset: o.Offset, Size: o.Size}, t.Offset, t.End()-t.Offset
 		}
 	}
-	s.Label, s.Members = r.title.label, r.title.members
+	s.Label, s.Members, s.IsOptional = r.title.label, r.title.members, r.isOptional
 	if r.steps = append(r.steps, s); len(r.steps) > plan.MaxSteps {
 		r.Fail(plan.ErrTooManySteps)
 	} else if len(r.steps)%stepsBetweenLooks == 0 {

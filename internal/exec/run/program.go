@@ -25,6 +25,8 @@ type Step struct {
 	Indirect bool  // the last operand holds the groups
 	Work     int64 // as declared
 	Label    string
+	// IsOptional lets it go if nothing reads what it writes.
+	IsOptional bool
 	// Members are the operations that were fused into it, if they are several.
 	Members  []string
 	Operands []Operand

@@ -51,6 +51,7 @@ var cases = []Case{
 	{"gelu", "elements", gelu, ops.F32, exact, wide},
 	{"cast", "elements", cast, ops.F32, exact, wide},
 	{"transpose", "elements", transpose, ops.F32, exact, sizes{wide[full], wide[small], {70, 100}}},
+	{"fused-ten", "elements", wideChain, ops.F32, exact, sizes{{10, 1 << 26}, {10, 1 << 21}, {10, 1000}}},
 	{"rotary", "elements", rotary, ops.F32, exact, sizes{{8192, 32, 128}, {256, 8, 128}, {5, 3, 16}}},
 	{"rotary-cache", "elements", rotaryIntoCache, ops.F32, exact, sizes{{8192, 32, 8, 128}, {256, 8, 2, 128}, {5, 4, 2, 16}}},
 
@@ -102,5 +103,6 @@ var cases = []Case{
 
 	{"one-step", "overhead", chain, ops.F32, exact, sizes{{1, 1024}, {1, 1024}, {1, 1024}}},
 	{"chain", "overhead", chain, ops.F32, exact, sizes{{1000, 1024}, {1000, 1024}, {10, 1024}}},
+	{"chain-fused", "overhead", fusedChain, ops.F32, exact, sizes{{1000, 1024}, {1000, 1024}, {10, 1024}}},
 	{"upload", "overhead", upload, ops.F32, exact, sizes{{1 << 28}, {1 << 22}, {1000}}},
 }

@@ -3,6 +3,7 @@ package benchmark
 import (
 	"math"
 
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -47,24 +48,10 @@ var (
 	rotary          = operation{"rotary", "tokens heads dim", []string{"rotary"}, rotate}
 	rotaryIntoCache = operation{"rotary_into_cache", "tokens heads kv_heads dim", []string{"fused_rotary"}, rotateIntoCache}
 
-	chain = operation{"chain", "steps elements", nil, func(c Case, n []int) task {
-		const factor = 1 + 0x1p-10
-		x, steps := random(1, c.dtype, n[1]), n[0]
-		return task{
-			inputs: []array{x}, output: x, steps: steps,
-			record: func(r *pipeline.Recorder, in []ops.Tensor) ops.Tensor {
-				y := in[0]
-				for range steps {
-					y = ops.Affine(r, y, factor, 0)
-				}
-				return y
-			},
-			want: func(i int) (float64, float64) {
-				value := x.at(i) * math.Pow(factor, float64(steps))
-				return value, math.Abs(value) * float64(steps) * 0x1p-23
-			},
-		}
-	}}
+	// The first measures barriers, and so is not fused.
+	chain      = operation{"chain", "steps elements", nil, scalings(false, true)}
+	fusedChain = operation{"chain", "steps elements", nil, scalings(true, true)}
+	wideChain  = operation{"wide_chain", "steps elements", nil, scalings(true, false)}
 
 	gather = operation{"gather", "rows columns indices", []string{"gather"}, func(c Case, n []int) task {
 		table, indices, output := random(1, c.dtype, n[0], n[1]), random(2, ops.U32, n[2]).spreadOver(n[0]), shaped(c.dtype, n[2], n[1])
@@ -137,5 +124,34 @@ func rotateIntoCache(c Case, n []int) task {
 			return ops.RotaryIntoCache(r, in[0], in[2], in[3], ops.Rotation{Table: in[1]}, ops.CacheUpdate{Keys: cache(), Values: cache(), Starts: in[4]})
 		},
 		want: func(i int) (float64, float64) { return t.turned(i, float64(t.token(i))) },
+	}
+}
+
+// scalings is steps that each multiply the last one's result.
+func scalings(fuses, isSmall bool) func(Case, []int) task {
+	return func(c Case, n []int) task {
+		const factor = 1 + 0x1p-10
+		x, steps := random(1, c.dtype, n[1]), n[0]
+		t := task{
+			inputs: []array{x}, output: x,
+			record: func(r *pipeline.Recorder, in []ops.Tensor) ops.Tensor {
+				if !fuses {
+					(*record.Recorder)(r).StopFusing()
+				}
+				y := in[0]
+				for range steps {
+					y = ops.Affine(r, y, factor, 0)
+				}
+				return y
+			},
+			want: func(i int) (float64, float64) {
+				value := x.at(i) * math.Pow(factor, float64(steps))
+				return value, math.Abs(value) * float64(steps) * 0x1p-23
+			},
+		}
+		if isSmall {
+			t.steps = steps
+		}
+		return t
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/clock"
+	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -85,7 +86,7 @@ func once(ctx context.Context, work func() error) (time.Duration, error) {
 // Program measures one unit of work. Body records n units, and n grows, up to most, until a run is long enough.
 func (w Watch) Program(ctx context.Context, rt *pipeline.Runtime, most int, body func(r *pipeline.Recorder, n int)) (Samples, error) {
 	return w.grow(ctx, most, func(n int) (*pipeline.Program, int, error) {
-		program, err := rt.Record(func(r *pipeline.Recorder) { body(r, n) })
+		program, err := rt.Record(repeating(1, func(r *pipeline.Recorder) { body(r, n) }))
 		return program, 1, err
 	})
 }
@@ -96,11 +97,7 @@ func (w Watch) Repeated(ctx context.Context, rt *pipeline.Runtime, body func(*pi
 	const mostRepetitions = 200
 	var levelsOfOne int
 	return w.grow(ctx, mostRepetitions, func(n int) (*pipeline.Program, int, error) {
-		program, err := rt.Record(func(r *pipeline.Recorder) {
-			for range n {
-				body(r)
-			}
-		})
+		program, err := rt.Record(repeating(n, body))
 		if err != nil {
 			return nil, 0, err
 		}
@@ -115,9 +112,20 @@ func (w Watch) Repeated(ctx context.Context, rt *pipeline.Runtime, body func(*pi
 		if err := program.Close(); err != nil {
 			return nil, 0, err
 		}
-		program, err = rt.Record(body) // if planning failed, a run of this says why
+		program, err = rt.Record(repeating(1, body)) // if planning failed, a run of this says why
 		return program, n, err
 	})
+}
+
+// repeating keeps fusion from merging the repetitions, or dropping what they compute.
+func repeating(n int, body func(*pipeline.Recorder)) func(*pipeline.Recorder) {
+	return func(r *pipeline.Recorder) {
+		(*record.Recorder)(r).KeepResults()
+		for range n {
+			body(r)
+			(*record.Recorder)(r).Separate()
+		}
+	}
 }
 
 // grow asks prepare for a program, and how many runs of it make n units of work, until those take long enough.
