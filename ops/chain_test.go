@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
@@ -259,8 +260,9 @@ var errOnlyRecorded = errors.New("only recorded")
 // onlyRecords compiles nothing.
 func (g rig) onlyRecords(body func(*pipeline.Recorder)) error {
 	_, err := g.Record(func(r *pipeline.Recorder) {
-		recorderOf(r).StopFusing() // so that each operation makes its steps at once
+		recorderOf(r).KeepResults()
 		body(r)
+		recorderOf(r).Fuse()
 		r.Fail(errOnlyRecorded)
 	})
 	if errors.Is(err, errOnlyRecorded) {
@@ -300,14 +302,23 @@ func isTame(a array) bool {
 	return true
 }
 
-// check runs the chain, and returns how many links had operands to judge them by.
-func (c *chain) check() (judged int) {
+// runKeeping takes the snapshots of some links.
+func (c *chain) runKeeping(fuses bool, isKept func(link int) bool) {
 	c.run(func(r *pipeline.Recorder) {
-		for _, l := range c.links {
-			l.record(r)
-			Copy(r, l.snapshot.Tensor, l.target.Tensor)
+		if !fuses {
+			recorderOf(r).StopFusing()
+		}
+		for i, l := range c.links {
+			if l.record(r); isKept(i) {
+				Copy(r, l.snapshot.Tensor, l.target.Tensor)
+			}
 		}
 	})
+}
+
+// check runs the chain, and returns how many links had operands to judge them by.
+func (c *chain) check(fuses bool) (judged int) {
+	c.runKeeping(fuses, func(int) bool { return true })
 	for number, l := range c.links {
 		in, tame, model, got := make([]array, len(l.operands)), true, l.target.array, l.snapshot
 		for i, n := range l.operands {
@@ -368,7 +379,7 @@ type chainSetting struct {
 
 var (
 	shortAxes, longAxes = []int{1, 1, 2, 3, 4, 5, 8, 16, 17, 32}, []int{1, 2, 3, 8, 33, 64, 130, 1000, 4100}
-	// SwiftShader compiles many times as slowly, and so has chains only in a soak.
+	// SwiftShader compiles many times as slowly, and so has these chains only in a soak.
 	chainSettings = []chainSetting{
 		{name: "short", driver: lavapipe, lengths: shortAxes, most: 4096},
 		{name: "minimal", driver: lavapipe, lengths: shortAxes, most: 4096, minimal: true},
@@ -379,10 +390,10 @@ var (
 	}
 )
 
-const chainLinks, chainBudget = 8, 96 << 10
+const chainBudget = 96 << 10
 
-// try runs a chain with a link from each maker.
-func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, judged int) {
+// chains returns a function that gives the same chain each time, with a link from each maker, on memory of its own.
+func (s chainSetting) chains(t *testing.T, makers []func(*chain) link) func() (c *chain, refused int) {
 	var options []scoria.Option
 	poison := 1 << 20
 	if s.minimal {
@@ -391,12 +402,58 @@ func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, ju
 	if s.under != nil {
 		options, poison = append(options, scoria.WithBudget(chainBudget), scoria.WithStrategy(*s.under)), chainBudget/4
 	}
-	c := &chain{rig: newRig(t, options...), Rand: rand.New(rand.NewPCG(seed.Of(t), 0)), lengths: s.lengths, most: s.most}
-	for len(c.links) < len(makers) {
-		refused += oneIf(c.grow(makers[len(c.links)]))
+	g, drawn := newRig(t, options...), seed.Of(t)
+	return func() (c *chain, refused int) {
+		c = &chain{rig: g, Rand: rand.New(rand.NewPCG(drawn, 0)), lengths: s.lengths, most: s.most}
+		for len(c.links) < len(makers) {
+			refused += oneIf(c.grow(makers[len(c.links)]))
+		}
+		require.NoError(t, c.poisoner(poison).Run(t.Context()))
+		return c, refused
 	}
-	require.NoError(t, c.poisoner(poison).Run(t.Context()))
-	return refused, c.check()
+}
+
+// try judges a chain fused, and then unfused.
+func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, judged int) {
+	next := s.chains(t, makers)
+	for _, fuses := range []bool{true, false} {
+		c, mistakes := next()
+		refused, judged = refused+mistakes, judged+c.check(fuses)
+	}
+	return refused, judged
+}
+
+// With few results kept, most never reach memory, and so cannot be judged. They must be what the unfused steps give.
+func TestFusedChainsEqualUnfusedOnes(t *testing.T) {
+	const links = 12
+	kinds := slices.Concat(elementLinkMakers, []func(*chain) link{concatLink, fillLink, copyLink, updateLink, intoLink(elementLinkMakers...)})
+	for round := range soak.Pick(1, 20) {
+		for i, s := range chainSettings {
+			if !soak.On() && !share.Drivers[i%len(share.Drivers)].IsCoveredHere() {
+				continue
+			}
+			t.Run(fmt.Sprint(s.name, "/", round), func(t *testing.T) {
+				dealer, makers := rand.New(rand.NewPCG(seed.Of(t), 1)), make([]func(*chain) link, links)
+				for j := range makers {
+					makers[j] = kinds[dealer.IntN(len(kinds))]
+				}
+				next, isKept := s.chains(t, makers), func(link int) bool { return link%3 == 2 }
+				fused, _ := next()
+				fused.runKeeping(true, isKept)
+				unfused, _ := next()
+				unfused.runKeeping(false, isKept)
+				for j, l := range unfused.links {
+					want, got := l.snapshot, fused.links[j].snapshot
+					require.NoError(t, errors.Join(want.buffer.Read(t.Context(), 0, want.host), got.buffer.Read(t.Context(), 0, got.host)))
+					for at := range indices(want.shape) {
+						if !slices.Equal(want.element(want.host, at), got.element(got.host, at)) && !(math.IsNaN(want.at(at...)) && math.IsNaN(got.at(at...))) {
+							t.Fatalf("link %d of %v: element %v is %v, and unfused %v", j, l.operands, at, got.at(at...), want.at(at...))
+						}
+					}
+				}
+			})
+		}
+	}
 }
 
 // Each round has every setting, and deals every kind of link among them from a shuffled pack.
@@ -407,6 +464,7 @@ func TestRandomChains(t *testing.T) {
 		rounds = 4
 	}
 	dealer := rand.New(rand.NewPCG(seed.Shared(t), 0))
+	chainLinks := max(8, units.DivideUp(len(allLinkMakers), len(chainSettings)))
 	var refused, judged, chains int
 	for round := range rounds {
 		var pack []func(*chain) link

@@ -107,6 +107,25 @@ func everyCall() map[string]call {
 	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 2, 3), 1) }
 	}
+	for name, f := range map[string]unaryOperation{"Sign": Sign, "BitwiseNot": BitwiseNot, "LogicalNot": LogicalNot} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(I32, 2, 3)) }
+	}
+	for name, f := range map[string]binaryOperation{
+		"BitwiseAnd": BitwiseAnd, "BitwiseOr": BitwiseOr, "BitwiseXor": BitwiseXor, "ShiftLeft": ShiftLeft, "ShiftRight": ShiftRight,
+		"Remainder": Remainder, "LogicalAnd": LogicalAnd, "LogicalOr": LogicalOr, "LogicalXor": LogicalXor,
+	} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(I32, 2, 3), x(I32, 3)) }
+	}
+	for name, f := range map[string]func(*pipeline.Recorder, Tensor, int) Tensor{"FFT": FFT, "InverseFFT": InverseFFT, "RealFFT": RealFFT} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 3, 2), 0) }
+	}
+	calls["InverseRealFFT"] = func(r *pipeline.Recorder, x operandMaker) { InverseRealFFT(r, x(F32, 3, 2), 0, 4) }
+	calls["IsFinite"] = func(r *pipeline.Recorder, x operandMaker) { IsFinite(r, x(F32, 2, 3)) }
+	calls["If"] = func(r *pipeline.Recorder, x operandMaker) { If(r, x(U32), func() {}, nil) }
+	calls["While"] = func(r *pipeline.Recorder, x operandMaker) {
+		condition := x(U32)
+		While(r, 3, func() Tensor { return condition }, func() {})
+	}
 	calls["Reduce"] = func(r *pipeline.Recorder, x operandMaker) { Reduce(r, x(F32, 2, 3), ReduceProduct, 0, 1) }
 	calls["PrefixReduce"] = func(r *pipeline.Recorder, x operandMaker) { PrefixReduce(r, x(F32, 2, 3), ReduceMax, 1) }
 	return calls

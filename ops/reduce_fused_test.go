@@ -58,7 +58,9 @@ func TestReductionsTakeTheWorkThatFeedsThem(t *testing.T) {
 	x, byLine, byQuad := g.array(F32, []int{3, 5, 8}, layout{}, random(3, 2)), g.array(F32, []int{5, 1}, layout{}, random(4, 2)), g.array(F32, []int{3, 1, 1}, layout{}, random(5, 2))
 	g.inSteps(1, F32, []int{5}, func(r *pipeline.Recorder) Tensor {
 		return Reduce(r, Mul(r, Mul(r, x.Tensor, byLine.Tensor), byQuad.Tensor), ReduceSum, 0, 2)
-	}, sumOfTerms(24, func(at []int, i int) float64 { return x.at(i/8, at[0], i%8) * byLine.at(at[0], 0) * byQuad.at(i/8, 0, 0) }))
+	}, sumOfTerms(24, func(at []int, i int) float64 {
+		return x.at(i/8, at[0], i%8) * byLine.at(at[0], 0) * byQuad.at(i/8, 0, 0)
+	}))
 
 	// A term is rounded as if it had been stored.
 	g.inSteps(1, I8, []int{3, 5, 8}, func(r *pipeline.Recorder) Tensor { return PrefixSum(r, Cast(r, x.Tensor, I8), 2) },

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,10 +17,10 @@ import (
 )
 
 func TestEveryRowHasAModuleAndANameOfItsOwn(t *testing.T) {
-	names := map[string]bool{}
+	names, generated := map[string]bool{}, []string{"element", "curve", "transpose", "reduce", "scan"}
 	for _, f := range Families() {
 		for _, k := range f.Kernels {
-			assert.NotEmpty(t, k.Specialized().SPIRV, "%v", k)
+			assert.Equal(t, slices.Contains(generated, f.Name), k.Specialized().SPIRV == nil, "%v", k)
 			assert.False(t, names[k.String()], "%v is there twice", k)
 			names[k.String()] = true
 		}

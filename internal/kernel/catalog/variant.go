@@ -23,6 +23,7 @@ type Tile interface {
 
 // Variant is one kernel of a family: a shader and its tile.
 type Variant[T Tile] struct {
+	// Shader names its module. In a family whose kernels are generated, it is only a name.
 	Shader string
 	Needs  Ability
 	// Only is the kind of device that takes it unasked, if not both. Any device that can may run it.
