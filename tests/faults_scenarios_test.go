@@ -44,6 +44,7 @@ var faultScenarios = []faultScenario{
 	{name: "several submissions", run: awaitSubmissions(false), driver: share.SwiftShader},
 	{name: "several submissions that nobody waits for", run: leaveSubmissions, driver: share.Lavapipe},
 	{name: "device time", run: awaitSubmissions(true), driver: share.LavapipeConda},
+	{name: "a loop", run: loopOnTheDevice, driver: share.Lavapipe},
 	{name: "moving data", run: rearrange},
 	{name: "stream", run: streamRows, options: withStrategy(memory.Streaming(256 * units.KiB))},
 	{name: "function on demand", run: serveRequests(3)},
@@ -312,6 +313,31 @@ func awaitSubmissions(timed bool) func(context.Context, *trial) error {
 		})
 		return err
 	}
+}
+
+// loopOnTheDevice adds to the counter in the last of three gated iterations, each a submission, inside a condition that the host decides.
+func loopOnTheDevice(ctx context.Context, tr *trial) (err error) {
+	p, err := tr.Record(func(r *pipeline.Recorder) {
+		left := memory.Placeholder(4, memory.Scratch, "left")
+		testrig.Mix(r, testkernels.MixParams{Add: 3}, tr.counter, left)
+		r.If(left, func(r *pipeline.Recorder) {
+			r.While(left, 100, func(r *pipeline.Recorder) {
+				countDown := testkernels.MixParams{Keep: 1, Add: ^uint32(0)}
+				r.Dispatch(r.Load(pipeline.Shader{SPIRV: testkernels.Mix}), pipeline.Items(1).WithWork(20e9), countDown, left, left)
+				r.If(left, nil, func(r *pipeline.Recorder) { testrig.Mix(r, addOne, tr.counter, tr.counter) })
+			})
+		}, nil)
+	})
+	defer func() { err = errors.Join(err, p.Close()) }()
+	if err != nil {
+		return err
+	}
+	run, err := tr.add(ctx, p)
+	if err == nil {
+		err = run.Wait(ctx)
+		tr.noteStopped(err)
+	}
+	return err
 }
 
 // leaveSubmissions hears of a failure from its Read. The one that checks the recovery must not hear of it again.
