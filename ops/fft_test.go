@@ -54,18 +54,18 @@ func TestFFTOfAwkwardSignals(t *testing.T) {
 	for driver, cases := range map[share.Driver][]fftCase{
 		lavapipe: {
 			{inverseFFT, F32, []int{7, 1}, 1, layout{}},
+			{forwardRealFFT, F32, []int{9, 2}, 1, layout{}},
 			{forwardFFT, F16, []int{5, 11 * 13}, 1, layout{offset: 1, gap: 1}},
 			{forwardRealFFT, F32, []int{3, 200}, 1, layout{}},
 			{inverseRealFFT, F32, []int{3, 2 * 14 * 9}, 1, layout{offset: 1}},
 			{forwardRealFFT, BF16, []int{2, 24, 19}, 1, layout{gap: 2}},
 			{inverseFFT, F32, []int{2, 4096, 3}, 1, layout{}},
 			{forwardRealFFT, F32, []int{3, 2053}, 1, layout{transposed: true}},
+			{inverseRealFFT, F32, []int{2, 2 * 17, 3}, 1, layout{}},
 		},
 		lavapipeConda: {
-			{forwardRealFFT, F32, []int{9, 2}, 1, layout{}},
 			{forwardRealFFT, F16, []int{37, 225}, 1, layout{transposed: true}},
 			{forwardFFT, F32, []int{9, 251}, 1, layout{}},
-			{inverseRealFFT, F32, []int{2, 2 * 17, 3}, 1, layout{}},
 			{forwardFFT, F32, []int{2, 3, 7, 2}, 2, layout{transposed: true}},
 		},
 		swiftShader: {
@@ -105,7 +105,7 @@ func TestFFTOfAnImpulse(t *testing.T) {
 }
 
 func TestInverseRealFFTIgnoresWhatNoRealSignalHas(t *testing.T) {
-	inShareOf(t, lavapipeConda)
+	inShareOf(t, lavapipe)
 	g := newRig(t)
 	for _, n := range []int{2, 2 * 17} {
 		values, shape := random(1, 1), []int{2, n/2 + 1, 3, 2}
@@ -113,6 +113,12 @@ func TestInverseRealFFTIgnoresWhatNoRealSignalHas(t *testing.T) {
 		g.computes(F32, []int{2, n, 3}, func(r *pipeline.Recorder) Tensor { return InverseRealFFT(r, x.Tensor, 1, n) },
 			inverseRealFFT.reference(g.array(F32, shape, layout{}, random(1, 1)), 1, n))
 	}
+}
+
+func TestFFTKeepsNaNToItsSignal(t *testing.T) {
+	g, values := newRig(t), random(1, 1)
+	x := g.array(F32, []int{3, 60, 2}, layout{}, func(i []int) float64 { return []float64{values(i), math.NaN()}[oneIf(i[0] == 1)] })
+	g.transforms(forwardFFT, x, 1, 60)
 }
 
 func TestFFTIntoItsOperand(t *testing.T) {
