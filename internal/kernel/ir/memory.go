@@ -95,6 +95,9 @@ func (b Buffer) Atomic(how Op, at Operand, x Value) Value {
 	return b.k.add(Atomic, Scalar(x.Kind()), uint64(how)<<32|b.binding, b.k.index(at), x.Spread(1))
 }
 
+// Exchange stores a word, and returns the one that it replaced.
+func (b Buffer) Exchange(at, word Operand) Value { return b.Atomic(StoreBuffer, at, b.k.index(word)) }
+
 // CompareExchange stores a word if it finds the expected one, and returns what it found.
 func (b Buffer) CompareExchange(at, expected, word Operand) Value {
 	return b.k.add(CompareExchange, Scalar(U32), b.binding, b.k.index(at), b.k.index(expected), b.k.index(word))

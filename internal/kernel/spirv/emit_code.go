@@ -38,6 +38,7 @@ var (
 	}
 	atomicOps = map[ir.Op]byKind{
 		ir.Add: {0, 234, 234}, ir.Min: {0, 236, 237}, ir.Max: {0, 238, 239}, ir.And: {0, 240, 240}, ir.Or: {0, 241, 241}, ir.Xor: {0, 242, 242},
+		ir.StoreBuffer: {2: 229},
 	}
 	subgroupOps = map[ir.Op]byKind{
 		ir.Add: {350, 349, 349}, ir.Mul: {352, 351, 351}, ir.Min: {355, 353, 354}, ir.Max: {358, 356, 357},
