@@ -11,6 +11,7 @@ import (
 // linkMakers each draw an operation with its operands and its reference.
 var linkMakers = []func(*chain) link{
 	unaryLink, binaryLink, selectLink, castLink, concatLink, fillLink, copyLink, gatherLink, scatterLink,
+	padLink, reverseLink, gatherAtLink, scatterAtLink, dynamicSliceLink,
 	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
 	sortLink, compactLink, histogramLink,
 	fftLink,

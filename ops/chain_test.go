@@ -175,7 +175,9 @@ func (c *chain) shape(rank int) []int {
 // input makes a new operand, which may be a broadcast, transposed part of what it lies in.
 func (c *chain) input(dtype DType, shape []int, value func([]int) float64) node {
 	if len(shape) > 0 && c.fits(2, shape...) && c.IntN(2) == 0 {
-		switch a, b := c.IntN(len(shape)), c.IntN(len(shape)); c.IntN(4) {
+		switch a, b := c.IntN(len(shape)), c.IntN(len(shape)); c.IntN(5) {
+		case 4:
+			return c.input(dtype, withLength(shape, a, max(2*shape[a]-1, 0)), value).stepped(a, 2)
 		case 0:
 			return c.input(dtype, withLength(shape, a, 1), value).broadcast(shape)
 		case 1:
@@ -224,7 +226,7 @@ func (c *chain) viewed(n node) node {
 		n = n.transposed(a, b)
 	case 1:
 		start := c.IntN(n.shape[a]/2 + 1)
-		n = n.sliced(a, start, n.shape[a]-c.IntN((n.shape[a]-start)/2+1))
+		n = n.sliced(a, start, n.shape[a]-c.IntN((n.shape[a]-start)/2+1)).stepped(a, oneOf(c, 1, 1, 2, 3))
 	case 2:
 		if wider := append([]int{oneOf(c, 1, 2, 3)}, n.shape...); c.fits(1, wider...) {
 			n = n.broadcast(wider)

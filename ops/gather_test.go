@@ -12,7 +12,7 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/kernel/indexing"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
@@ -101,7 +101,7 @@ func lookupCases[T any](g rig, cases ...T) []T {
 }
 
 func TestGather(t *testing.T) {
-	eachVariant(newRig(t), elements.Gather, func(g rig, _ catalog.Variant[catalog.Flat]) {
+	eachVariant(newRig(t), indexing.Gather, func(g rig, _ catalog.Variant[catalog.Flat]) {
 		for i, types := range lookupCases(g, [2]DType{F16, F16}, [2]DType{BF16, F32}, [2]DType{I32, I32}, [2]DType{F32, F16}) {
 			for j, n := range append([]int{8, 64}, awkwardSizes...) {
 				table := g.array(types[0], []int{awkwardSizes[(i+j)%5], n}, lookupLayouts[(i+j)%4], lookupValues(types[0], 1))
@@ -122,7 +122,7 @@ func TestGather(t *testing.T) {
 }
 
 func TestScatterAdd(t *testing.T) {
-	eachVariant(newRig(t), elements.Scatter, func(g rig, _ catalog.Variant[elements.ScatterTile]) {
+	eachVariant(newRig(t), indexing.Scatter, func(g rig, _ catalog.Variant[indexing.ScatterTile]) {
 		for i, dtype := range []DType{F32, I32, U32} {
 			for j, count := range awkwardSizes {
 				rows, columns := awkwardSizes[(i+j+1)%5], awkwardSizes[1+(i+2*j)%4]
@@ -200,7 +200,7 @@ func TestLookupsRefuse(t *testing.T) {
 		"cannot convert to q8_0":                               func(r *pipeline.Recorder) { GatherAs(r, quantised, picks, Q8_0) },
 		"cannot be transposed":                                 func(r *pipeline.Recorder) { Gather(r, quantised.T(), picks) },
 		"do not broadcast to [2 3]":                            func(r *pipeline.Recorder) { ScatterAdd(r, table, picks, placeholder(F32, 2)) },
-		"must both be f32, i32 or u32":                         func(r *pipeline.Recorder) { ScatterAdd(r, table, picks, placeholder(I32, 3)) },
+		"must have one type":                                   func(r *pipeline.Recorder) { ScatterAdd(r, table, picks, placeholder(I32, 3)) },
 		"the table overlaps":                                   func(r *pipeline.Recorder) { ScatterAdd(r, table, picks, table.Slice(0, 0, 2)) },
 	} {
 		g.refuses(want, body)

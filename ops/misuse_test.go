@@ -55,9 +55,19 @@ func everyCall() map[string]call {
 		"BinCount":   func(r *pipeline.Recorder, x operandMaker) { BinCount(r, x(U32, 2, 3), 1, 4) },
 		"Histogram":  func(r *pipeline.Recorder, x operandMaker) { Histogram(r, x(F32, 2, 3), 1, 4, 0, 1) },
 		"Sample":     func(r *pipeline.Recorder, x operandMaker) { Sample(r, x(F32, 2, 3), x(F32, 2), x(U32, 2, 2)) },
-		"RMSNorm":    func(r *pipeline.Recorder, x operandMaker) { RMSNorm(r, x(F32, 2, 3), x(F32, 3), 0) },
-		"LayerNorm":  func(r *pipeline.Recorder, x operandMaker) { LayerNorm(r, x(F32, 2, 3), x(F32, 3), x(F32, 3), 0) },
-		"MatMul":     func(r *pipeline.Recorder, x operandMaker) { MatMul(r, x(F32, 2, 3, 4), x(F32, 2, 4, 5)) },
+		"Reverse":    func(r *pipeline.Recorder, x operandMaker) { Reverse(r, x(F32, 2, 3), 1) },
+		"Pad":        func(r *pipeline.Recorder, x operandMaker) { Pad(r, x(F32, 2, 3), x(F32), Padding{After: 1}) },
+		"GatherAt":   func(r *pipeline.Recorder, x operandMaker) { GatherAt(r, x(F32, 2, 3), Index{At: x(I32, 2, 3)}) },
+		"ScatterAt": func(r *pipeline.Recorder, x operandMaker) {
+			ScatterAt(r, x(F32, 2, 3), CombineSet, x(F32, 2, 3), Index{At: x(I32, 2, 3)})
+		},
+		"DynamicSlice": func(r *pipeline.Recorder, x operandMaker) { DynamicSlice(r, x(F32, 3), []int{2}, x(I32)) },
+		"DynamicUpdateSlice": func(r *pipeline.Recorder, x operandMaker) {
+			DynamicUpdateSlice(r, x(F32, 3), x(F32, 2), x(I32))
+		},
+		"RMSNorm":   func(r *pipeline.Recorder, x operandMaker) { RMSNorm(r, x(F32, 2, 3), x(F32, 3), 0) },
+		"LayerNorm": func(r *pipeline.Recorder, x operandMaker) { LayerNorm(r, x(F32, 2, 3), x(F32, 3), x(F32, 3), 0) },
+		"MatMul":    func(r *pipeline.Recorder, x operandMaker) { MatMul(r, x(F32, 2, 3, 4), x(F32, 2, 4, 5)) },
 		"MatMul/fused": func(r *pipeline.Recorder, x operandMaker) {
 			MatMul(r, x(F32, 2, 8), x(F32, 3, 8).T(), WithGate(x(F32, 3, 8).T()), WithRMSNorm(x(F32, 8), 0), WithBias(x(F32, 3)), WithResidual(x(F32, 2, 3)))
 		},
@@ -201,6 +211,7 @@ func TestEveryOperationRefusesEachBadOperand(t *testing.T) {
 		"zero":                   func(DType, ...int) Tensor { return Tensor{} },
 	}
 	optional := map[string][]int{"RMSNorm": {1}, "LayerNorm": {1, 2}, "RotaryIntoCache": {3, 4}, "Attention": {0, 1, 2}}
+	optional["Pad"], optional["DynamicSlice"], optional["DynamicUpdateSlice"] = []int{1}, []int{1}, []int{2}
 	for name, c := range everyCall() {
 		var operands int
 		require.NoError(t, g.onlyRecords(func(r *pipeline.Recorder) { c(r, spoiling(-1, nil, &operands)) }), name)
@@ -215,7 +226,7 @@ func TestEveryOperationRefusesEachBadOperand(t *testing.T) {
 				}
 			}
 		}
-		if slices.Contains([]string{"Fill", "Copy", "Into", "ScatterAdd", "RotaryIntoCache"}, name) {
+		if slices.Contains([]string{"Fill", "Copy", "Into", "ScatterAdd", "ScatterAt", "RotaryIntoCache"}, name) {
 			constant := over(memory.Placeholder(1024, memory.Weights, "w"))
 			g.refuses(`]: the destination is the weights buffer "w"`, func(r *pipeline.Recorder) { c(r, spoiling(0, constant, new(int))) })
 		}

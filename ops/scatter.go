@@ -6,71 +6,91 @@ import (
 	"fmt"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/kernel/elements"
+	"github.com/scoria-gpu/scoria/internal/kernel/indexing"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
-// ScatterAdd adds updates to a table of F32, I32 or U32 in place, at the I32 or U32 indices along its first axis.
+// Combine says what [ScatterAt] makes of an element of a table and an update.
+type Combine uint8
+
+// The ways to combine. Only a sum or a product of floats depends on the order of updates that meet, which is not fixed.
+const (
+	CombineSet = Combine(indexing.Set) // the update; of several, that whose index comes last in row-major order
+	CombineAdd = Combine(indexing.Add) // their sum, wrapped or rounded to the type each time
+	CombineMul = Combine(indexing.Mul) // their product, likewise
+	CombineMin = Combine(indexing.Min) // the lesser, with -0 below 0, or NaN if either is
+	CombineMax = Combine(indexing.Max) // the greater, likewise
+)
+
+// ScatterAdd adds updates to a table of numbers in place, at indices of any integer type along its first axis.
 // The updates have the table's type, and broadcast to the shape that [Gather] would return. Indices may repeat,
 // and floats are then added in no fixed order. The update of an index out of range is dropped.
 func ScatterAdd(r *pipeline.Recorder, table, indices, updates Tensor) {
 	operation(r, "ScatterAdd", []Tensor{table, indices, updates}, func() (Tensor, error) {
-		shape, err := pickedShape(table, indices)
+		index, shape, err := firstAxisIndex(table, indices)
 		if err = cmp.Or(err, checkDestination(table)); err != nil {
 			return Tensor{}, err
 		}
-		spread := updates.Broadcast(shape...)
-		switch {
-		case table.dtype.bytes() != wordBytes || updates.dtype != table.dtype:
-			return Tensor{}, errors.New("the table and the updates must both be f32, i32 or u32")
+		switch spread := updates.Broadcast(shape...); {
 		case spread.err != nil:
 			return Tensor{}, fmt.Errorf("the updates do not broadcast to %v", shape)
-		case table.isEmpty() || spread.isEmpty():
-			return Tensor{}, nil
-		case table.Range().Overlaps(indices.Range()) || table.Range().Overlaps(updates.Range()):
+		case !spread.isEmpty() && (table.Range().Overlaps(indices.Range()) || table.Range().Overlaps(updates.Range())):
 			return Tensor{}, errors.New("the table overlaps the indices or the updates")
 		}
-		target, copied := table, table.matrixView(1).err != nil
-		if copied {
-			target = packed(r, table)
-		}
-		rank := len(indices.shape)
-		splitLookup(r, reachable(target.matrixView(1), indices), asMatrix(r, indices, rank), asMatrix(r, spread, rank), scatterAdd)
-		if copied {
-			Copy(r, table, target)
-		}
-		return Tensor{}, nil
+		return Tensor{}, scatterAt(r, table, CombineAdd, updates, index)
 	})
 }
 
-// scatterParams are the push constants of shaders/scatter_add.comp.
-type scatterParams struct {
-	Count, Columns                         uint32
-	FirstRow, Rows                         uint32
-	TableOffset, TableStride, TableStep    uint32
-	IndexOffset, IndexStride               uint32
-	UpdateOffset, UpdateStride, UpdateStep uint32
+// ScatterAt combines updates, in place, with the elements of a table that [GatherAt] would pick by the same indices.
+// The updates have the table's type, and broadcast to the shape that it would return. Indices may repeat.
+// They and the updates may overlap the table, and are read first. A Bool table takes neither CombineAdd nor CombineMul.
+func ScatterAt(r *pipeline.Recorder, table Tensor, how Combine, updates Tensor, indices ...Index) {
+	operation(r, "ScatterAt", append([]Tensor{table, updates}, tensorsOf(indices)...), func() (Tensor, error) {
+		return Tensor{}, scatterAt(r, table, how, updates, indices...)
+	})
 }
 
-// mostScatterItems keeps a dispatch short even if all its atomics are on one word. Broadcast updates have no other bound.
-const mostScatterItems = 1 << 24
+func (how Combine) check(r *pipeline.Recorder, dtype DType) error {
+	switch computes := how == CombineAdd || how == CombineMul; {
+	case how > CombineMax:
+		return fmt.Errorf("the way to combine, %d, is unknown", how)
+	case computes && dtype == Bool:
+		return errors.New("bool has no sum or product; its maximum is or, and its minimum and")
+	case computes && dtype == F64:
+		return needFloat64(r)
+	}
+	return nil
+}
 
-func scatterAdd(r *pipeline.Recorder, l lookup) {
-	v, ok := elements.Scatter.ChooseFirst(r, "all")
-	if !ok {
-		return
+func scatterAt(r *pipeline.Recorder, table Tensor, how Combine, updates Tensor, indices ...Index) error {
+	l, err := newLookup(table, indices)
+	if err = cmp.Or(err, checkDestination(table), how.check(r, table.dtype)); err != nil {
+		return err
 	}
-	columns, table := l.rows.shape[1], bindGrid(r, l.table)
-	most := max(mostScatterItems/columns, 1) * v.Tile.Rows
-	for first := 0; first < l.rows.shape[0]; first += most {
-		count := min(most, l.rows.shape[0]-first)
-		indices, updates := bindGrid(r, l.indices.Slice(0, first, first+count)), bindGrid(r, l.rows.Slice(0, first, first+count))
-		r.Dispatch(v.Load(r, v.Tile.Invocations, int(l.table.dtype), v.Tile.Rows), pipeline.Items(units.DivideUp(count, v.Tile.Rows)*columns), scatterParams{
-			Count: uint32(count), Columns: uint32(columns),
-			FirstRow: uint32(l.firstRow), Rows: uint32(l.table.shape[0]),
-			TableOffset: table.offset, TableStride: table.stride, TableStep: table.step,
-			IndexOffset: indices.offset, IndexStride: indices.stride,
-			UpdateOffset: updates.offset, UpdateStride: updates.stride, UpdateStep: updates.step,
-		}, table.bytes, indices.bytes, updates.bytes)
+	shape := l.values.shape
+	switch l.values = updates.Broadcast(shape...); {
+	case updates.dtype != table.dtype:
+		return errors.New("the table and the updates must have one type")
+	case l.values.err != nil:
+		return fmt.Errorf("the updates do not broadcast to %v", shape)
+	case table.isEmpty() || l.values.isEmpty():
+		return nil
 	}
+	l.values = l.values.apartFrom(r, table)
+	for i, t := range l.starts {
+		l.starts[i] = t.apartFrom(r, table)
+	}
+	scattering{indexing.Combiner{How: indexing.Combine(how), Type: table.dtype.row()}}.record(r, l)
+	return nil
+}
+
+// apartFrom copies a tensor that shares a word with a table, since a scatter takes whole words out for a while.
+func (t Tensor) apartFrom(r *pipeline.Recorder, table Tensor) Tensor {
+	words := table.Range()
+	end := units.RoundUp(words.Offset+words.Size, wordBytes)
+	words.Offset = units.RoundDown(words.Offset, wordBytes)
+	if words.Size = end - words.Offset; !words.Overlaps(t.Range()) {
+		return t
+	}
+	return duplicate(r, t.withoutRepeats(), t.dtype).spread(t.shape)
 }

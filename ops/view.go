@@ -53,6 +53,24 @@ func (t Tensor) Slice(axis, start, end int) Tensor {
 	return t
 }
 
+// SliceStep returns the elements at start, start+step and so on, up to end along an axis. The step is positive: to go backward, see [Reverse].
+func (t Tensor) SliceStep(axis, start, end, step int) Tensor {
+	switch t = t.Slice(axis, start, end); {
+	case t.err != nil || step == 1:
+		return t
+	case step < 1:
+		return t.failed("a slice cannot have the step %d", step)
+	case t.dtype.isQuantised():
+		return t.failed("a slice of a quantised matrix cannot have a step")
+	}
+	if axis, _ = t.axis(axis); end-start > step {
+		t.strides = slices.Clone(t.strides)
+		t.shape[axis], t.strides[axis] = (end-start-1)/step+1, t.strides[axis]*int64(step)
+		return t
+	}
+	return t.Slice(axis, 0, min(end-start, 1))
+}
+
 // Broadcast repeats the tensor to a shape, by NumPy's rule: axes are matched
 // from the end, and one that is missing or of length 1 takes any length.
 func (t Tensor) Broadcast(shape ...int) Tensor {

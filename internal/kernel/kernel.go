@@ -10,6 +10,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/conv"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/kernel/fft"
+	"github.com/scoria-gpu/scoria/internal/kernel/indexing"
 	"github.com/scoria-gpu/scoria/internal/kernel/kmeans"
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/kernel/matvec"
@@ -24,7 +25,7 @@ func Families() []catalog.Listing {
 		elements.Plain.Listing(), elements.Curves.Listing(), elements.Transpose.Listing(), elements.Rotary.Listing(), elements.FusedRotary.Listing(),
 		rows.Normalize.Listing(), rows.Reduce.Listing(), rows.Scan.Listing(), rows.Select.Listing(), rows.Merge.Listing(),
 		matmul.Family.Listing(),
-		elements.Gather.Listing(), elements.Scatter.Listing(),
+		indexing.Gather.Listing(), indexing.Scatter.Listing(),
 		matvec.Family.Listing(),
 		conv.Tiled.Listing(), conv.Direct.Listing(), conv.Pool.Listing(), conv.PoolGradient.Listing(),
 		attention.Family.Listing(), attention.Merge.Listing(),

@@ -51,23 +51,3 @@ var Rotary = catalog.NewFamily("rotary", []catalog.Variant[catalog.Flat]{
 var FusedRotary = catalog.NewFamily("fused_rotary", []catalog.Variant[catalog.Flat]{
 	{Shader: "rotary_fused", Tile: catalog.Flat{Invocations: 128}},
 })
-
-// Gather looks rows up.
-var Gather = catalog.NewFamily("gather", []catalog.Variant[catalog.Flat]{
-	{Shader: "gather", Tile: catalog.Flat{Invocations: 128}},
-})
-
-// ScatterTile is that of [Scatter].
-type ScatterTile struct {
-	Invocations int
-	// Rows are added by each invocation, in one column.
-	Rows int
-}
-
-// Workgroup implements [catalog.Tile].
-func (t ScatterTile) Workgroup() int { return t.Invocations }
-
-// Scatter adds rows to a table.
-var Scatter = catalog.NewFamily("scatter_add", []catalog.Variant[ScatterTile]{
-	{Shader: "scatter_add", Tile: ScatterTile{Invocations: 128, Rows: 4}},
-})
