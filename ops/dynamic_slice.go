@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ func DynamicSlice(r *pipeline.Recorder, x Tensor, shape []int, starts ...Tensor)
 func DynamicUpdateSlice(r *pipeline.Recorder, dst, update Tensor, starts ...Tensor) {
 	operation(r, "DynamicUpdateSlice", append([]Tensor{dst, update}, givenOf(starts)...), func() (Tensor, error) {
 		table, indices, err := blockAt(dst, update.shape, starts)
-		if err != nil {
+		if err = cmp.Or(err, checkDestination(dst)); err != nil {
 			return Tensor{}, err
 		}
 		return Tensor{}, scatterAt(r, table, CombineSet, update, indices...)

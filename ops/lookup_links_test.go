@@ -142,7 +142,10 @@ func scatterAtLink(c *chain) link {
 }
 
 func dynamicSliceLink(c *chain) link {
-	x := c.destination(1, lookedUpTypes...)
+	x, updates := c.subject(1, mostChainAxes, lookedUpTypes...), c.IntN(2) == 0
+	if updates {
+		x = c.destination(1, lookedUpTypes...)
+	}
 	block, operands := slices.Clone(x.shape), []node{x}
 	for axis, n := range x.shape {
 		block[axis] = n - c.IntN(n/2+1)
@@ -159,7 +162,7 @@ func dynamicSliceLink(c *chain) link {
 		return index
 	}
 	last := len(operands)
-	if c.mistake || c.IntN(2) == 0 {
+	if !updates {
 		return link{
 			target: resultNode(x.dtype, block), operands: operands,
 			operation: func(r *pipeline.Recorder, in []Tensor) Tensor { return DynamicSlice(r, in[0], block, in[1:]...) },
