@@ -133,9 +133,17 @@ func (f *fuser) readResults() {
 
 func (f *fuser) isNeeded(b *memory.Buffer) bool { return f.readers[b] > 0 || !f.IsTemporary(b) }
 
-// pruned returns a map without the results that are not needed, or nil if none is.
+// pruned returns a map, whose reads are not counted, without the results that are not needed, or nil if none is.
 func (f *fuser) pruned(m *Map) *Map {
-	isDead := func(r Result) bool { return !f.isNeeded(m.Operands[r.Operand].Buffer) }
+	isDead := func(r Result) bool {
+		b := m.Operands[r.Operand].Buffer
+		for operand := range m.Loads { // as the next turn of a loop would
+			if m.Operands[operand].Buffer == b {
+				return false
+			}
+		}
+		return !f.isNeeded(b)
+	}
 	if !slices.ContainsFunc(m.Results, isDead) {
 		return m
 	}
@@ -157,12 +165,10 @@ func (f *fuser) dropDead() {
 		if writes && !isNeeded && s.Kind != Fence && s.Kind != Kept {
 			continue
 		}
-		if f.count(&s, 1); s.Kind == Elements {
-			live := f.pruned(s.Map)
-			f.count(&s, -1)
-			s.Map = live
-			f.count(&s, 1)
+		if s.Kind == Elements {
+			s.Map = f.pruned(s.Map)
 		}
+		f.count(&s, 1)
 		kept--
 		f.Steps[kept] = s
 	}

@@ -203,7 +203,7 @@ func (m *Map) keeping(results []Result) *Map {
 
 // joined returns the work of one map and then another of its shape, or nil if they meet anywhere but element for element.
 func joined(first, second *Map) *Map {
-	both := first.keeping(first.Results)
+	both := &Map{first.Shape, slices.Clone(first.Operands), slices.Grow(slices.Clip(first.Nodes), len(second.Nodes)), slices.Clone(first.Results), slices.Grow(slices.Clip(first.Names), len(second.Nodes))}
 	both.add(second, func(v View) int {
 		for _, r := range both.Results {
 			if both.areSame(v, both.Operands[r.Operand]) {
@@ -214,6 +214,9 @@ func joined(first, second *Map) *Map {
 	})
 	if both.storesOverOperand() {
 		return nil
+	}
+	if len(both.Results) < len(first.Results)+len(second.Results) { // what led to a replaced one may be unused
+		return both.keeping(both.Results)
 	}
 	return both
 }

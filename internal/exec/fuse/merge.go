@@ -64,6 +64,10 @@ func (f *fuser) inline(g *graph, s *Step, producer *vertex, view View) bool {
 		if stored.Buffer != view.Buffer {
 			continue
 		}
+		// What fills the same elements again is merged, unless it loads nothing.
+		if s.Kind == Elements && s.Map.Count(view) == s.Map.elements() && s.Map.elements() == producer.Map.elements() && producer.Map.Bindings() > 1 {
+			return false
+		}
 		value := producer.Map.keeping([]Result{r})
 		if !f.isWorthInlining(s, value, view) || !g.hasSameOperands(value, producer) {
 			continue
@@ -99,10 +103,6 @@ func (f *fuser) isWorthInlining(s *Step, value *Map, view View) bool {
 	}
 	repeats, isLastUse := count < s.Map.elements(), f.readers[view.Buffer] == 1
 	switch {
-	case value.Bindings() == 1 && cost <= mostRepeatedCost: // it loads nothing
-		return true
-	case !repeats && count == value.elements() && s.Kind == Elements:
-		return false
 	case !repeats && isLastUse:
 		return true
 	case count == 1:
@@ -156,19 +156,15 @@ func (m *Map) viewAt(place View) *View {
 
 // replace gives the earlier of two vertices the work of both, less the results that only they needed, if that fits one kernel.
 func (f *fuser) replace(early, late *vertex, both Step) bool {
-	recount := func(by int) {
-		f.count(&early.Step, -by)
-		f.count(&late.Step, -by)
-		f.count(&both, by)
-	}
-	recount(1)
-	live := f.pruned(both.Map)
-	if recount(-1); live == nil || !f.fits(live) {
+	f.count(&early.Step, -1)
+	f.count(&late.Step, -1)
+	if both.Map = f.pruned(both.Map); both.Map == nil || !f.fits(both.Map) {
+		f.count(&early.Step, 1)
+		f.count(&late.Step, 1)
 		return false
 	}
-	both.Map = live
-	recount(1)
 	early.Step = both
+	f.count(&both, 1)
 	return true
 }
 

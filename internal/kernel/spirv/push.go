@@ -43,7 +43,7 @@ func (f *flattener) walk(id uint32, in member, name string, at, depth int) error
 	if f.visited++; f.visited > maxPushTypes || depth > maxNesting || at < 0 || at > maxPushBytes {
 		return errors.New("the module's push constants are too large")
 	}
-	t := f.definitions[id]
+	t := f.definition(id)
 	var count, stride int
 	switch o := t.operands; t.op {
 	case opTypeInt, opTypeFloat:
@@ -58,7 +58,7 @@ func (f *flattener) walk(id uint32, in member, name string, at, depth int) error
 		}
 		return nil
 	case opTypeVector:
-		if element := f.definitions[o[1]]; len(element.operands) > 1 {
+		if element := f.definition(o[1]); len(element.operands) > 1 {
 			stride = int(element.operands[1] / 8)
 		}
 		count = int(o[2])

@@ -52,7 +52,7 @@ func (p *parser) integer(id uint32) (int, error) {
 }
 
 func (p *parser) evaluate(id uint32, depth int) (value uint32, known bool) {
-	in := p.definitions[id]
+	in := p.definition(id)
 	if !p.visit(depth) {
 		return 0, false
 	}
@@ -66,7 +66,7 @@ func (p *parser) evaluate(id uint32, depth int) (value uint32, known bool) {
 		return o[2], true
 	case in.op != opSpecConstantOp || len(o) != 5:
 	case o[2] == opCompositeExtract:
-		if vector := p.definitions[o[3]]; int64(o[4]) < int64(len(vector.operands)-2) {
+		if vector := p.definition(o[3]); int64(o[4]) < int64(len(vector.operands)-2) {
 			return p.evaluate(vector.operands[2+o[4]], depth+1)
 		}
 	case arithmetic[o[2]] != nil:
@@ -121,7 +121,7 @@ func (p *parser) localSize(function uint32) (size [3]int, err error) {
 
 // leastBytes is how far a type certainly reaches. An array of unknown length counts as empty.
 func (p *parser) leastBytes(id uint32, depth int) (bytes int64) {
-	t := p.definitions[id]
+	t := p.definition(id)
 	if !p.visit(depth) {
 		return 0
 	}

@@ -90,7 +90,7 @@ type decoration struct {
 
 type parser struct {
 	instructions []instruction
-	definitions  map[uint32]instruction
+	places       []int32 // of each id's instruction, from 1
 	names        map[member]string
 	decorations  map[decoration]uint32
 	constants    map[uint32]uint32 // the caller's, by specialization id
@@ -101,7 +101,7 @@ type parser struct {
 // Reflect reads a module with the given specialization. An empty entry means its only compute entry point.
 func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, error) {
 	m := new(Module)
-	p := &parser{definitions: map[uint32]instruction{}, names: map[member]string{}, decorations: map[decoration]uint32{}, constants: constants}
+	p := &parser{names: map[member]string{}, decorations: map[decoration]uint32{}, constants: constants}
 	var err error
 	if m.Words, err = words(code); err != nil {
 		return nil, err
@@ -151,12 +151,15 @@ func words(code []byte) ([]uint32, error) {
 }
 
 func (p *parser) split(all []uint32) error {
+	const usualWords = 4
+	p.instructions = make([]instruction, 0, len(all)/usualWords)
+	uses := make([]uint32, len(all))
 	for at := headerWords; at < len(all); {
 		op, length := all[at]&0xffff, int(all[at]>>16)
 		if length == 0 || at+length > len(all) {
 			return fmt.Errorf("the module is damaged at word %d", at)
 		}
-		in := instruction{op: op, operands: all[at+1 : at+length], at: at}
+		in := instruction{op: op, operands: all[at+1 : at+length], at: at, uses: uses[at : at : at+length]}
 		if !in.decode() {
 			return fmt.Errorf("the module is damaged at word %d: there is no instruction %d with such operands", at, op)
 		}
@@ -238,7 +241,7 @@ func (p *parser) findEntry(m *Module, want string) (function uint32, err error) 
 		return 0, errors.New("the module has no compute entry point")
 	case m.Entry == "" || want == "" && len(names) > 1:
 		return 0, fmt.Errorf("name one of the module's entry points: %.1000s", strings.Join(names, ", "))
-	case p.definitions[function].op != opFunction:
+	case p.definition(function).op != opFunction:
 		return 0, errors.New("the module is damaged: its entry point has no body")
 	}
 	return function, nil
@@ -256,7 +259,7 @@ func (p *parser) readVariables(m *Module, function uint32) error {
 		if !slices.Contains([]uint32{uniformConstant, uniform, workgroup, storageBuffer, pushConstant}, class) {
 			continue
 		}
-		pointer := p.definitions[in.operands[0]]
+		pointer := p.definition(in.operands[0])
 		if pointer.op != opTypePointer {
 			return errors.New("the module is damaged: a variable has no type")
 		}
@@ -290,7 +293,7 @@ func (p *parser) addBinding(m *Module, variable, block, class uint32, written bo
 	if set, _ := p.decoration(variable, descriptorSet); set != 0 {
 		return fmt.Errorf("%v is in descriptor set %d, and kernels use only set 0", b, set)
 	}
-	if p.definitions[block].op != opTypeStruct {
+	if p.definition(block).op != opTypeStruct {
 		return fmt.Errorf("%v is an array of buffers; give each its own binding", b)
 	}
 	// Several declarations may view one binding as different types.

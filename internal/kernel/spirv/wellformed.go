@@ -63,27 +63,41 @@ func (in instruction) damaged(format string, arguments ...any) error {
 	return fmt.Errorf("the module is damaged at word %d: %s %s", in.at, forms[in.op].name, fmt.Sprintf(format, arguments...))
 }
 
+// definition returns the instruction of an id, or else the zero value.
+func (p *parser) definition(id uint32) instruction {
+	if !p.isDefined(id) {
+		return instruction{}
+	}
+	return p.instructions[p.places[id]-1]
+}
+
+func (p *parser) isDefined(id uint32) bool { return id < uint32(len(p.places)) && p.places[id] != 0 }
+
 // define notes the instruction of each id, and checks that every id that is used has one.
 func (p *parser) define(bound uint32) error {
-	for _, in := range p.instructions {
+	p.places = make([]int32, min(bound, maxIDs))
+	isType := make([]bool, len(p.places))
+	for i := range p.instructions {
+		in := &p.instructions[i]
 		if !in.hasResult {
 			continue
 		}
-		if _, twice := p.definitions[in.result]; twice || in.result == 0 || in.result >= min(bound, maxIDs) {
+		if p.isDefined(in.result) || in.result == 0 || in.result >= min(bound, maxIDs) {
 			return in.damaged("defines the id %d, which is taken or out of bounds", in.result)
 		}
-		p.definitions[in.result] = in
+		p.places[in.result], isType[in.result] = int32(i+1), in.resultType == 0 && strings.HasPrefix(forms[in.op].name, "OpType")
 	}
-	for _, in := range p.instructions {
+	for i := range p.instructions {
+		in := &p.instructions[i]
 		for _, id := range in.uses {
-			if _, defined := p.definitions[id]; !defined {
+			if !p.isDefined(id) {
 				return in.damaged("uses the id %d, which nothing defines", id)
 			}
 		}
-		if in.resultType != 0 && !strings.HasPrefix(forms[p.definitions[in.resultType].op].name, "OpType") {
+		if in.resultType != 0 && !isType[in.resultType] {
 			return in.damaged("has the id %d for a type, which is none", in.resultType)
 		}
-		if in.op == opFunctionCall && p.definitions[in.operands[2]].op != opFunction {
+		if in.op == opFunctionCall && p.definition(in.operands[2]).op != opFunction {
 			return in.damaged("calls the id %d, which is no function", in.operands[2])
 		}
 	}
@@ -117,20 +131,18 @@ func (p *parser) checkNesting() error {
 	return nil
 }
 
-// reachableFrom returns the ids that a function uses, itself or through the functions that it calls.
-func (p *parser) reachableFrom(entry uint32) map[uint32]bool {
-	uses := map[uint32][]uint32{}
-	var function uint32
-	for _, in := range p.instructions {
-		if in.op == opFunction {
-			function = in.result
-		}
-		uses[function] = append(uses[function], in.uses...)
-	}
-	reached := map[uint32]bool{}
+// reachableFrom tells, by id, what a function uses, itself or through the functions that it calls.
+func (p *parser) reachableFrom(entry uint32) []bool {
+	reached := make([]bool, len(p.places))
+	reached[entry] = true
 	for pending := []uint32{entry}; len(pending) > 0; pending = pending[1:] {
-		if id := pending[0]; !reached[id] {
-			reached[id], pending = true, append(pending, uses[id]...)
+		for at := p.places[pending[0]] - 1; p.instructions[at].op != opFunctionEnd; at++ {
+			for _, id := range p.instructions[at].uses {
+				if !reached[id] && p.definition(id).op == opFunction {
+					pending = append(pending, id)
+				}
+				reached[id] = true
+			}
 		}
 	}
 	return reached
