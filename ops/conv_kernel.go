@@ -70,8 +70,9 @@ func (s convStep) dispatchTiled(r *pipeline.Recorder, limit pipeline.Limit) {
 	if r.Err() != nil {
 		return
 	}
-	problem := conv.Problem{WindowsAreRows: s.windowsAreRows, Problem: matmul.Problem{
-		Size: matmul.Size{Matrices: int64(s.groups), K: s.k}, LinesAlongK: s.imageAlongK && s.matrix.alongK,
+	gathersElements := !s.hasPacks(s.image.dtype.valuesInPack())
+	problem := conv.Problem{WindowsAreRows: s.windowsAreRows, GathersElements: gathersElements, Problem: matmul.Problem{
+		Size: matmul.Size{Matrices: int64(s.groups), K: s.k}, LinesAlongK: s.matrix.alongK && (s.imageAlongK || gathersElements),
 		MayRoundToF16: s.mayRoundToF16 || s.image.dtype == F16 && s.matrix.dtype == F16,
 	}}
 	problem.M, problem.N = inFactorOrder(s, s.windows, s.filters)
@@ -100,8 +101,9 @@ func (s convStep) tiledShader(kernel conv.Kernel) pipeline.Shader {
 	if kernel.TakesF16() {
 		run = F16.valuesInPack()
 	}
+	inPacks := s.hasPacks(run)
 	a, b := inFactorOrder(s,
-		[]int{int(s.image.dtype), oneIf(s.imageAlongK), oneIf(s.hasPacks(run))},
+		[]int{int(s.image.dtype), oneIf(s.imageAlongK || !inPacks), oneIf(inPacks)},
 		[]int{int(s.matrix.dtype), oneIf(s.matrix.alongK), oneIf(s.matrix.hasLinesOf(s.matrix.dtype.valuesInPack(), s.groups))})
 	return kernel.Shader(slices.Concat(s.constants(kernel.Invocations(), slidingChannel), []int{kernel.Pending()}, a, b))
 }

@@ -11,7 +11,8 @@ import (
 type convLayout struct {
 	// batchFirst and channelsFirst say that the axis is counted through before those of space.
 	batchFirst, channelsFirst bool
-	imageAlongK               bool
+	// imageAlongK says that neighbours in the image are neighbours along k, and not those of neighbouring windows.
+	imageAlongK bool
 }
 
 // leastStride is that of some axes which are longer than 1.

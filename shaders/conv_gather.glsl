@@ -1,45 +1,42 @@
 // Fetches the runs of a convolution's matrix of windows from the image. An aligned run lies together there, and wholly
-// inside or outside it. Any other is fetched an element at a time.
+// inside or outside it. Any other goes along k, so that it has one window, and is fetched an element at a time.
 const bool IMAGE_ALONG_K = IMAGE ? A_LINES_ALONG_K : B_LINES_ALONG_K, IMAGE_ALIGNED = IMAGE ? A_ALIGNED : B_ALIGNED;
-const uint IMAGE_RUN = IMAGE ? A_RUN : B_RUN, PIECES = IMAGE_ALIGNED ? 1 : IMAGE_RUN;
+const uint IMAGE_RUN = IMAGE ? A_RUN : B_RUN;
 
-// This invocation's windows: that of each turn's line, or those of the pieces of a run.
-Spot windows[IMAGE_ALONG_K ? TURNS : PIECES];
+// The first window of this invocation's run in each turn.
+Spot windows[TURNS];
 
 // It is the same in every turn, because the runs of a line divide both the workgroup and the runs of a.
 uint startOfRun() { return gl_LocalInvocationIndex % (lineLength(IMAGE) / IMAGE_RUN) * IMAGE_RUN; }
 
-// A window past the last is moved back, and only spoils sums that are not stored.
+// A run past the last window is moved back, and only spoils sums that are not stored.
 void placeWindows() {
-	if (IMAGE_ALONG_K) {
-		[[unroll]] for (uint turn = 0; turn < TURNS; turn++) windows[turn] = spotOfWindow(min(runAt(IMAGE, turn, 0).x, conv.windows - 1), group);
-		return;
+	[[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+		uint window = IMAGE_ALONG_K ? runAt(IMAGE, turn, 0).x : (IMAGE ? corner.x : corner.y) + startOfRun();
+		windows[turn] = spotOfWindow(min(window, conv.windows - (IMAGE_ALONG_K ? 1 : IMAGE_RUN)), group);
 	}
-	uint first = (IMAGE ? corner.x : corner.y) + startOfRun(), last = conv.windows - IMAGE_RUN / PIECES;
-	[[unroll]] for (uint i = 0; i < PIECES; i++) windows[i] = spotOfWindow(min(first + i, last), group);
 }
 
-bool findPiece(uint turn, uint piece, uint firstK, bool isLast, out uint index) {
-	uint k = IMAGE_ALONG_K ? firstK + startOfRun() + piece : runAt(IMAGE, turn, firstK).x;
-	Spot window = windows[IMAGE_ALONG_K ? turn : piece], depth = spotOfDepth(k);
-	index = window.offset + depth.offset;
-	return all(bvec2(isInside(window, depth), !isLast || k < conv.k));
+bool findElement(uint turn, uint k, bool isLast, out uint index) {
+	Spot depth = spotOfDepth(k);
+	index = windows[turn].offset + depth.offset;
+	return all(bvec2(isInside(windows[turn], depth), !isLast || k < conv.k));
 }
 
 Run gatherRun(uint turn, uint firstK, bool isLast) {
 	Run run = Run(uvec4(0), uvec4(0), 0);
 	bool narrow = isNarrow(typeOf(IMAGE));
-	uint index;
+	uint k = IMAGE_ALONG_K ? firstK + startOfRun() : runAt(IMAGE, turn, firstK).x, index;
 	if (IMAGE_ALIGNED) {
-		if (findPiece(turn, 0, firstK, isLast, index)) {
+		if (findElement(turn, k, isLast, index)) {
 			run.low = packOf(IMAGE, index / packLength(IMAGE));
 			if (!narrow && IMAGE_RUN > 4) run.high = packOf(IMAGE, index / 4 + 1);
 		}
 		return run;
 	}
 	uint words[8] = uint[](0, 0, 0, 0, 0, 0, 0, 0), odd = 0;
-	[[unroll]] for (uint i = 0; i < PIECES; i++) {
-		if (findPiece(turn, i, firstK, isLast, index)) words[i] = loadWord(IMAGE, narrow ? index / 2 : index);
+	[[unroll]] for (uint i = 0; i < IMAGE_RUN; i++) {
+		if (findElement(turn, k + i, isLast, index)) words[i] = loadWord(IMAGE, narrow ? index / 2 : index);
 		odd |= (index & 1) << i;
 	}
 	if (!narrow) return Run(uvec4(words[0], words[1], words[2], words[3]), uvec4(words[4], words[5], words[6], words[7]), 0);

@@ -45,12 +45,18 @@ type Problem struct {
 	matmul.Problem
 	// WindowsAreRows says that the image is the first factor, so that tiles are turned.
 	WindowsAreRows bool
+	// GathersElements says that the image is not loaded in packs, which takes registers for more addresses.
+	GathersElements bool
 }
 
 // asProduct is the row of the product's table that a variant stands for.
-func (p Problem) asProduct(v matmul.Variant) matmul.Variant {
+func (p Problem) asProduct(device vk.Info, v matmul.Variant) matmul.Variant {
 	if p.WindowsAreRows {
 		v.Tile.Rows, v.Tile.Columns = v.Tile.Columns, v.Tile.Rows
+	}
+	const fewRegisters, shortestTurn = 128, 4
+	if p.GathersElements && v.Needs == 0 && device.Limits.Registers <= fewRegisters { // a shorter turn of the loop holds fewer operands
+		v.Tile.Unrolled = min(v.Tile.Unrolled, shortestTurn)
 	}
 	v.Shader = productOf[v.Shader]
 	return v
@@ -59,7 +65,7 @@ func (p Problem) asProduct(v matmul.Variant) matmul.Variant {
 // Job is the problem as the catalog takes it.
 func (p Problem) Job(device vk.Info) catalog.Job[matmul.Tile] {
 	product := p.Problem.Job(device)
-	return catalog.Job[matmul.Tile]{Class: product.Class, Cost: func(v matmul.Variant) (int64, bool) { return product.Cost(p.asProduct(v)) }}
+	return catalog.Job[matmul.Tile]{Class: product.Class, Cost: func(v matmul.Variant) (int64, bool) { return product.Cost(p.asProduct(device, v)) }}
 }
 
 // Kernel is a variant of [Tiled] fitted to a device and a problem.
@@ -70,7 +76,7 @@ type Kernel struct {
 
 // Fit takes a variant that can do the problem's job.
 func (p Problem) Fit(device vk.Info, v matmul.Variant) Kernel {
-	product, _ := matmul.Fit(device, p.asProduct(v), p.Problem)
+	product, _ := matmul.Fit(device, p.asProduct(device, v), p.Problem)
 	return Kernel{product, v}
 }
 
