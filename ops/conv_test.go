@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/matmul"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
+	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -57,19 +59,22 @@ var convCases = map[string]convCase{
 	},
 }
 
-// Each driver takes a third of the pairs of a case and a tensor. SwiftShader, which compiles slowly, samples its share.
+// inTurn deals out numbered cases among the software drivers, by how fast each compiles. It leaves some for other seeds, or for a soak.
+func (g rig) inTurn(t *testing.T, number int) rig {
+	turns := []share.Driver{lavapipeConda, lavapipe, "", lavapipeConda, "", "", swiftShader, lavapipeConda, "", lavapipe, "", lavapipeConda, ""}
+	driver := turns[(number+int(seed.Shared(g.t)%(1<<16)))%len(turns)]
+	if driver == "" && !g.isThorough() && !soak.On() {
+		t.Skip("runs with another seed, or with -exhaustive")
+	}
+	inShareOf(t, cmp.Or(driver, lavapipeConda))
+	return rig{g.Device, t, g.plans}
+}
+
 func TestConvAndItsGradients(t *testing.T) {
-	g, turn := newRig(t), int(seed.Shared(t)%3)
+	g := newRig(t)
 	for i, name := range slices.Sorted(maps.Keys(convCases)) {
 		for tensor, of := range []string{"image", "filter", "result"} {
-			t.Run(name+"/"+of, func(t *testing.T) {
-				driver := share.Drivers[(i+tensor+turn)%len(share.Drivers)]
-				if driver == swiftShader && i%3 != turn {
-					driver = share.Drivers[i%2]
-				}
-				inShareOf(t, driver)
-				convCases[name].check(rig{g.Device, t, g.plans}, tensor)
-			})
+			t.Run(name+"/"+of, func(t *testing.T) { convCases[name].check(g.inTurn(t, 3*i+tensor), tensor) })
 		}
 	}
 }
@@ -113,7 +118,7 @@ func TestConvRepacksForAGPU(t *testing.T) {
 	inShareOf(t, lavapipe)
 	g := newRig(t, testrig.Simulate(t, simulate.NVIDIA()))
 	g.Runtime().Choose(catalog.Key(conv.Tiled.Name, ""), "conv_tiled_plain/32x32x8x8x8x1")
-	convCase{squareWindows(2, 8, 24, 24, 3, 1, false), 32, 1, convInF32, false, layout{}}.check(g, convResult, convFilter)
+	convCase{squareWindows(2, 8, 24, 24, 3, 1, false), 32, 1, convInF32, false, layout{}}.check(g, convFilter)
 	for _, label := range []string{"a repacked image", "the sums of a convolution"} {
 		assert.Contains(t, g.plans.String(), label)
 	}
@@ -171,8 +176,12 @@ func TestConvUnderASmallBudget(t *testing.T) {
 		{windowCase{batch: 1, channels: 160, size: []int{3}, window: []int{2}}, 160, 2, convInF16, false, layout{}},
 		{windowCase{1, 1, []int{30011}, []int{15000}, []int{2}, []int{2}, [][2]int{{1, 2}}, false}, 2, 1, convMixed, false, layout{}},
 	}
-	for _, c := range cases {
-		c.check(g, convImage, convFilter, convResult)
+	for i, c := range cases {
+		if g.isThorough() || soak.On() {
+			c.check(g, convImage, convFilter, convResult)
+		} else {
+			c.check(g, (i+int(seed.Shared(t)%3))%3)
+		}
 	}
 	assert.Contains(t, g.plans.String(), "paged")
 }

@@ -9,20 +9,17 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/testing/seed"
-	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 func TestPoolsAndTheirGradients(t *testing.T) {
-	g, turn := newRig(t), int(seed.Shared(t)%3)
+	g := newRig(t)
 	for i, name := range []string{"channels first", "depthwise last", "ragged channels", "a long line", "a volume", "narrow groups"} {
 		c := convCases[name]
 		for j, pool := range everyPool(c.windowCase) {
 			t.Run(fmt.Sprint(name, "/", j), func(t *testing.T) {
-				inShareOf(t, share.Drivers[(i+j+turn)%len(share.Drivers)])
 				pool.countPadding = i%3 == 2
-				pool.check(rig{g.Device, t, g.plans}, c.types[convImage], c.layout)
+				pool.check(g.inTurn(t, 4*i+j), c.types[convImage], c.layout)
 			})
 		}
 	}
