@@ -71,7 +71,8 @@ func (l lookup) split(r *pipeline.Recorder, scatters bool, bounds partBounds, bo
 
 // withinBindings copies the starts to one tensor if the device cannot bind them all beside some other operands.
 func (l lookup) withinBindings(r *pipeline.Recorder, others int) lookup {
-	if others+len(l.starts) <= r.Info().Limits.StorageBindings {
+	const mostBindings = 16 // even where a device takes more, since each has its cost
+	if others+len(l.starts) <= min(r.Info().Limits.StorageBindings, mostBindings) {
 		return l
 	}
 	shapes, dtype := make([][]int, len(l.starts)), l.starts[0].dtype

@@ -303,7 +303,7 @@ func TestLookupsOnAMinimalDevice(t *testing.T) {
 	g := newRig(t, scoriatest.Simulate(t, scoriatest.Minimal))
 	g.checkGather(lookupKinds[3], F64, 2)
 	g.checkScatter(lookupKinds[2], CombineSet, BF16, 0)
-	g.checkScatter(lookupKinds[3], CombineMax, F64, 3)
+	g.checkScatter(lookupKinds[2], CombineMax, F64, 3) // with chains of different lengths side by side
 	if g.Info().Features.Float64 {
 		return
 	}

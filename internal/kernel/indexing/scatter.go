@@ -83,9 +83,9 @@ func (f ScatterForm) combineLinked(k *ir.Kernel, to, from, own ir.Value) {
 	inSlice := from.Sub(claims.Load(f.linkOf(own), 2).Lane(1))
 	element, next := k.Var(f.table(k).Load(to)), k.Var(own)
 	k.Loop(func() {
+		k.BreakIf(next.Get().Equal(ir.N(0))) // first, or SwiftShader spoils the element of a lane that leaves before its neighbours
 		link := claims.Load(f.linkOf(next.Get()), 2)
 		element.Set(f.combiner().combined(element.Get(), f.values(k).Load(link.Lane(1).Add(inSlice))))
-		k.BreakIf(link.Lane(0).Equal(ir.N(0)))
 		next.Set(link.Lane(0))
 	})
 	f.table(k).Store(to, element.Get())
