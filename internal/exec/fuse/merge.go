@@ -45,10 +45,11 @@ func (f *fuser) addToProducers(g *graph, s Step) {
 		}
 	}
 	v := g.add(s)
-	for _, source := range sources {
-		// A merge may change the shape, so the view is found again by its place in memory.
-		if p := source.by.current(); p != v && s.Kind == Elements && f.mergeAt(p, v, source.view) {
-			v = v.current()
+	// A merge may let the step move up to a producer that could not come down to it, so each starts the search again.
+	for i := 0; i < len(sources) && s.Kind == Elements; i++ {
+		// It may also change the shape, so the view is found again by its place in memory.
+		if p := sources[i].by.current(); p != v && f.mergeAt(p, v, sources[i].view) {
+			v, i = v.current(), -1
 		}
 	}
 }
