@@ -37,6 +37,16 @@ func ShiftRight(r *pipeline.Recorder, x, count Tensor) Tensor {
 	return elementwise(r, "ShiftRight", expr.ShiftRight, x, count)
 }
 
+// OnesCount counts the bits that are set in each integer, and has its type.
+func OnesCount(r *pipeline.Recorder, x Tensor) Tensor {
+	return elementwise(r, "OnesCount", expr.OnesCount, x)
+}
+
+// LeadingZeros counts the bits above the highest that is set in each integer, and has its type. For zero it is the width.
+func LeadingZeros(r *pipeline.Recorder, x Tensor) Tensor {
+	return elementwise(r, "LeadingZeros", expr.LeadingZeros, x)
+}
+
 // Bitcast returns the same bits as another type, which is not Bool. For a narrower type the result has a further last axis,
 // with the parts of each element from the least significant up. For a wider one, x has such an axis and the result does not.
 func Bitcast(r *pipeline.Recorder, x Tensor, dtype DType) Tensor {

@@ -16,6 +16,7 @@ var linkMakers = []func(*chain) link{
 	sortLink, compactLink, histogramLink,
 	fftLink,
 	convLink, poolLink,
+	integerLink, functionLink, bitcastLink, iotaLink, randomLink,
 }
 
 var allLinkMakers = append([]func(*chain) link{
@@ -24,7 +25,9 @@ var allLinkMakers = append([]func(*chain) link{
 }, linkMakers...)
 
 // elementLinkMakers give the results that Into computes again in their destination.
-var elementLinkMakers = []func(*chain) link{unaryLink, binaryLink, binaryLink, selectLink, castLink}
+var elementLinkMakers = []func(*chain) link{
+	unaryLink, binaryLink, binaryLink, selectLink, castLink, integerLink, functionLink, bitcastLink, iotaLink, randomLink,
+}
 
 var floatTypes = []DType{F32, F32, F16, BF16}
 
@@ -61,10 +64,26 @@ func (c *chain) narrower(shape []int) []int {
 
 // mixing is a type that may meet another in arithmetic.
 func (c *chain) mixing(dtype DType) DType {
-	if dtype.isFloat() != c.slips() {
+	switch slips := c.slips(); {
+	case dtype.row().IsFloat() != slips:
 		return oneOf(c, floatTypes...)
+	case slips:
+		return I32
 	}
-	return cmp.Or(dtype*DType(oneIf(dtype.isInteger())), I32)
+	return dtype
+}
+
+// partner is mixing for an operation that takes F64 too.
+func (c *chain) partner(dtype DType) DType {
+	if dtype = c.mixing(dtype); dtype.isFloat() && c.Info().Features.Float64 && c.IntN(5) == 0 {
+		return F64
+	}
+	return dtype
+}
+
+// elementTypes has those twice that all operations take, so that results still feed them.
+func (c *chain) elementTypes() []DType {
+	return append(c.computable(plainTypes), F32, F16, BF16, I32, U32)
 }
 
 func (c *chain) activation() (Activation, func(float64) float64) {
@@ -89,15 +108,15 @@ func (a array) spreadAt(index []int) float64 { return a.at(narrowed(index, a.sha
 // exactly is the reference of arithmetic that wraps or is rounded once.
 func exactly(dtype DType, value func(index []int) float64) reference {
 	return func(index []int) (float64, float64) {
-		if x := value(index); dtype.isFloat() {
-			return x, 0x1p-23 * math.Abs(x)
+		if x := value(index); dtype.row().IsFloat() {
+			return x, 2 * min(roundoff(dtype), roundoff(F32)) * math.Abs(x)
 		}
 		return castTo(dtype, I32, value(index)), 0
 	}
 }
 
 func unaryLink(c *chain) link {
-	x := c.subject(0, mostChainAxes, floatTypes...)
+	x := c.subject(0, mostChainAxes, c.computable(append([]DType{F64}, floatTypes...))...)
 	a, activate := c.activation()
 	return link{
 		target: resultNode(x.dtype, x.shape), operands: []node{x},
@@ -109,15 +128,21 @@ func unaryLink(c *chain) link {
 }
 
 func mixedType(a, b DType) DType {
-	if a != b {
-		return F32
+	switch {
+	case a == b:
+		return a
+	case a == F64 || b == F64:
+		return F64
 	}
-	return a
+	return F32
 }
 
 func binaryLink(c *chain) link {
-	x := c.subject(0, mostChainAxes, everyLineDType...)
-	y, kind := c.operand(c.mixing(x.dtype), c.narrower(x.shape)), c.IntN(4)
+	x := c.subject(0, mostChainAxes, c.elementTypes()...)
+	y, kind := c.operand(c.partner(x.dtype), c.narrower(x.shape)), c.IntN(4)
+	if x.dtype == Bool {
+		kind |= 2 // it has an order, and no arithmetic
+	}
 	dtype := []DType{mixedType(x.dtype, y.dtype), U32}[kind/3]
 	return link{
 		target: resultNode(dtype, x.shape), operands: []node{x, y},
@@ -134,8 +159,11 @@ func binaryLink(c *chain) link {
 }
 
 func selectLink(c *chain) link {
-	x := c.subject(0, mostChainAxes, everyLineDType...)
-	y, condition := c.operand(c.mixing(x.dtype), c.narrower(x.shape)), c.indices(c.narrower(x.shape), 2)
+	x := c.subject(0, mostChainAxes, c.elementTypes()...)
+	y, condition := c.operand(c.partner(x.dtype), c.narrower(x.shape)), c.indices(c.narrower(x.shape), 2)
+	if !c.mistake && c.IntN(2) == 0 {
+		condition = c.operand(oneOf(c, Bool, Bool, I8, U64), condition.shape)
+	}
 	return link{
 		target: resultNode(mixedType(x.dtype, y.dtype), x.shape), operands: []node{x, y, condition},
 		operation: func(r *pipeline.Recorder, in []Tensor) Tensor { return Select(r, in[2], in[0], in[1]) },
@@ -146,7 +174,7 @@ func selectLink(c *chain) link {
 }
 
 func castLink(c *chain) link {
-	x, dtype := c.subject(0, mostChainAxes, everyLineDType...), oneOf(c, everyLineDType...)
+	x, dtype := c.subject(0, mostChainAxes, c.elementTypes()...), oneOf(c, c.elementTypes()...)
 	if c.slips() {
 		dtype = oneOf(c, 0, Q4_0, math.MaxUint8)
 	} else if dtype == x.dtype && x.now().isContiguous() {
@@ -162,7 +190,7 @@ func castLink(c *chain) link {
 }
 
 func concatLink(c *chain) link {
-	x := c.subject(1, mostChainAxes, everyLineDType...)
+	x := c.subject(1, mostChainAxes, c.elementTypes()...)
 	axis, named := c.axis(x)
 	y := c.operand(x.dtype, withLength(x.shape, axis, oneOf(c, 0, 1, 3, x.shape[axis])))
 	return link{
@@ -193,9 +221,13 @@ func (c *chain) destination(leastRank int, dtypes ...DType) node {
 }
 
 func fillLink(c *chain) link {
-	x, value := c.destination(0, everyLineDType...), 7.0
-	if x.dtype.isInteger() && c.slips() {
-		value = oneOf(c, 0.5, 1<<32, math.NaN(), math.Inf(-1))
+	x, value := c.destination(0, c.elementTypes()...), 7.0
+	if x.dtype == Bool {
+		value = 1
+	}
+	if !x.dtype.row().IsFloat() && c.slips() {
+		_, beyond := x.dtype.row().Range()
+		value = oneOf(c, 0.5, beyond, math.NaN(), math.Inf(-1))
 	}
 	return link{
 		target: x, operands: []node{x}, inPlace: true,
@@ -205,8 +237,8 @@ func fillLink(c *chain) link {
 }
 
 func copyLink(c *chain) link {
-	dst := c.destination(0, everyLineDType...)
-	src := c.operand(oneOf(c, dst.dtype, oneOf(c, everyLineDType...)), c.narrower(dst.shape))
+	dst := c.destination(0, c.elementTypes()...)
+	src := c.operand(oneOf(c, dst.dtype, oneOf(c, c.elementTypes()...)), c.narrower(dst.shape))
 	if len(dst.shape) > 0 && dst.shape[0] > 1 && !c.mistake && c.sometimes() {
 		dst, src = dst.sliced(0, 1, dst.shape[0]), dst.sliced(0, 0, dst.shape[0]-1)
 	}
@@ -250,7 +282,7 @@ func intoLink(makers ...func(*chain) link) func(*chain) link {
 // updateLink is x = f(x, ...), or the same with the transpose of a square x as its destination.
 func updateLink(c *chain) link {
 	for {
-		l := oneOf(c, unaryLink, binaryLink, binaryLink, selectLink, normLink, scanLink)(c)
+		l := oneOf(c, unaryLink, binaryLink, binaryLink, selectLink, integerLink, functionLink, normLink, scanLink)(c)
 		x := l.operands[0]
 		if c.mistake {
 			return l

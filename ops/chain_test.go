@@ -200,8 +200,11 @@ func (c *chain) operand(dtype DType, shape []int) node {
 			return n
 		}
 	}
+	if dtype == Bool {
+		return c.input(dtype, shape, func([]int) float64 { return float64(c.IntN(2)) })
+	}
 	if dtype.isInteger() {
-		return c.input(dtype, shape, func([]int) float64 { return float64(c.IntN(40) - 8*oneIf(dtype == I32)) })
+		return c.input(dtype, shape, func([]int) float64 { return float64(c.IntN(40) - 8*oneIf(dtype.row().IsSigned())) })
 	}
 	return c.input(dtype, shape, random(c.Uint64(), 2))
 }

@@ -11,7 +11,7 @@ import (
 // Neg returns -x. Integers wrap round.
 func Neg(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Neg", expr.Neg, x) }
 
-// Abs returns |x|. The least I32 stays as it is.
+// Abs returns |x|. The least value of a signed integer type stays as it is.
 func Abs(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Abs", expr.Abs, x) }
 
 // Sqrt returns the square root of each float.
@@ -25,6 +25,15 @@ func Exp(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Exp", e
 
 // Log returns the natural logarithm of each float.
 func Log(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Log", expr.Log, x) }
+
+// Expm1 returns eˣ - 1 of each float, and keeps its precision near zero.
+func Expm1(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Expm1", expr.Expm1, x) }
+
+// Log1p returns the natural logarithm of 1 + x of each float, and keeps its precision near zero.
+func Log1p(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Log1p", expr.Log1p, x) }
+
+// Erf returns the error function of each float.
+func Erf(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Erf", expr.Erf, x) }
 
 // Sin returns the sine of each float, in radians of any size.
 func Sin(r *pipeline.Recorder, x Tensor) Tensor { return elementwise(r, "Sin", expr.Sin, x) }
@@ -83,8 +92,13 @@ func Mul(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Mul"
 // Div returns a / b. Integers are rounded toward zero, and give zero where b is zero.
 func Div(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Div", expr.Div, a, b) }
 
-// Pow returns aᵇ of floats, with the special cases of [math.Pow].
+// Pow returns aᵇ. Floats have the special cases of [math.Pow]. Integers wrap round, and their negative powers are zero unless a is ±1.
 func Pow(r *pipeline.Recorder, a, b Tensor) Tensor { return elementwise(r, "Pow", expr.Pow, a, b) }
+
+// Atan2 returns the angle of the point (x, y) from -π to π, with the special cases of [math.Atan2].
+func Atan2(r *pipeline.Recorder, y, x Tensor) Tensor {
+	return elementwise(r, "Atan2", expr.Atan2, y, x)
+}
 
 // Minimum returns the lesser of a and b, or NaN if either is.
 func Minimum(r *pipeline.Recorder, a, b Tensor) Tensor {
@@ -96,7 +110,8 @@ func Maximum(r *pipeline.Recorder, a, b Tensor) Tensor {
 	return elementwise(r, "Maximum", expr.Maximum, a, b)
 }
 
-// Remainder returns a - b·n, where n is a / b rounded toward zero. So it has the sign of a, as Go's % and [math.Mod] have. For integers it is a where b is zero.
+// Remainder returns a - b·n, where n is a / b rounded toward zero. So it has the sign of a, as Go's % and [math.Mod] have.
+// It is exact. Where b is zero, it is a for integers and NaN for floats.
 func Remainder(r *pipeline.Recorder, a, b Tensor) Tensor {
 	return elementwise(r, "Remainder", expr.Remainder, a, b)
 }

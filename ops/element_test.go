@@ -80,6 +80,9 @@ func TestUnaryFloats(t *testing.T) {
 		"Rsqrt":   {Rsqrt, func(x float64) float64 { return 1 / math.Sqrt(x) }, relative(2)},
 		"Exp":     {Exp, math.Exp, exponential},
 		"Log":     {Log, math.Log, func(_, y float64) float64 { return 4 * max(y, 1) }},
+		"Expm1":   {Expm1, math.Expm1, relative(2)},
+		"Log1p":   {Log1p, math.Log1p, relative(3)},
+		"Erf":     {Erf, math.Erf, relative(3)},
 		"Sin":     {Sin, math.Sin, func(x, _ float64) float64 { return 2 * min(x, 1) }},
 		"Cos":     {Cos, math.Cos, func(_, _ float64) float64 { return 2 }},
 		"Tanh":    {Tanh, math.Tanh, relative(10)},
@@ -115,31 +118,10 @@ func (g rig) checkPairs(name string, values array, result DType, operation binar
 	})
 }
 
-func (g rig) checkComparisons(values array, names ...string) {
-	for name, c := range map[string]struct {
-		operation binaryOperation
-		want      func(a, b float64) bool
-	}{
-		"Equal":        {Equal, func(a, b float64) bool { return a == b }},
-		"NotEqual":     {NotEqual, func(a, b float64) bool { return a != b }},
-		"Less":         {Less, func(a, b float64) bool { return a < b }},
-		"LessEqual":    {LessEqual, func(a, b float64) bool { return a <= b }},
-		"Greater":      {Greater, func(a, b float64) bool { return a > b }},
-		"GreaterEqual": {GreaterEqual, func(a, b float64) bool { return a >= b }},
-	} {
-		if names == nil || g.isThorough() || slices.Contains(names, name) {
-			g.checkPairs(name, values, U32, c.operation, func(a, b float64) (float64, float64) { return float64(oneIf(c.want(a, b))), 0 })
-		}
-	}
-}
-
 func TestBinaryFloats(t *testing.T) {
 	g := newRig(t)
 	values := g.vectorOf(F32, append([]float64{7.3, -0.123}, specialFloats...)...)
 	within := func(ulps, y float64) (float64, float64) { return withinF32(y, ulps*0x1p-23*math.Abs(y)) }
-	g.checkPairs("Add", values, F32, Add, func(a, b float64) (float64, float64) { return within(1, a+b) })
-	g.checkPairs("Sub", values, F32, Sub, func(a, b float64) (float64, float64) { return within(1, a-b) })
-	g.checkPairs("Mul", values, F32, Mul, func(a, b float64) (float64, float64) { return within(1, a*b) })
 	g.checkPairs("Div", values, F32, Div, func(a, b float64) (float64, float64) { return within(3, a/b) })
 	g.checkPairs("Div of the largest", g.vectorOf(F32, 3e38, -2e38, 7), F32, Div, func(a, b float64) (float64, float64) { return within(3, a/b) })
 	g.checkPairs("Minimum", values, F32, Minimum, func(a, b float64) (float64, float64) { return min(a, b), 0 })
@@ -151,7 +133,7 @@ func TestBinaryFloats(t *testing.T) {
 		}
 		return within(4+4*math.Abs(b)+6*math.Abs(math.Log2(math.Abs(y))), y)
 	})
-	g.checkComparisons(values)
+	g.checkPairs("Atan2", values, F32, Atan2, func(a, b float64) (float64, float64) { return within(4, math.Atan2(a, b)) })
 }
 
 func (g rig) checkAdd(result DType, a, b array) {
@@ -272,16 +254,21 @@ func TestElementsPastTheBindingRange(t *testing.T) {
 
 func TestElementRefusals(t *testing.T) {
 	g := newRig(t)
-	x, n := placeholder(F32, 2, 3), placeholder(I32, 3)
+	x, n, truth := placeholder(F32, 2, 3), placeholder(I32, 3), placeholder(Bool)
 	for message, body := range map[string]func(*pipeline.Recorder){
-		"Add of f32[2 3] and f32[3 2]: the lengths 2 and 3": func(r *pipeline.Recorder) { Add(r, x, x.T()) },
-		"Greater of f32[2 3] and i32[3]: an integer type":   func(r *pipeline.Recorder) { Greater(r, x, n) },
-		"Mul of i32[3] and u32[]: an integer type":          func(r *pipeline.Recorder) { Mul(r, n, placeholder(U32)) },
-		"Exp of i32[3]: it takes only floats":               func(r *pipeline.Recorder) { Exp(r, n) },
-		"Pow of i32[3] and i32[3]: it takes only floats":    func(r *pipeline.Recorder) { Pow(r, n, n) },
-		"the condition must be bool or an integer":          func(r *pipeline.Recorder) { Select(r, x, x, x) },
-		"there is no activation 9":                          func(r *pipeline.Recorder) { Activate(r, x, 9) },
-		"zero value":                                        func(r *pipeline.Recorder) { Neg(r, Tensor{}) },
+		"Add of f32[2 3] and f32[3 2]: the lengths 2 and 3":  func(r *pipeline.Recorder) { Add(r, x, x.T()) },
+		"Greater of f32[2 3] and i32[3]: an integer type":    func(r *pipeline.Recorder) { Greater(r, x, n) },
+		"Mul of i32[3] and u32[]: an integer type":           func(r *pipeline.Recorder) { Mul(r, n, placeholder(U32)) },
+		"Exp of i32[3]: it takes only floats":                func(r *pipeline.Recorder) { Exp(r, n) },
+		"Atan2 of i32[3] and i32[3]: it takes only floats":   func(r *pipeline.Recorder) { Atan2(r, n, n) },
+		"it takes only integers and bool":                    func(r *pipeline.Recorder) { BitwiseAnd(r, x, x) },
+		"OnesCount of bool[]: it takes only integers":        func(r *pipeline.Recorder) { OnesCount(r, truth) },
+		"Add of bool[] and bool[]: it takes only floats and": func(r *pipeline.Recorder) { Add(r, truth, truth) },
+		"bool mixes with no other type":                      func(r *pipeline.Recorder) { Clamp(r, n, n, truth) },
+		"LogicalOr of bool[] and f32[2 3]":                   func(r *pipeline.Recorder) { LogicalOr(r, truth, x) },
+		"the condition must be bool or an integer":           func(r *pipeline.Recorder) { Select(r, x, x, x) },
+		"there is no activation 9":                           func(r *pipeline.Recorder) { Activate(r, x, 9) },
+		"zero value":                                         func(r *pipeline.Recorder) { Neg(r, Tensor{}) },
 	} {
 		g.refuses(message, body)
 	}

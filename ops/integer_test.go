@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"math/big"
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -34,7 +36,7 @@ func orderIn(d DType) func(a, b uint64) int {
 
 // integerOperations give their operands' type, which is an integer or Bool.
 func integerOperations(d DType) map[string]exactOperation {
-	order, isSigned := orderIn(d), d.row().IsSigned()
+	order, isSigned, spare := orderIn(d), d.row().IsSigned(), 64-d.row().Bits()
 	lesser := func(a, b uint64) uint64 { return slices.MinFunc([]uint64{a, b}, order) }
 	greater := func(a, b uint64) uint64 { return slices.MaxFunc([]uint64{a, b}, order) }
 	all := map[string]exactOperation{
@@ -61,16 +63,24 @@ func integerOperations(d DType) map[string]exactOperation {
 		return a / b
 	}
 	maps.Copy(all, map[string]exactOperation{
-		"Add":        {Add, func(a, b uint64) uint64 { return a + b }},
-		"Sub":        {Sub, func(a, b uint64) uint64 { return a - b }},
-		"Mul":        {Mul, func(a, b uint64) uint64 { return a * b }},
-		"Div":        {Div, quotient},
-		"Remainder":  {Remainder, func(a, b uint64) uint64 { return a - quotient(a, b)*b }},
-		"Neg":        ofFirst(Neg, func(a uint64) uint64 { return -a }),
-		"Abs":        ofFirst(Abs, func(a uint64) uint64 { return a * uint64(order(a, 0)) }),
-		"Sign":       ofFirst(Sign, func(a uint64) uint64 { return uint64(order(a, 0)) }),
-		"BitwiseNot": ofFirst(BitwiseNot, func(a uint64) uint64 { return ^a }),
-		"ShiftLeft":  {ShiftLeft, func(a, b uint64) uint64 { return a << b }},
+		"Add":          {Add, func(a, b uint64) uint64 { return a + b }},
+		"Sub":          {Sub, func(a, b uint64) uint64 { return a - b }},
+		"Mul":          {Mul, func(a, b uint64) uint64 { return a * b }},
+		"Div":          {Div, quotient},
+		"Remainder":    {Remainder, func(a, b uint64) uint64 { return a - quotient(a, b)*b }},
+		"Neg":          ofFirst(Neg, func(a uint64) uint64 { return -a }),
+		"Abs":          ofFirst(Abs, func(a uint64) uint64 { return a * uint64(order(a, 0)) }),
+		"Sign":         ofFirst(Sign, func(a uint64) uint64 { return uint64(order(a, 0)) }),
+		"BitwiseNot":   ofFirst(BitwiseNot, func(a uint64) uint64 { return ^a }),
+		"OnesCount":    ofFirst(OnesCount, func(a uint64) uint64 { return uint64(bits.OnesCount64(a << spare)) }),
+		"LeadingZeros": ofFirst(LeadingZeros, func(a uint64) uint64 { return uint64(min(bits.LeadingZeros64(a<<spare), 64-spare)) }),
+		"Pow": {Pow, func(a, b uint64) uint64 {
+			if order(b, 0) < 0 {
+				a, b = quotient(1, a), -b
+			}
+			return new(big.Int).Exp(new(big.Int).SetUint64(a), new(big.Int).SetUint64(b), new(big.Int).Lsh(big.NewInt(1), 64)).Uint64()
+		}},
+		"ShiftLeft": {ShiftLeft, func(a, b uint64) uint64 { return a << b }},
 		"ShiftRight": {ShiftRight, func(a, b uint64) uint64 {
 			if isSigned {
 				return uint64(int64(a) >> b)

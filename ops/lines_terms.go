@@ -30,7 +30,7 @@ func (w lineWork) deferOn(r *pipeline.Recorder, x Tensor) {
 	f.load(x)
 	bindings := r.Info().Limits.StorageBindings - len(w.sides) - w.laterSides
 	step := fuse.Step{Kind: fuse.Reduction, Map: f.Map, Writes: []memory.Range{w.sides[0].Range()}, Takes: func(m *fuse.Map) bool {
-		return m.Bindings() <= bindings && expr.Cost(m.Nodes) <= w.mostCost && suitsLines(m)
+		return m.Bindings() <= bindings && expr.Cost(m.Nodes) <= w.mostCost && !expr.HasLoops(m.Nodes) && suitsLines(m)
 	}}
 	for _, t := range w.sides[1:] {
 		step.Reads = append(step.Reads, t.Range())

@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/scoria-gpu/scoria/internal/kernel/ir"
+import (
+	"github.com/scoria-gpu/scoria/internal/kernel/dtype"
+	"github.com/scoria-gpu/scoria/internal/kernel/ir"
+)
 
 func negated(x value) value {
 	if x.Kind().IsFloat() {
@@ -53,29 +56,44 @@ func Greater(a, b ir.Value) ir.Value {
 	return ordered(a).Max(ordered(b)).To(a.Kind())
 }
 
-func quotient(a, b value) value {
-	switch a.Kind() {
-	case ir.F32:
-		// A GPU multiplies by the reciprocal, which for the largest floats is subnormal and becomes zero.
-		isHuge := b.Abs().Greater(n(8e37))
-		return ir.Where(isHuge, quarterOf(a), a).Div(ir.Where(isHuge, quarterOf(b), b))
-	case ir.F64:
-		return a.Div(b)
-	}
-	size := unsignedSize(a).Div(unsignedSize(b).Max(n(1))).As(a.Kind())
-	if a.Kind().IsSigned() {
-		size = ir.Where(a.Xor(b).Less(n(0)), size.Neg(), size)
-	}
-	return ir.Where(b.Equal(n(0)), n(0), size)
+// integerPower squares and multiplies. A negative power is rounded toward zero, as a quotient is.
+func integerPower(x, y value) value {
+	lanes, k := max(x.Lanes(), y.Lanes()), x.Kernel()
+	first := ir.Where(y.Less(n(0)).And(unsignedSize(x).NotEqual(n(1))), x.Like(n(0)), n(1))
+	product, square, left := k.Var(first.Spread(lanes)), k.Var(x), k.Var(unsigned(ir.Where(y.Less(n(0)), y.And(n(1)), y)))
+	k.Loop(func() {
+		bits, factor := left.Get(), square.Get()
+		k.BreakIf(areAllZero(bits))
+		product.Set(product.Get().Mul(ir.Where(bits.And(n(1)).To(ir.Bool), factor, n(1))))
+		square.Set(factor.Mul(factor))
+		left.Set(bits.ShiftRight(n(1)))
+	})
+	return product.Get()
 }
 
-// quarterOf goes by the exponent, so that no compiler can cancel it. What is tiny or not finite stays as it is.
-func quarterOf(x value) value {
-	bits := bitsOf(x)
-	return ir.Where(sizeBits(x).Sub(n(3<<23)).Less(bitsLike(x, infinity)-3<<23), bits.Sub(n(2<<23)), bits).As(ir.F32)
+// areAllZero takes the lanes of an integer together.
+func areAllZero(x value) value {
+	union := x.Lane(0)
+	for lane := 1; lane < x.Lanes(); lane++ {
+		union = union.Or(x.Lane(lane))
+	}
+	return union.Equal(n(0))
 }
 
-func remainder(a, b value) value { return a.Sub(quotient(a, b).Mul(b)) }
+func onesCount(raw value, _, _ dtype.Type) value {
+	if raw.Kind().IsWide() {
+		return raw.Low().OnesCount().Add(raw.High().OnesCount()).To(ir.U64)
+	}
+	return raw.OnesCount()
+}
+
+func leadingZeros(raw value, t, _ dtype.Type) value {
+	inWord := func(word value, width int) value { return word.Like(n(width - 1)).Sub(word.HighestBit()) }
+	if raw.Kind().IsWide() {
+		return ir.Where(raw.High().Equal(n(0)), inWord(raw.Low(), 64), inWord(raw.High(), 32)).To(ir.U64)
+	}
+	return inWord(raw, t.Bits())
+}
 
 func shiftedLeft(a, count value, width int) value {
 	return ir.Where(unsigned(count).Less(n(width)), a.ShiftLeft(count.And(n(width-1))), n(0))

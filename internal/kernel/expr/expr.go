@@ -62,7 +62,7 @@ func Evaluate(k *ir.Kernel, nodes []Node, operand func(Node) ir.Value) []ir.Valu
 // Cost estimates the instructions that some nodes take for each element.
 func Cost(nodes []Node) (sum int) {
 	for _, n := range nodes {
-		sum += n.Op.Cost()
+		sum += n.Op.cost(nodes[n.Args[0]].Type, n.Type)
 	}
 	return sum
 }
@@ -75,4 +75,9 @@ func HasCurves(nodes []Node) bool {
 		}
 	}
 	return false
+}
+
+// HasLoops reports whether any of the nodes loops. Some drivers bound the turns of all an invocation's loops together.
+func HasLoops(nodes []Node) bool {
+	return slices.ContainsFunc(nodes, func(n Node) bool { return n.Op.turns(n.Type) > 0 })
 }

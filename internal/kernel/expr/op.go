@@ -28,12 +28,17 @@ const (
 	Round
 	IsFinite
 	Not
+	OnesCount
+	LeadingZeros
 	Affine
 	ReLU
 	Sqrt
 	Rsqrt
 	Exp
+	Expm1
 	Log
+	Log1p
+	Erf
 	Sin
 	Cos
 	Tanh
@@ -41,6 +46,8 @@ const (
 	GELU
 	GELUTanh
 	SiLU
+	Uniform // a float from the bits of a U64
+	Normal  // likewise
 
 	Add
 	Sub
@@ -48,6 +55,8 @@ const (
 	Div
 	Remainder
 	Pow
+	Atan2
+	Threefry // of a key and a counter, which are U64
 	Minimum
 	Maximum
 	And
@@ -86,7 +95,7 @@ type (
 // operation computes on numbers of one type, through the one function that it has.
 type operation struct {
 	takes domain
-	// cost is about its instructions for each f32.
+	// cost is about its instructions for each word.
 	cost    int
 	isCurve bool
 	unary   func(x value) value
@@ -94,39 +103,52 @@ type operation struct {
 	ternary func(a, b, c value) value
 	// shift also gets the width of the type.
 	shift func(a, count value, width int) value
+	// raw takes and gives raw elements.
+	raw func(x value, from, to dtype.Type) value
 }
 
 var operations = [opCount]operation{
-	Cast: {takes: all, cost: 4}, Bitcast: {takes: all}, Select: {takes: all, cost: 2},
+	Cast:    {takes: all, cost: 4, raw: cast},
+	Bitcast: {takes: all, raw: func(x value, _, _ dtype.Type) value { return x }},
+	Select:  {takes: all, cost: 2},
 
-	Neg:      {takes: numbers, cost: 1, unary: negated},
-	Abs:      {takes: numbers, cost: 1, unary: magnitude},
-	Sign:     {takes: numbers, cost: 4, unary: sign},
-	Floor:    {takes: floats, cost: 1, unary: value.Floor},
-	Ceil:     {takes: floats, cost: 1, unary: value.Ceil},
-	Round:    {takes: floats, cost: 1, unary: value.RoundEven},
-	IsFinite: {takes: floats, cost: 2, unary: isFinite},
-	Not:      {takes: bits, cost: 1, unary: value.Not},
-	Affine:   {takes: floats, cost: 1, ternary: func(x, scale, shift value) value { return x.MulAdd(scale, shift) }},
-	ReLU:     {takes: floats, cost: 2, isCurve: true, unary: relu},
-	Sqrt:     {takes: floats, cost: 12, isCurve: true, unary: squareRoot},
-	Rsqrt:    {takes: floats, cost: 12, isCurve: true, unary: inverseRoot},
-	Exp:      {takes: floats, cost: 10, isCurve: true, unary: exponential},
-	Log:      {takes: floats, cost: 12, isCurve: true, unary: logarithm},
-	Sin:      {takes: floats, cost: 90, isCurve: true, unary: sine},
-	Cos:      {takes: floats, cost: 80, isCurve: true, unary: cosine},
-	Tanh:     {takes: floats, cost: 30, isCurve: true, unary: hyperbolicTangent},
-	Sigmoid:  {takes: floats, cost: 12, isCurve: true, unary: sigmoid},
-	GELU:     {takes: floats, cost: 25, isCurve: true, unary: gelu},
-	GELUTanh: {takes: floats, cost: 18, isCurve: true, unary: geluByTanh},
-	SiLU:     {takes: floats, cost: 14, isCurve: true, unary: silu},
+	Neg:          {takes: numbers, cost: 1, unary: negated},
+	Abs:          {takes: numbers, cost: 1, unary: magnitude},
+	Sign:         {takes: numbers, cost: 4, unary: sign},
+	Floor:        {takes: floats, cost: 1, unary: value.Floor},
+	Ceil:         {takes: floats, cost: 1, unary: value.Ceil},
+	Round:        {takes: floats, cost: 1, unary: value.RoundEven},
+	IsFinite:     {takes: floats, cost: 2, unary: isFinite},
+	Not:          {takes: bits, cost: 1, unary: value.Not},
+	OnesCount:    {takes: integers, cost: 1, raw: onesCount},
+	LeadingZeros: {takes: integers, cost: 2, raw: leadingZeros},
+	Affine:       {takes: floats, cost: 1, ternary: func(x, scale, shift value) value { return x.MulAdd(scale, shift) }},
+	ReLU:         {takes: floats, cost: 2, isCurve: true, unary: relu},
+	Sqrt:         {takes: floats, cost: 12, isCurve: true, unary: squareRoot},
+	Rsqrt:        {takes: floats, cost: 12, isCurve: true, unary: inverseRoot},
+	Exp:          {takes: floats, cost: 10, isCurve: true, unary: exponential},
+	Expm1:        {takes: floats, cost: 40, isCurve: true, unary: exponentialMinusOne},
+	Log1p:        {takes: floats, cost: 60, isCurve: true, unary: logarithmOfOnePlus},
+	Erf:          {takes: floats, cost: 40, isCurve: true, unary: errorFunction},
+	Log:          {takes: floats, cost: 12, isCurve: true, unary: logarithm},
+	Sin:          {takes: floats, cost: 90, isCurve: true, unary: sine},
+	Cos:          {takes: floats, cost: 80, isCurve: true, unary: cosine},
+	Tanh:         {takes: floats, cost: 30, isCurve: true, unary: hyperbolicTangent},
+	Sigmoid:      {takes: floats, cost: 12, isCurve: true, unary: sigmoid},
+	GELU:         {takes: floats, cost: 25, isCurve: true, unary: gelu},
+	GELUTanh:     {takes: floats, cost: 18, isCurve: true, unary: geluByTanh},
+	SiLU:         {takes: floats, cost: 14, isCurve: true, unary: silu},
+	Uniform:      {takes: integers, cost: 3, raw: uniform},
+	Normal:       {takes: integers, cost: 45, isCurve: true, raw: normal},
 
 	Add:        {takes: numbers, cost: 1, binary: func(a, b value) value { return a.Add(b) }},
 	Sub:        {takes: numbers, cost: 1, binary: func(a, b value) value { return a.Sub(b) }},
 	Mul:        {takes: numbers, cost: 1, binary: func(a, b value) value { return a.Mul(b) }},
 	Div:        {takes: numbers, cost: 12, binary: quotient},
-	Remainder:  {takes: integers, cost: 20, binary: remainder},
-	Pow:        {takes: floats, cost: 50, isCurve: true, binary: power},
+	Remainder:  {takes: numbers, cost: 20, binary: remainder},
+	Pow:        {takes: numbers, cost: 50, isCurve: true, binary: power},
+	Atan2:      {takes: floats, cost: 55, isCurve: true, binary: angleOf},
+	Threefry:   {takes: integers, cost: 36, binary: threefry},
 	Minimum:    {takes: all, cost: 4, binary: Lesser},
 	Maximum:    {takes: all, cost: 4, binary: Greater},
 	And:        {takes: bits, cost: 1, binary: func(a, b value) value { return a.And(b) }},
@@ -153,8 +175,32 @@ func (op Op) Arity() int {
 	return 1
 }
 
-// Cost estimates the instructions for each element.
-func (op Op) Cost() int { return operations[op].cost }
+// cost estimates the instructions for each element, from the types of the first argument and the result.
+func (op Op) cost(from, to dtype.Type) int {
+	const ofDoubleFunction, ofWide, ofTurn = 6, 2, 8
+	o, times := &operations[op], 1
+	if to == dtype.F64 && (o.isCurve || op == Div) {
+		times = ofDoubleFunction
+	} else if max(from.Bytes(), to.Bytes()) == 8 {
+		times = ofWide
+	}
+	return times*o.cost + ofTurn*op.turns(to)
+}
+
+// turns is the most that the operation's loop takes for a type, if it has one.
+func (op Op) turns(t dtype.Type) int {
+	switch {
+	case op == Remainder && t == dtype.F64:
+		return (1023+1074)/remainderBitsInTurn + 1
+	case op == Remainder && t.IsFloat():
+		return (127+149)/remainderBitsInTurn + 1
+	case op == Pow && t.IsInteger():
+		return t.Bits() + 1
+	case (op == Div || op == Remainder) && t.IsInteger() && t.Bits() == 64:
+		return ir.WideDivisionTurns
+	}
+	return 0
+}
 
 // Takes reports whether the operation is defined on a type.
 func (op Op) Takes(t dtype.Type) bool {
@@ -169,18 +215,17 @@ func (op Op) Domain() string {
 
 // compute takes and gives raw elements, of the first argument's type and the result's.
 func (op Op) compute(from, to dtype.Type, args [3]value) value {
-	switch op {
-	case Cast:
-		return cast(args[0], from, to)
-	case Bitcast:
-		return args[0]
-	case Select:
+	o := &operations[op]
+	switch {
+	case o.raw != nil:
+		return o.raw(args[0], from, to)
+	case op == Select:
 		return ir.Where(args[0].NotEqual(n(0)), args[1], args[2])
 	}
 	for i := range op.Arity() {
 		args[i] = Number(args[i], from)
 	}
-	switch o := &operations[op]; {
+	switch {
 	case o.unary != nil:
 		return Raw(o.unary(args[0]), to)
 	case o.binary != nil:

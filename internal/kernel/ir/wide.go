@@ -73,6 +73,9 @@ func shiftWide(op Op, v, count Value) Value {
 	return Join(v.Kind(), Where(isFar, high, v.Low().ShiftRight(n).Or(v.High().ShiftLeft(N(1)).ShiftLeft(rest))), Where(isFar, fill, high))
 }
 
+// WideDivisionTurns are those of the loop that divides 64-bit integers. They are few, because some drivers bound the turns of an invocation.
+const WideDivisionTurns = 16
+
 // divideWide finds the quotient bit by bit. Its own bits enter the dividend as that leaves for the remainder.
 func divideWide(op Op, a, b Value) Value {
 	if a.Kind().IsSigned() {
@@ -87,7 +90,7 @@ func divideWide(op Op, a, b Value) Value {
 		return Join(U64, v.Low().ShiftLeft(N(1)).Or(bit), v.High().ShiftLeft(N(1)).Or(v.Low().ShiftRight(N(31))))
 	}
 	quotient, remainder := k.Var(a), k.Var(a.Like(N(0)).Spread(a.Lanes()))
-	const bitsInTurn = 4 // some drivers bound the turns of all an invocation's loops
+	const bitsInTurn = 64 / WideDivisionTurns
 	k.For(k.Word(0), N(64), N(bitsInTurn), func(Value) {
 		q, r := quotient.Get(), remainder.Get()
 		for range bitsInTurn {
