@@ -15,6 +15,7 @@ var linkMakers = []func(*chain) link{
 	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
 	sortLink, compactLink, histogramLink,
 	fftLink,
+	reduceLink, prefixReduceLink, fedReductionLink,
 	convLink, poolLink,
 	integerLink, functionLink, bitcastLink, iotaLink, randomLink,
 }

@@ -13,7 +13,7 @@ import (
 // inSteps checks a result as computes does, and how many dispatches and copies it took.
 func (g rig) inSteps(steps int64, dtype DType, shape []int, op func(*pipeline.Recorder) Tensor, want reference) {
 	g.t.Helper()
-	out := g.output(dtype, shape)
+	out := g.array(dtype, shape, layout{offset: 256, guards: 8}, func([]int) float64 { return 54321 }) // aligned on any device
 	p, err := g.Record(func(r *pipeline.Recorder) { op(r).Into(r, out.Tensor) })
 	require.NoError(g.t, err)
 	defer func() { require.NoError(g.t, p.Close()) }()

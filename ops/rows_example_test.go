@@ -40,3 +40,30 @@ func ExampleTopK() {
 	fmt.Printf("%v %.2f\n", class, chance)
 	// Output: [1 3] [0.64 0.24]
 }
+
+func ExampleReduce() {
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	ctx := context.Background()
+	dev, err := scoria.Open()
+	check(err)
+
+	// Two rows of two pixels, with three channels each.
+	pixels, err := scoria.From(dev, []uint8{200, 0, 10, 200, 1, 20, 200, 2, 30, 200, 3, 40})
+	check(err)
+	totals, err := scoria.New[uint32](dev, 3)
+	check(err)
+
+	check(dev.Do(ctx, func(r *pipeline.Recorder) {
+		wide := ops.Cast(r, ops.NewTensor(pixels, ops.U8, 2, 2, 3), ops.U32) // a sum of bytes would wrap round
+		ops.Reduce(r, wide, ops.ReduceSum, 0, 1).Into(r, totals)
+	}))
+
+	total := make([]uint32, 3)
+	check(errors.Join(totals.Read(ctx, total), pixels.Close(), totals.Close(), dev.Close()))
+	fmt.Println(total)
+	// Output: [800 6 100]
+}

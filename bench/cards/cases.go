@@ -86,7 +86,7 @@ func attentionCase(name, cache string, heads, kvHeads, queries, keys, dim int, p
 }
 
 func allCases() []testCase {
-	all := slices.Concat(benchmarkCases(), modelCases(), fusedCases(), sortingCases(), indexingCases(), controlCases(), convCases(), functionCases())
+	all := slices.Concat(benchmarkCases(), modelCases(), fusedCases(), sortingCases(), reductionCases(), indexingCases(), controlCases(), convCases(), functionCases())
 	for _, p := range []cluster.Precision{cluster.F32, cluster.F16} {
 		all = append(all, kMeansCase("kmeans-gpt2", 50257, 768, 256, p), kMeansCase("kmeans-digits", 1797, 64, 10, p),
 			kMeansCase("kmeans-odd", 100_000, 33, 30, p), kMeansCase("kmeans-short", 100_000, 3, 60, p))
