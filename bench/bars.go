@@ -25,11 +25,16 @@ var gpuBars = map[string][]bar{
 	"matvec-q4_0-int8": {{1.4, ggml}},
 	"matvec-q4_k-int8": {{1.4, ggml}},
 	"add":              {{0.85, ceiling}},
+	"fused-ten":        {{0.85, ceiling}},
 	"softmax":          {{0.85, ceiling}},
 	"rms-norm":         {{0.85, ceiling}},
 	"row-sum":          {{0.85, ceiling}},
 	"attention-prompt": {{1, ggml}},
 	"attention-decode": {{1.2, ggml}},
+	"conv-f16":         {{0.7, ownProduct}},
+	"conv-f16-early":   {{0.7, ownProduct}},
+	"conv-f16-late":    {{0.7, ownProduct}},
+	"conv-f32":         {{0.7, ownProduct}},
 	"kmeans":           {{2, pyTorch}},
 }
 

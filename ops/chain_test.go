@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
@@ -174,7 +175,9 @@ func (c *chain) shape(rank int) []int {
 // input makes a new operand, which may be a broadcast, transposed part of what it lies in.
 func (c *chain) input(dtype DType, shape []int, value func([]int) float64) node {
 	if len(shape) > 0 && c.fits(2, shape...) && c.IntN(2) == 0 {
-		switch a, b := c.IntN(len(shape)), c.IntN(len(shape)); c.IntN(4) {
+		switch a, b := c.IntN(len(shape)), c.IntN(len(shape)); c.IntN(5) {
+		case 4:
+			return c.input(dtype, withLength(shape, a, max(2*shape[a]-1, 0)), value).stepped(a, 2)
 		case 0:
 			return c.input(dtype, withLength(shape, a, 1), value).broadcast(shape)
 		case 1:
@@ -197,8 +200,11 @@ func (c *chain) operand(dtype DType, shape []int) node {
 			return n
 		}
 	}
+	if dtype == Bool {
+		return c.input(dtype, shape, func([]int) float64 { return float64(c.IntN(2)) })
+	}
 	if dtype.isInteger() {
-		return c.input(dtype, shape, func([]int) float64 { return float64(c.IntN(40) - 8*oneIf(dtype == I32)) })
+		return c.input(dtype, shape, func([]int) float64 { return float64(c.IntN(40) - 8*oneIf(dtype.row().IsSigned())) })
 	}
 	return c.input(dtype, shape, random(c.Uint64(), 2))
 }
@@ -223,7 +229,7 @@ func (c *chain) viewed(n node) node {
 		n = n.transposed(a, b)
 	case 1:
 		start := c.IntN(n.shape[a]/2 + 1)
-		n = n.sliced(a, start, n.shape[a]-c.IntN((n.shape[a]-start)/2+1))
+		n = n.sliced(a, start, n.shape[a]-c.IntN((n.shape[a]-start)/2+1)).stepped(a, oneOf(c, 1, 1, 2, 3))
 	case 2:
 		if wider := append([]int{oneOf(c, 1, 2, 3)}, n.shape...); c.fits(1, wider...) {
 			n = n.broadcast(wider)
@@ -259,7 +265,9 @@ var errOnlyRecorded = errors.New("only recorded")
 // onlyRecords compiles nothing.
 func (g rig) onlyRecords(body func(*pipeline.Recorder)) error {
 	_, err := g.Record(func(r *pipeline.Recorder) {
+		recorderOf(r).KeepResults()
 		body(r)
+		recorderOf(r).Fuse()
 		r.Fail(errOnlyRecorded)
 	})
 	if errors.Is(err, errOnlyRecorded) {
@@ -299,14 +307,23 @@ func isTame(a array) bool {
 	return true
 }
 
-// check runs the chain, and returns how many links had operands to judge them by.
-func (c *chain) check() (judged int) {
+// runKeeping takes the snapshots of some links.
+func (c *chain) runKeeping(fuses bool, isKept func(link int) bool) {
 	c.run(func(r *pipeline.Recorder) {
-		for _, l := range c.links {
-			l.record(r)
-			Copy(r, l.snapshot.Tensor, l.target.Tensor)
+		if !fuses {
+			recorderOf(r).StopFusing()
+		}
+		for i, l := range c.links {
+			if l.record(r); isKept(i) {
+				Copy(r, l.snapshot.Tensor, l.target.Tensor)
+			}
 		}
 	})
+}
+
+// check runs the chain, and returns how many links had operands to judge them by.
+func (c *chain) check(fuses bool) (judged int) {
+	c.runKeeping(fuses, func(int) bool { return true })
 	for number, l := range c.links {
 		in, tame, model, got := make([]array, len(l.operands)), true, l.target.array, l.snapshot
 		for i, n := range l.operands {
@@ -367,7 +384,7 @@ type chainSetting struct {
 
 var (
 	shortAxes, longAxes = []int{1, 1, 2, 3, 4, 5, 8, 16, 17, 32}, []int{1, 2, 3, 8, 33, 64, 130, 1000, 4100}
-	// SwiftShader compiles many times as slowly, and so has chains only in a soak.
+	// SwiftShader compiles many times as slowly, and so has these chains only in a soak.
 	chainSettings = []chainSetting{
 		{name: "short", driver: lavapipe, lengths: shortAxes, most: 4096},
 		{name: "minimal", driver: lavapipe, lengths: shortAxes, most: 4096, minimal: true},
@@ -378,10 +395,10 @@ var (
 	}
 )
 
-const chainLinks, chainBudget = 8, 96 << 10
+const chainBudget = 96 << 10
 
-// try runs a chain with a link from each maker.
-func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, judged int) {
+// chains returns a function that gives the same chain each time, with a link from each maker, on memory of its own.
+func (s chainSetting) chains(t *testing.T, makers []func(*chain) link) func() (c *chain, refused int) {
 	var options []scoria.Option
 	poison := 1 << 20
 	if s.minimal {
@@ -390,12 +407,58 @@ func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, ju
 	if s.under != nil {
 		options, poison = append(options, scoria.WithBudget(chainBudget), scoria.WithStrategy(*s.under)), chainBudget/4
 	}
-	c := &chain{rig: newRig(t, options...), Rand: rand.New(rand.NewPCG(seed.Of(t), 0)), lengths: s.lengths, most: s.most}
-	for len(c.links) < len(makers) {
-		refused += oneIf(c.grow(makers[len(c.links)]))
+	g, drawn := newRig(t, options...), seed.Of(t)
+	return func() (c *chain, refused int) {
+		c = &chain{rig: g, Rand: rand.New(rand.NewPCG(drawn, 0)), lengths: s.lengths, most: s.most}
+		for len(c.links) < len(makers) {
+			refused += oneIf(c.grow(makers[len(c.links)]))
+		}
+		require.NoError(t, c.poisoner(poison).Run(t.Context()))
+		return c, refused
 	}
-	require.NoError(t, c.poisoner(poison).Run(t.Context()))
-	return refused, c.check()
+}
+
+// try judges a chain fused, and then unfused.
+func (s chainSetting) try(t *testing.T, makers []func(*chain) link) (refused, judged int) {
+	next := s.chains(t, makers)
+	for _, fuses := range []bool{true, false} {
+		c, mistakes := next()
+		refused, judged = refused+mistakes, judged+c.check(fuses)
+	}
+	return refused, judged
+}
+
+// With few results kept, most never reach memory, and so cannot be judged. They must be what the unfused steps give.
+func TestFusedChainsEqualUnfusedOnes(t *testing.T) {
+	const links = 12
+	kinds := slices.Concat(elementLinkMakers, []func(*chain) link{concatLink, fillLink, copyLink, updateLink, intoLink(elementLinkMakers...)})
+	for round := range soak.Pick(1, 20) {
+		for i, s := range chainSettings {
+			if !soak.On() && !share.Drivers[i%len(share.Drivers)].IsCoveredHere() {
+				continue
+			}
+			t.Run(fmt.Sprint(s.name, "/", round), func(t *testing.T) {
+				dealer, makers := rand.New(rand.NewPCG(seed.Of(t), 1)), make([]func(*chain) link, links)
+				for j := range makers {
+					makers[j] = kinds[dealer.IntN(len(kinds))]
+				}
+				next, isKept := s.chains(t, makers), func(link int) bool { return link%3 == 2 }
+				fused, _ := next()
+				fused.runKeeping(true, isKept)
+				unfused, _ := next()
+				unfused.runKeeping(false, isKept)
+				for j, l := range unfused.links {
+					want, got := l.snapshot, fused.links[j].snapshot
+					require.NoError(t, errors.Join(want.buffer.Read(t.Context(), 0, want.host), got.buffer.Read(t.Context(), 0, got.host)))
+					for at := range indices(want.shape) {
+						if !slices.Equal(want.element(want.host, at), got.element(got.host, at)) && !(math.IsNaN(want.at(at...)) && math.IsNaN(got.at(at...))) {
+							t.Fatalf("link %d of %v: element %v is %v, and unfused %v", j, l.operands, at, got.at(at...), want.at(at...))
+						}
+					}
+				}
+			})
+		}
+	}
 }
 
 // Each round has every setting, and deals every kind of link among them from a shuffled pack.
@@ -406,6 +469,7 @@ func TestRandomChains(t *testing.T) {
 		rounds = 4
 	}
 	dealer := rand.New(rand.NewPCG(seed.Shared(t), 0))
+	chainLinks := max(8, units.DivideUp(len(allLinkMakers), len(chainSettings)))
 	var refused, judged, chains int
 	for round := range rounds {
 		var pack []func(*chain) link

@@ -53,11 +53,19 @@ func TestUnaryFloats(t *testing.T) {
 	activation := func(a Activation) unaryOperation {
 		return func(r *pipeline.Recorder, x Tensor) Tensor { return Activate(r, x, a) }
 	}
+	gated := func(gate func(float64) float64) func(float64) float64 {
+		return func(x float64) float64 { return max(x, -math.MaxFloat32) * gate(x) }
+	}
 	// A result may be off by 2⁻²³ times the bound.
 	exact := func(_, _ float64) float64 { return 0 }
 	relative := func(n float64) func(x, y float64) float64 { return func(_, y float64) float64 { return n * y } }
 	exponential := func(x, y float64) float64 { return (4 + 2*min(x, 200)) * y }
-	ofInput := func(x, _ float64) float64 { return 4 * x }
+	ofInput := func(x, _ float64) float64 {
+		if math.IsInf(x, 0) {
+			return 0
+		}
+		return 4 * x
+	}
 	for name, c := range map[string]struct {
 		operation unaryOperation
 		want      func(float64) float64
@@ -72,16 +80,19 @@ func TestUnaryFloats(t *testing.T) {
 		"Rsqrt":   {Rsqrt, func(x float64) float64 { return 1 / math.Sqrt(x) }, relative(2)},
 		"Exp":     {Exp, math.Exp, exponential},
 		"Log":     {Log, math.Log, func(_, y float64) float64 { return 4 * max(y, 1) }},
+		"Expm1":   {Expm1, math.Expm1, relative(2)},
+		"Log1p":   {Log1p, math.Log1p, relative(3)},
+		"Erf":     {Erf, math.Erf, relative(3)},
 		"Sin":     {Sin, math.Sin, func(x, _ float64) float64 { return 2 * min(x, 1) }},
 		"Cos":     {Cos, math.Cos, func(_, _ float64) float64 { return 2 }},
 		"Tanh":    {Tanh, math.Tanh, relative(10)},
 		"Sigmoid": {Sigmoid, sigmoid, func(x, y float64) float64 { return exponential(x+2, y) }},
 		"ReLU":    {activation(ReLU), func(x float64) float64 { return max(x, 0) }, exact},
-		"SiLU":    {activation(SiLU), func(x float64) float64 { return x * sigmoid(x) }, ofInput},
-		"GELU":    {activation(GELU), func(x float64) float64 { return x * math.Erfc(-x/math.Sqrt2) / 2 }, ofInput},
-		"GELUTanh": {activation(GELUTanh), func(x float64) float64 {
-			return x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
-		}, ofInput},
+		"SiLU":    {activation(SiLU), gated(sigmoid), ofInput},
+		"GELU":    {activation(GELU), gated(func(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }), ofInput},
+		"GELUTanh": {activation(GELUTanh), gated(func(x float64) float64 {
+			return (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
+		}), ofInput},
 		"Affine": {
 			func(r *pipeline.Recorder, x Tensor) Tensor { return Affine(r, x, -3, 0.25) },
 			func(x float64) float64 { return 0.25 - 3*x }, func(x, _ float64) float64 { return 3*x + 0.25 },
@@ -107,31 +118,10 @@ func (g rig) checkPairs(name string, values array, result DType, operation binar
 	})
 }
 
-func (g rig) checkComparisons(values array, names ...string) {
-	for name, c := range map[string]struct {
-		operation binaryOperation
-		want      func(a, b float64) bool
-	}{
-		"Equal":        {Equal, func(a, b float64) bool { return a == b }},
-		"NotEqual":     {NotEqual, func(a, b float64) bool { return a != b }},
-		"Less":         {Less, func(a, b float64) bool { return a < b }},
-		"LessEqual":    {LessEqual, func(a, b float64) bool { return a <= b }},
-		"Greater":      {Greater, func(a, b float64) bool { return a > b }},
-		"GreaterEqual": {GreaterEqual, func(a, b float64) bool { return a >= b }},
-	} {
-		if names == nil || g.isThorough() || slices.Contains(names, name) {
-			g.checkPairs(name, values, U32, c.operation, func(a, b float64) (float64, float64) { return float64(oneIf(c.want(a, b))), 0 })
-		}
-	}
-}
-
 func TestBinaryFloats(t *testing.T) {
 	g := newRig(t)
 	values := g.vectorOf(F32, append([]float64{7.3, -0.123}, specialFloats...)...)
 	within := func(ulps, y float64) (float64, float64) { return withinF32(y, ulps*0x1p-23*math.Abs(y)) }
-	g.checkPairs("Add", values, F32, Add, func(a, b float64) (float64, float64) { return within(1, a+b) })
-	g.checkPairs("Sub", values, F32, Sub, func(a, b float64) (float64, float64) { return within(1, a-b) })
-	g.checkPairs("Mul", values, F32, Mul, func(a, b float64) (float64, float64) { return within(1, a*b) })
 	g.checkPairs("Div", values, F32, Div, func(a, b float64) (float64, float64) { return within(3, a/b) })
 	g.checkPairs("Div of the largest", g.vectorOf(F32, 3e38, -2e38, 7), F32, Div, func(a, b float64) (float64, float64) { return within(3, a/b) })
 	g.checkPairs("Minimum", values, F32, Minimum, func(a, b float64) (float64, float64) { return min(a, b), 0 })
@@ -143,42 +133,7 @@ func TestBinaryFloats(t *testing.T) {
 		}
 		return within(4+4*math.Abs(b)+6*math.Abs(math.Log2(math.Abs(y))), y)
 	})
-	g.checkComparisons(values)
-}
-
-func TestIntegersAreExact(t *testing.T) {
-	inShareOf(t, lavapipe)
-	g := newRig(t)
-	for _, dtype := range []DType{I32, U32} {
-		values := g.vectorOf(dtype, 0, 1, -1, 2, 7, -7, 100, 1<<24+1, 1<<31-1, -1<<31, -1<<31+1, 123456789)
-		wrapped := func(n int64) (float64, float64) {
-			if dtype == I32 {
-				return float64(int32(n)), 0
-			}
-			return float64(uint32(n)), 0
-		}
-		check := func(name string, operation binaryOperation, want func(a, b int64) int64) {
-			g.checkPairs(name, values, dtype, operation, func(a, b float64) (float64, float64) { return wrapped(want(int64(a), int64(b))) })
-		}
-		check("Div", Div, func(a, b int64) int64 {
-			if b == 0 {
-				return 0
-			}
-			return a / b
-		})
-		check("Minimum", Minimum, func(a, b int64) int64 { return min(a, b) })
-		g.checkComparisons(values, "GreaterEqual")
-		g.computes(dtype, values.shape, func(r *pipeline.Recorder) Tensor { return Abs(r, values.Tensor) },
-			func(i []int) (float64, float64) { return wrapped(int64(math.Abs(values.at(i...)))) })
-		if dtype == I32 || g.isThorough() { // the sign makes no difference to the rest, or the same as above
-			check("Maximum", Maximum, func(a, b int64) int64 { return max(a, b) })
-			check("Add", Add, func(a, b int64) int64 { return a + b })
-			check("Sub", Sub, func(a, b int64) int64 { return a - b })
-			check("Mul", Mul, func(a, b int64) int64 { return a * b })
-			g.computes(dtype, values.shape, func(r *pipeline.Recorder) Tensor { return Neg(r, values.Tensor) },
-				func(i []int) (float64, float64) { return wrapped(-int64(values.at(i...))) })
-		}
-	}
+	g.checkPairs("Atan2", values, F32, Atan2, func(a, b float64) (float64, float64) { return within(4, math.Atan2(a, b)) })
 }
 
 func (g rig) checkAdd(result DType, a, b array) {
@@ -239,17 +194,17 @@ func TestAccessIsWideWhereItCanBe(t *testing.T) {
 	for i, c := range []struct {
 		t      Tensor
 		offset uint32
-		want   quadAccess
+		want   elements.Access
 	}{
-		{placeholder(F32, 3, 7), 4, packedAccess},
-		{matrix.Slice(1, 4, 12), 4, packedAccess},
-		{placeholder(F32, 8).Broadcast(3, 8), 0, packedAccess},
-		{placeholder(F32, 3, 1).Broadcast(3, 8), 1, repeatedAccess},
-		{placeholder(F32).Broadcast(3, 7), 1, repeatedAccess},
-		{matrix, 2, scatteredAccess},
-		{matrix.Slice(1, 0, 6), 0, scatteredAccess},
-		{placeholder(F32, 6, 9).Slice(1, 0, 8), 0, scatteredAccess},
-		{placeholder(F32, 8, 8).T(), 0, scatteredAccess},
+		{placeholder(F32, 3, 7), 4, elements.Packed},
+		{matrix.Slice(1, 4, 12), 4, elements.Packed},
+		{placeholder(F32, 8).Broadcast(3, 8), 0, elements.Packed},
+		{placeholder(F32, 3, 1).Broadcast(3, 8), 1, elements.Repeated},
+		{placeholder(F32).Broadcast(3, 7), 1, elements.Single},
+		{matrix, 2, elements.Scattered},
+		{matrix.Slice(1, 0, 6), 0, elements.Scattered},
+		{placeholder(F32, 6, 9).Slice(1, 0, 8), 0, elements.Scattered},
+		{placeholder(F32, 8, 8).T(), 0, elements.Scattered},
 	} {
 		assert.Equal(t, c.want, accessTo(c.t, c.offset, 4), i)
 	}
@@ -299,16 +254,21 @@ func TestElementsPastTheBindingRange(t *testing.T) {
 
 func TestElementRefusals(t *testing.T) {
 	g := newRig(t)
-	x, n := placeholder(F32, 2, 3), placeholder(I32, 3)
+	x, n, truth := placeholder(F32, 2, 3), placeholder(I32, 3), placeholder(Bool)
 	for message, body := range map[string]func(*pipeline.Recorder){
-		"Add of f32[2 3] and f32[3 2]: the lengths 2 and 3": func(r *pipeline.Recorder) { Add(r, x, x.T()) },
-		"Greater of f32[2 3] and i32[3]: an integer type":   func(r *pipeline.Recorder) { Greater(r, x, n) },
-		"Mul of i32[3] and u32[]: an integer type":          func(r *pipeline.Recorder) { Mul(r, n, placeholder(U32)) },
-		"Exp of i32[3]: it takes only floats":               func(r *pipeline.Recorder) { Exp(r, n) },
-		"Pow of i32[3] and i32[3]: it takes only floats":    func(r *pipeline.Recorder) { Pow(r, n, n) },
-		"the condition must be u32 or i32":                  func(r *pipeline.Recorder) { Select(r, x, x, x) },
-		"there is no activation 9":                          func(r *pipeline.Recorder) { Activate(r, x, 9) },
-		"zero value":                                        func(r *pipeline.Recorder) { Neg(r, Tensor{}) },
+		"Add of f32[2 3] and f32[3 2]: the lengths 2 and 3":  func(r *pipeline.Recorder) { Add(r, x, x.T()) },
+		"Greater of f32[2 3] and i32[3]: an integer type":    func(r *pipeline.Recorder) { Greater(r, x, n) },
+		"Mul of i32[3] and u32[]: an integer type":           func(r *pipeline.Recorder) { Mul(r, n, placeholder(U32)) },
+		"Exp of i32[3]: it takes only floats":                func(r *pipeline.Recorder) { Exp(r, n) },
+		"Atan2 of i32[3] and i32[3]: it takes only floats":   func(r *pipeline.Recorder) { Atan2(r, n, n) },
+		"it takes only integers and bool":                    func(r *pipeline.Recorder) { BitwiseAnd(r, x, x) },
+		"OnesCount of bool[]: it takes only integers":        func(r *pipeline.Recorder) { OnesCount(r, truth) },
+		"Add of bool[] and bool[]: it takes only floats and": func(r *pipeline.Recorder) { Add(r, truth, truth) },
+		"bool mixes with no other type":                      func(r *pipeline.Recorder) { Clamp(r, n, n, truth) },
+		"LogicalOr of bool[] and f32[2 3]":                   func(r *pipeline.Recorder) { LogicalOr(r, truth, x) },
+		"the condition must be bool or an integer":           func(r *pipeline.Recorder) { Select(r, x, x, x) },
+		"there is no activation 9":                           func(r *pipeline.Recorder) { Activate(r, x, 9) },
+		"zero value":                                         func(r *pipeline.Recorder) { Neg(r, Tensor{}) },
 	} {
 		g.refuses(message, body)
 	}

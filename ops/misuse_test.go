@@ -34,6 +34,9 @@ func everyCall() map[string]call {
 		"Affine":   func(r *pipeline.Recorder, x operandMaker) { Affine(r, x(F32, 2, 3), 1, 2) },
 		"Select":   func(r *pipeline.Recorder, x operandMaker) { Select(r, x(U32, 3), x(F32, 2, 3), x(F16, 3)) },
 		"Cast":     func(r *pipeline.Recorder, x operandMaker) { Cast(r, x(F32, 2, 3), I32) },
+		"Clamp":    func(r *pipeline.Recorder, x operandMaker) { Clamp(r, x(F32, 2, 3), x(F32, 3), x(F32, 3)) },
+		"Bitcast":  func(r *pipeline.Recorder, x operandMaker) { Bitcast(r, x(F32, 2, 2), I64) },
+		"Iota":     func(r *pipeline.Recorder, _ operandMaker) { Iota(r, F32, 1, 2, 3) },
 		"Contiguous": func(r *pipeline.Recorder, x operandMaker) {
 			Contiguous(r, x(F32, 2, 3).Broadcast(2, 2, 3))
 		},
@@ -46,12 +49,44 @@ func everyCall() map[string]call {
 		"GatherAs":   func(r *pipeline.Recorder, x operandMaker) { GatherAs(r, x(F32, 2, 3), x(U32, 2), F16) },
 		"ScatterAdd": func(r *pipeline.Recorder, x operandMaker) { ScatterAdd(r, x(F32, 2, 3, 4), x(U32, 2, 2), x(F32, 3, 4)) },
 		"TopK":       func(r *pipeline.Recorder, x operandMaker) { TopK(r, x(F32, 2, 3), 2) },
+		"Sort":       func(r *pipeline.Recorder, x operandMaker) { Sort(r, x(F32, 2, 3), 0, Descending) },
+		"ArgSort":    func(r *pipeline.Recorder, x operandMaker) { ArgSort(r, x(F32, 2, 3), 1, Ascending) },
+		"Compact":    func(r *pipeline.Recorder, x operandMaker) { Compact(r, x(F32, 2, 3), x(U32, 2)) },
+		"BinCount":   func(r *pipeline.Recorder, x operandMaker) { BinCount(r, x(U32, 2, 3), 1, 4) },
+		"Histogram":  func(r *pipeline.Recorder, x operandMaker) { Histogram(r, x(F32, 2, 3), 1, 4, 0, 1) },
 		"Sample":     func(r *pipeline.Recorder, x operandMaker) { Sample(r, x(F32, 2, 3), x(F32, 2), x(U32, 2, 2)) },
-		"RMSNorm":    func(r *pipeline.Recorder, x operandMaker) { RMSNorm(r, x(F32, 2, 3), x(F32, 3), 0) },
-		"LayerNorm":  func(r *pipeline.Recorder, x operandMaker) { LayerNorm(r, x(F32, 2, 3), x(F32, 3), x(F32, 3), 0) },
-		"MatMul":     func(r *pipeline.Recorder, x operandMaker) { MatMul(r, x(F32, 2, 3, 4), x(F32, 2, 4, 5)) },
+		"Reverse":    func(r *pipeline.Recorder, x operandMaker) { Reverse(r, x(F32, 2, 3), 1) },
+		"Pad":        func(r *pipeline.Recorder, x operandMaker) { Pad(r, x(F32, 2, 3), x(F32), Padding{After: 1}) },
+		"GatherAt":   func(r *pipeline.Recorder, x operandMaker) { GatherAt(r, x(F32, 2, 3), Index{At: x(I32, 2, 3)}) },
+		"ScatterAt": func(r *pipeline.Recorder, x operandMaker) {
+			ScatterAt(r, x(F32, 2, 3), CombineSet, x(F32, 2, 3), Index{At: x(I32, 2, 3)})
+		},
+		"DynamicSlice": func(r *pipeline.Recorder, x operandMaker) { DynamicSlice(r, x(F32, 3), []int{2}, x(I32)) },
+		"DynamicUpdateSlice": func(r *pipeline.Recorder, x operandMaker) {
+			DynamicUpdateSlice(r, x(F32, 3), x(F32, 2), x(I32))
+		},
+		"RMSNorm":   func(r *pipeline.Recorder, x operandMaker) { RMSNorm(r, x(F32, 2, 3), x(F32, 3), 0) },
+		"LayerNorm": func(r *pipeline.Recorder, x operandMaker) { LayerNorm(r, x(F32, 2, 3), x(F32, 3), x(F32, 3), 0) },
+		"MatMul":    func(r *pipeline.Recorder, x operandMaker) { MatMul(r, x(F32, 2, 3, 4), x(F32, 2, 4, 5)) },
 		"MatMul/fused": func(r *pipeline.Recorder, x operandMaker) {
 			MatMul(r, x(F32, 2, 8), x(F32, 3, 8).T(), WithGate(x(F32, 3, 8).T()), WithRMSNorm(x(F32, 8), 0), WithBias(x(F32, 3)), WithResidual(x(F32, 2, 3)))
+		},
+		"Conv": func(r *pipeline.Recorder, x operandMaker) { Conv(r, x(F32, 2, 2, 4), x(F32, 6, 2, 3), ConvOptions{}) },
+		"ConvInputGradient": func(r *pipeline.Recorder, x operandMaker) {
+			ConvInputGradient(r, x(F32, 2, 2, 2), x(F32, 2, 2, 3), []int{4}, ConvOptions{})
+		},
+		"ConvFilterGradient": func(r *pipeline.Recorder, x operandMaker) {
+			ConvFilterGradient(r, x(F32, 2, 2, 4), x(F32, 2, 2, 2), []int{3}, ConvOptions{})
+		},
+		"MaxPool": func(r *pipeline.Recorder, x operandMaker) { MaxPool(r, x(F32, 2, 2, 4), PoolOptions{Window: []int{3}}) },
+		"MeanPool": func(r *pipeline.Recorder, x operandMaker) {
+			MeanPool(r, x(F32, 2, 2, 4), PoolOptions{Window: []int{3}})
+		},
+		"MaxPoolGradient": func(r *pipeline.Recorder, x operandMaker) {
+			MaxPoolGradient(r, x(F32, 2, 2, 4), x(F32, 2, 2, 2), PoolOptions{Window: []int{3}})
+		},
+		"MeanPoolGradient": func(r *pipeline.Recorder, x operandMaker) {
+			MeanPoolGradient(r, x(F32, 2, 2, 2), []int{4}, PoolOptions{Window: []int{3}})
 		},
 		"Rotary": func(r *pipeline.Recorder, x operandMaker) {
 			Rotary(r, x(F32, 2, 2, 2, 2, 4), x(U32, 2, 2, 2), Rotation{Table: x(U32, 2, 2)})
@@ -82,6 +117,27 @@ func everyCall() map[string]call {
 	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 2, 3), 1) }
 	}
+	for name, f := range map[string]unaryOperation{"Sign": Sign, "BitwiseNot": BitwiseNot, "LogicalNot": LogicalNot} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(I32, 2, 3)) }
+	}
+	for name, f := range map[string]binaryOperation{
+		"BitwiseAnd": BitwiseAnd, "BitwiseOr": BitwiseOr, "BitwiseXor": BitwiseXor, "ShiftLeft": ShiftLeft, "ShiftRight": ShiftRight,
+		"Remainder": Remainder, "LogicalAnd": LogicalAnd, "LogicalOr": LogicalOr, "LogicalXor": LogicalXor,
+	} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(I32, 2, 3), x(I32, 3)) }
+	}
+	for name, f := range map[string]func(*pipeline.Recorder, Tensor, int) Tensor{"FFT": FFT, "InverseFFT": InverseFFT, "RealFFT": RealFFT} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 3, 2), 0) }
+	}
+	calls["InverseRealFFT"] = func(r *pipeline.Recorder, x operandMaker) { InverseRealFFT(r, x(F32, 3, 2), 0, 4) }
+	calls["IsFinite"] = func(r *pipeline.Recorder, x operandMaker) { IsFinite(r, x(F32, 2, 3)) }
+	calls["If"] = func(r *pipeline.Recorder, x operandMaker) { If(r, x(U32), func() {}, nil) }
+	calls["While"] = func(r *pipeline.Recorder, x operandMaker) {
+		condition := x(U32)
+		While(r, 3, func() Tensor { return condition }, func() {})
+	}
+	calls["Reduce"] = func(r *pipeline.Recorder, x operandMaker) { Reduce(r, x(F32, 2, 3), ReduceProduct, 0, 1) }
+	calls["PrefixReduce"] = func(r *pipeline.Recorder, x operandMaker) { PrefixReduce(r, x(F32, 2, 3), ReduceMax, 1) }
 	return calls
 }
 
@@ -155,6 +211,7 @@ func TestEveryOperationRefusesEachBadOperand(t *testing.T) {
 		"zero":                   func(DType, ...int) Tensor { return Tensor{} },
 	}
 	optional := map[string][]int{"RMSNorm": {1}, "LayerNorm": {1, 2}, "RotaryIntoCache": {3, 4}, "Attention": {0, 1, 2}}
+	optional["Pad"], optional["DynamicSlice"], optional["DynamicUpdateSlice"] = []int{1}, []int{1}, []int{2}
 	for name, c := range everyCall() {
 		var operands int
 		require.NoError(t, g.onlyRecords(func(r *pipeline.Recorder) { c(r, spoiling(-1, nil, &operands)) }), name)
@@ -169,7 +226,7 @@ func TestEveryOperationRefusesEachBadOperand(t *testing.T) {
 				}
 			}
 		}
-		if slices.Contains([]string{"Fill", "Copy", "Into", "ScatterAdd", "RotaryIntoCache"}, name) {
+		if slices.Contains([]string{"Fill", "Copy", "Into", "ScatterAdd", "ScatterAt", "RotaryIntoCache"}, name) {
 			constant := over(memory.Placeholder(1024, memory.Weights, "w"))
 			g.refuses(`]: the destination is the weights buffer "w"`, func(r *pipeline.Recorder) { c(r, spoiling(0, constant, new(int))) })
 		}
@@ -190,7 +247,6 @@ func TestEndlessWorkIsRefusedAtOnce(t *testing.T) {
 	for name, body := range map[string]func(*pipeline.Recorder){
 		"a product":         func(r *pipeline.Recorder) { MatMul(r, placeholder(F32, long, long), placeholder(F32, long, long)) },
 		"a scrambled batch": func(r *pipeline.Recorder) { MatMul(r, scrambled, scrambled) },
-		"a scrambled copy":  func(r *pipeline.Recorder) { Contiguous(r, scrambled) },
 		"a transpose":       func(r *pipeline.Recorder) { Contiguous(r, placeholder(F32, 2*long, 2*long).T()) },
 		"a lookup":          func(r *pipeline.Recorder) { Gather(r, placeholder(F32, 1024*long, 1024), placeholder(U32, 1024*long)) },
 		"attention": func(r *pipeline.Recorder) {
@@ -205,7 +261,9 @@ func TestEndlessWorkIsRefusedAtOnce(t *testing.T) {
 func TestRepeatedElementsAreSummedInSteps(t *testing.T) {
 	inShareOf(t, lavapipeConda)
 	g := newRig(t)
-	p, err := g.Record(func(r *pipeline.Recorder) { Sum(r, placeholder(F32).Broadcast(1<<15, 1<<14), 1) })
+	p, err := g.Record(func(r *pipeline.Recorder) {
+		Sum(r, placeholder(F32).Broadcast(1<<15, 1<<14), 1).Into(r, placeholder(F32, 1<<15))
+	})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, p.Close()) }()
 	plan, err := p.Plan()

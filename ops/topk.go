@@ -11,7 +11,7 @@ import (
 )
 
 // TopK returns the k greatest elements along the last axis, greatest first, and their indices as U32.
-// Of equal elements the earlier comes first. NaN counts as greater than all numbers.
+// Of equal elements the earlier comes first. NaN counts as greater than all numbers. It takes the types of [Sort].
 func TopK(r *pipeline.Recorder, x Tensor, k int) (values, indices Tensor) {
 	values = operation(r, "TopK", []Tensor{x}, func() (Tensor, error) {
 		last, err := x.axis(-1)
@@ -30,6 +30,9 @@ func TopK(r *pipeline.Recorder, x Tensor, k int) (values, indices Tensor) {
 		}
 		if err != nil || values.isEmpty() {
 			return values, err
+		}
+		if !x.dtype.isFloat() && !x.dtype.isWord() { // the kernels that select do not read these
+			return values, sortInto(r, values, indices, x, last, Descending)
 		}
 		if x.strides[last] > 1 {
 			x = packed(r, x)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -28,6 +29,8 @@ type Span struct {
 	Lane  Lane
 	Name  string
 	Label string // see [Recorder.Label]
+	// Members are the operations that were fused into a step, if they are several.
+	Members string `json:",omitempty"`
 	// Kernel is the one that a step dispatched, or nil.
 	Kernel *Kernel `json:"-"`
 	// Start counts from that of the profile.
@@ -131,8 +134,9 @@ func (p *Profile) WriteTrace(w io.Writer) error {
 		}
 		tracks[i].end = s.Start + s.Duration
 		e := traceEvent{Name: s.Name, Phase: "X", Process: 1, Thread: i + 1, Start: microseconds(s.Start), Duration: microseconds(s.Duration)}
-		if s.Label != "" {
-			e.Args = map[string]string{"label": s.Label}
+		if s.Label != "" || s.Members != "" {
+			e.Args = map[string]string{"label": s.Label, "members": s.Members}
+			maps.DeleteFunc(e.Args, func(_, text string) bool { return text == "" })
 		}
 		emit(e)
 	}

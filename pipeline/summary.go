@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Summary is what a recording asks of a device on which all of it is resident. Sums stop at the largest int64.
+// Summary is what a recording asks of a device on which all of it is resident. The body of an If or a While
+// counts once. Sums stop at the largest int64.
 type Summary struct {
 	// Steps are dispatches, copies and zeroings. Barriers stand between those that must wait for each other.
 	Steps    int64 `json:"steps"`
@@ -20,12 +21,23 @@ type Summary struct {
 
 // Summarize records body and adds it up. It compiles and allocates nothing, so with
 // placeholders for its buffers it can describe work that the device could never hold.
+// The results of operations count even if body keeps them nowhere.
 func (rt *Runtime) Summarize(body func(*Recorder)) (Summary, error) {
-	p, err := rt.record(body)
+	p, err := rt.record(keepingResults(body))
 	if err != nil {
 		return Summary{}, err
 	}
 	return p.summary(), nil
+}
+
+func keepingResults(body func(*Recorder)) func(*Recorder) {
+	if body == nil {
+		return nil
+	}
+	return func(r *Recorder) {
+		r.engine().KeepResults()
+		body(r)
+	}
 }
 
 // Summarize is [Runtime.Summarize] for one shape, which is taken as it is and not raised to a bucket.
@@ -66,7 +78,7 @@ func (p *Pass) Summarize() (Summary, error) {
 
 func (p *Program) summary() Summary {
 	steps := p.engine().Resident()
-	sum := Summary{Steps: int64(len(steps.Steps)), PeakBytes: steps.Demand().Whole}
+	sum := Summary{Steps: int64(steps.CountSteps()), PeakBytes: steps.Demand().Whole}
 	if len(steps.Steps) > 0 {
 		sum.Barriers = int64(slices.Max(steps.Levels(steps.Steps)))
 	}

@@ -86,7 +86,7 @@ func attentionCase(name, cache string, heads, kvHeads, queries, keys, dim int, p
 }
 
 func allCases() []testCase {
-	all := slices.Concat(benchmarkCases(), modelCases())
+	all := slices.Concat(benchmarkCases(), modelCases(), fusedCases(), sortingCases(), reductionCases(), indexingCases(), controlCases(), convCases(), functionCases())
 	for _, p := range []cluster.Precision{cluster.F32, cluster.F16} {
 		all = append(all, kMeansCase("kmeans-gpt2", 50257, 768, 256, p), kMeansCase("kmeans-digits", 1797, 64, 10, p),
 			kMeansCase("kmeans-odd", 100_000, 33, 30, p), kMeansCase("kmeans-short", 100_000, 3, 60, p))
@@ -107,6 +107,10 @@ func benchmarkCases() (all []testCase) {
 			c = productCase(p.Name, p.Inputs[0].Type, p.Type, n["m"], n["n"], n["k"], rounding)
 		case "causal_attention":
 			c = attentionCase(p.Name, p.Type, n["heads"], n["kv_heads"], n["queries"], n["keys"], n["dim"], rounding)
+		case "conv_2d", "conv_2d_input_gradient", "conv_2d_filter_gradient":
+			if n["groups"] == 1 { // ggml has no gradients, so the convolution stands in for them
+				c.class, c.peer = product, problem{"conv_2d", p.Type, p.Type, n, rounding}
+			}
 		case "kmeans_pass":
 			if rounding == exact {
 				all = append(all, kMeansCase(p.Name, n["rows"], n["columns"], n["k"], cluster.F32), kMeansCase(p.Name, n["rows"], n["columns"], n["k"], cluster.F16))

@@ -69,6 +69,34 @@ def causal_attention(
     )
 
 
+def convolution(wanted: int | None) -> Callable[..., Work]:
+    """Wanted is the operand to give the gradient of, or None for the result."""
+
+    def prepare(dtype: Any, **n: int) -> Work:
+        layout = torch.channels_last if n["last"] else torch.contiguous_format
+        side, window, groups = n["side"], n["window"], n["groups"]
+        x = random(dtype, n["batch"], n["channels"], side, side)
+        w = random(dtype, n["filters"], n["channels"] // groups, window, window)
+        x, w = x.to(memory_format=layout), w.to(memory_format=layout)
+        steps = [n["stride"]] * 2, [window // 2] * 2, [1, 1]
+        if wanted is None:
+            return lambda: functional.conv2d(x, w, None, *steps, groups)
+        y = functional.conv2d(x, w, None, *steps, groups)
+        mask = [operand == wanted for operand in range(3)]
+        return lambda: torch.ops.aten.convolution_backward(
+            y, x, w, None, *steps, False, [0, 0], groups, mask
+        )
+
+    return prepare
+
+
+def max_pool(
+    dtype: Any, batch: int, channels: int, side: int, window: int, stride: int
+) -> Work:
+    x = random(dtype, batch, channels, side, side)
+    return lambda: functional.max_pool2d(x, window, stride, window // 2)
+
+
 def kmeans_pass(dtype: Any, rows: int, columns: int, k: int) -> Work:
     data, centroids = random(dtype, rows, columns), random(dtype, k, columns)
 
@@ -127,6 +155,19 @@ def gather(dtype: Any, rows: int, columns: int, indices: int) -> Work:
     return lambda: table.index_select(0, picked)
 
 
+def compact(dtype: Any, elements: int) -> Work:
+    x, mask = random(dtype, elements), random(dtype, elements) > 0
+    return lambda: x.masked_select(mask)
+
+
+def fft(axis: int) -> Callable[..., Work]:
+    def prepare(dtype: Any, rows: int, columns: int) -> Work:
+        x = torch.view_as_complex(random(dtype, rows, columns, 2))
+        return lambda: torch.fft.fft(x, dim=axis)
+
+    return prepare
+
+
 def on_matrix(function: Callable[..., object]) -> Callable[..., Work]:
     def prepare(dtype: Any, rows: int, columns: int, **rest: int) -> Work:
         x = random(dtype, rows, columns)
@@ -138,12 +179,20 @@ def on_matrix(function: Callable[..., object]) -> Callable[..., Work]:
 OPERATIONS: dict[str, Callable[..., Work]] = {
     "matmul": matmul,
     "causal_attention": causal_attention,
+    "conv_2d": convolution(None),
+    "conv_2d_input_gradient": convolution(0),
+    "conv_2d_filter_gradient": convolution(1),
+    "max_pool_2d": max_pool,
     "kmeans_pass": kmeans_pass,
     "nearest": nearest,
     "chain": chain,
+    "wide_chain": chain,
     "upload": upload,
     "add": add,
     "gather": gather,
+    "fft": fft(1),
+    "column_fft": fft(0),
+    "real_fft": on_matrix(torch.fft.rfft),
     "gelu": on_matrix(functional.gelu),
     "cast_to_f16": on_matrix(lambda x: x.half()),
     "transpose": on_matrix(lambda x: x.T.contiguous()),
@@ -154,6 +203,10 @@ OPERATIONS: dict[str, Callable[..., Work]] = {
     "column_sum": on_matrix(lambda x: x.sum(0)),
     "arg_max": on_matrix(lambda x: x.argmax(1)),
     "prefix_sum": on_matrix(lambda x: x.cumsum(1)),
+    "argsort": on_matrix(lambda x: x.argsort(dim=1, stable=True)),
+    "sort": on_matrix(lambda x: x.sort(dim=1, stable=True)),
+    "histogram": on_matrix(lambda x, bins: [row.histc(bins, -0.5, 0.5) for row in x]),
+    "compact": compact,
     "top_k": on_matrix(lambda x, k: x.topk(k)),
 }
 
@@ -164,6 +217,8 @@ def main() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
     torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
     where = torch.cuda.get_device_name() if DEVICE == "cuda" else "the CPU"
     print(f"{torch.__version__} on {where}")
     for line in sys.stdin:

@@ -12,10 +12,9 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// returnOutputs ends a recording.
-func (r *Recorder) returnOutputs() {
-	r.label = ""
-	var outputs []memory.Range
+// returnOutputs records the last steps, which bring the outputs to the host.
+func (r *Recorder) returnOutputs() (outputs []memory.Range) {
+	r.title = title{}
 	if r.chunkOutput.Size > 0 {
 		outputs = append(outputs, r.chunkOutput)
 	}
@@ -25,7 +24,7 @@ func (r *Recorder) returnOutputs() {
 			r.Copy((*memory.Buffer)(d.Pinned), d.device)
 		}
 	}
-	r.zeroUnwritten(outputs)
+	return outputs
 }
 
 // zeroUnwritten starts the program by zeroing the parts of outputs that no step is given to write: they would hold an earlier run's data.
@@ -34,10 +33,19 @@ func (r *Recorder) zeroUnwritten(outputs []memory.Range) {
 	for _, output := range outputs {
 		written[output.Buffer] = nil
 	}
+	regions := 0 // that are open
 	for _, s := range r.steps {
+		if s.IsFence() && s.Fence.Ends {
+			regions--
+		} else if s.IsFence() {
+			regions++
+		}
 		for _, o := range s.Operands {
 			b := (*memory.Buffer)(o.Of)
 			if views, isOutput := written[b]; isOutput && o.Writes {
+				if regions > 0 { // the step may be skipped
+					o.Offset, o.Size = 0, 0
+				}
 				written[b] = append(views, memory.Range{Buffer: b, Offset: o.Offset, Size: o.Size})
 			}
 		}

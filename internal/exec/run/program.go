@@ -25,7 +25,12 @@ type Step struct {
 	Indirect bool  // the last operand holds the groups
 	Work     int64 // as declared
 	Label    string
+	// IsOptional lets it go if nothing reads what it writes.
+	IsOptional bool
+	// Members are the operations that were fused into it, if they are several.
+	Members  []string
 	Operands []Operand
+	Fence    *plan.Fence
 }
 
 // Operand is an access whose buffer has no number yet.
@@ -39,10 +44,28 @@ func (s *Step) Name() string {
 	switch {
 	case s.Kernel != nil:
 		return s.Kernel.Name()
+	case s.IsFence():
+		return "look"
 	case len(s.Operands) == 2:
 		return "copy"
 	}
 	return "zero"
+}
+
+// ListMembers counts those that follow each other, as in "Add, Exp ×3".
+func ListMembers(members []string) string {
+	var names []string
+	for len(members) > 0 {
+		name, times := members[0], 1
+		for times < len(members) && members[times] == name {
+			times++
+		}
+		if members = members[times:]; times > 1 {
+			name = fmt.Sprintf("%s ×%d", name, times)
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // workInAnyInvocation is the estimate for a kernel that declares none.
@@ -61,6 +84,10 @@ func (s *Step) estimatedWork() float64 {
 
 // IsTemporary reports whether a program plans the buffer itself.
 func IsTemporary(b *mem.Buffer) bool { return b.IsPlaceholder() && b.Usage().IsTemporary() }
+
+// IsOnlyCopied reports whether a copy to or from the buffer must stay one. Kernels would work across the bus on
+// the one kind, and the other may lack the usage that they need.
+func IsOnlyCopied(b *mem.Buffer) bool { return b.Usage() == residency.Transfer || b.IsWrapped() }
 
 // Recording is what a program is made from.
 type Recording struct {
@@ -98,9 +125,10 @@ type input struct {
 // cut is a recording within one limit.
 type cut struct {
 	plan.Program
-	recorded  []Step
-	resources []resource
-	numbers   map[*mem.Buffer]int
+	recorded   []Step
+	resources  []resource
+	numbers    map[*mem.Buffer]int
+	hasRegions bool
 }
 
 // Program is what pipeline.Program is made of.
@@ -112,7 +140,7 @@ type Program struct {
 	valueBytes int64
 	// countedByHost are the indirect steps whose counts are in a Binding.
 	countedByHost []*plan.Step
-	mailboxes     mailboxes
+	mailboxes     *mailboxes // apart, since the engine knows those that are open
 
 	// The rest is guarded by the engine's monitor.
 	reach    *reach
@@ -126,8 +154,7 @@ type Program struct {
 
 // NewProgram compiles nothing and takes no memory, so its result needs no Close until it has run.
 func (e *Engine) NewProgram(r Recording) (*Program, error) {
-	p := &Program{engine: e, within: r.Within}
-	p.mailboxes.engine, p.mailboxes.ports, p.mailboxes.numbers = e, r.Ports, map[*Port]int{}
+	p := &Program{engine: e, within: r.Within, mailboxes: &mailboxes{engine: e, ports: r.Ports, numbers: map[*Port]int{}}}
 	var err error
 	if p.whole, err = p.newCut(r.Steps, e.DeviceLimit()); err != nil {
 		return nil, err
@@ -139,9 +166,12 @@ func (e *Engine) NewProgram(r Recording) (*Program, error) {
 		}
 	}
 	for i := range p.whole.Steps {
-		if s := &p.whole.Steps[i]; r.Steps[s.Origin].Indirect && p.whole.resources[s.Accesses[len(s.Accesses)-1].Buffer].role == value {
+		if s := &p.whole.Steps[i]; p.whole.recorded[s.Origin].Indirect && p.whole.resources[s.Accesses[len(s.Accesses)-1].Buffer].role == value {
 			p.countedByHost = append(p.countedByHost, s)
 		}
+	}
+	if err := p.gateRegions(p.whole); err != nil {
+		return nil, err
 	}
 	p.reach = p.reachWith(&reach{}, p.whole)
 	return p, nil
@@ -163,7 +193,10 @@ func (p *Program) newCut(recorded []Step, limit plan.Limit) (*cut, error) {
 			accesses[j], accesses[j].Buffer = o.Access, number
 			c.resources[number].written = c.resources[number].written || o.Writes
 		}
-		c.Steps[i] = plan.Step{Accesses: accesses, Origin: i, IsTransfer: s.Kernel == nil, Work: s.estimatedWork()}
+		c.Steps[i] = plan.Step{Accesses: accesses, Origin: i, IsTransfer: s.Kernel == nil && !s.IsFence(), Work: s.estimatedWork(), Fence: s.Fence}
+	}
+	if err := c.settleRegions(); err != nil {
+		return nil, err
 	}
 	c.ForwardCopies()
 	return c, c.CutTransfers(limit)
@@ -195,8 +228,7 @@ func (p *Program) number(c *cut, b *mem.Buffer) (int, error) {
 	c.numbers[b], c.resources = len(c.resources), append(c.resources, res)
 	c.Buffers = append(c.Buffers, plan.Buffer{
 		Size: b.Size(), Room: b.DeviceBytes(), Temporary: res.role == temporary, IsValue: res.role == value,
-		// Kernels would work across the bus on the one, and the other may lack the usage that they need.
-		OnlyCopied: b.Usage() == residency.Transfer || b.IsWrapped(),
+		OnlyCopied: IsOnlyCopied(b),
 	})
 	return len(c.resources) - 1, nil
 }
@@ -208,7 +240,9 @@ func (c *cut) describe(step int) string {
 	if recorded.Label != "" {
 		text = append(append(text, recorded.Label...), ": "...)
 	}
-	text = append(text, recorded.Name()...)
+	if text = append(text, recorded.Name()...); recorded.Members != nil {
+		text = fmt.Appendf(text, " (%s)", ListMembers(recorded.Members))
+	}
 	for _, writes := range []bool{false, true} {
 		lead := " reads "
 		if writes {
@@ -338,7 +372,7 @@ func (p *Program) reachWith(old *reach, c *cut) *reach {
 			if a.Writes {
 				bytes, r.writesShared = &r.touches[*at-1].Written, true
 			}
-			*bytes = bytes.Join(mem.Interval{First: a.Offset, End: a.Offset + a.Size})
+			*bytes = bytes.Join(mem.Interval{First: a.Offset, End: min(a.Offset+a.Size, res.buffer.Size())}) // a gated copy binds whole words
 		}
 	}
 	if slices.Equal(r.touches, old.touches) {

@@ -15,6 +15,9 @@ var (
 	// logits are a few rows as long as a vocabulary.
 	logits = sizes{{32, 128256}, {4, 49152}, {2, 1500}}
 	table  = sizes{{65536, 1024, 32768}, {1024, 256, 1024}, {20, 24, 30}}
+	// resNet is a convolution of that network's second stage, and pooled its pool.
+	resNet = sizes{{64, 128, 28, 128, 3, 1, 1, 1}, {1, 128, 28, 128, 3, 1, 1, 1}, {2, 8, 6, 8, 3, 1, 1, 1}}
+	pooled = sizes{{64, 64, 112, 3, 2}, {1, 64, 112, 3, 2}, {2, 3, 10, 3, 2}}
 )
 
 // cases lists every benchmark. Of those whose problems are of one class, the first tunes it.
@@ -48,6 +51,7 @@ var cases = []Case{
 	{"gelu", "elements", gelu, ops.F32, exact, wide},
 	{"cast", "elements", cast, ops.F32, exact, wide},
 	{"transpose", "elements", transpose, ops.F32, exact, sizes{wide[full], wide[small], {70, 100}}},
+	{"fused-ten", "elements", wideChain, ops.F32, exact, sizes{{10, 1 << 26}, {10, 1 << 21}, {10, 1000}}},
 	{"rotary", "elements", rotary, ops.F32, exact, sizes{{8192, 32, 128}, {256, 8, 128}, {5, 3, 16}}},
 	{"rotary-cache", "elements", rotaryIntoCache, ops.F32, exact, sizes{{8192, 32, 8, 128}, {256, 8, 2, 128}, {5, 4, 2, 16}}},
 
@@ -60,11 +64,36 @@ var cases = []Case{
 	{"prefix-sum", "rows", prefixSum, ops.F32, exact, wide},
 	{"top-k", "rows", topK, ops.F32, exact, sizes{{32, 128256, 40}, {2, 49152, 40}, {2, 5000, 5}}},
 
+	{"argsort", "sorting", argSortShort, ops.F32, exact, sizes{{16384, 1024}, {128, 1024}, {9, 200}}},
+	{"argsort-short", "sorting", argSortShort, ops.F32, exact, sizes{{262144, 64}, {2048, 64}, {9, 24}}},
+	{"argsort-long", "sorting", argSortLong, ops.F32, exact, sizes{logits[full], {2, 49152}, {1, 4100}}},
+	{"sort", "sorting", sortValues, ops.F32, exact, sizes{{1, 1 << 24}, {1, 1 << 18}, {1, 200}}},
+	{"compact", "sorting", compact, ops.F32, exact, sizes{{1 << 25}, {1 << 20}, {1500}}},
+	{"histogram", "sorting", histogram, ops.F32, exact, sizes{{1, 1 << 25, 256}, {1, 1 << 20, 256}, {2, 1500, 8}}},
+
 	{"gather", "lookups", gather, ops.F32, exact, table},
 	{"scatter-add", "lookups", scatterAdd, ops.F32, exact, table},
 
 	{"attention-prompt", "attention", attention, ops.F16, toF16, sizes{{32, 8, 2048, 2048, 128}, {4, 2, 256, 256, 64}, {2, 1, 40, 40, 32}}},
 	{"attention-decode", "attention", attention, ops.F16, toF16, sizes{{32, 8, 1, 8192, 128}, {8, 2, 1, 2048, 64}, {2, 1, 1, 600, 32}}},
+
+	{"fft", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1024}, {256, 1024}, {3, 120}}},
+	{"fft-real", "fourier", realFFT, ops.F32, exact, sizes{{16384, 4096}, {128, 4096}, {3, 40}}},
+	{"fft-odd", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1000}, {256, 1000}, {3, 120}}},
+	{"fft-prime", "fourier", complexFFT, ops.F32, exact, sizes{{32768, 1009}, {64, 1009}, {3, 17}}},
+	{"fft-long", "fourier", complexFFT, ops.F32, exact, sizes{{8, 1 << 22}, {2, 1 << 17}, {1, 8192}}},
+	{"fft-columns", "fourier", columnFFT, ops.F32, exact, sizes{{512, 65536}, {512, 512}, {32, 5}}},
+
+	{"conv-f16", "conv", convolve, ops.F16, exact, resNet},
+	{"conv-f16-early", "conv", convolve, ops.F16, exact, sizes{{64, 64, 56, 64, 3, 1, 1, 1}, {1, 64, 56, 64, 3, 1, 1, 1}, resNet[tiny]}},
+	{"conv-f16-late", "conv", convolve, ops.F16, exact, sizes{{256, 512, 7, 512, 3, 1, 1, 1}, {2, 256, 7, 512, 3, 1, 1, 1}, resNet[tiny]}},
+	{"conv-f32", "conv", convolve, ops.F32, exact, sizes{{64, 128, 28, 128, 3, 1, 1, 0}, {1, 128, 28, 128, 3, 1, 1, 0}, {2, 5, 6, 8, 3, 1, 1, 0}}},
+	{"conv-stem", "conv", convolve, ops.F32, exact, sizes{{64, 3, 224, 64, 7, 2, 1, 0}, {1, 3, 224, 64, 7, 2, 1, 0}, {2, 3, 12, 8, 7, 2, 1, 0}}},
+	{"conv-depthwise", "conv", convolve, ops.F32, exact, sizes{{64, 144, 56, 144, 3, 1, 144, 0}, {1, 144, 56, 144, 3, 1, 144, 0}, {2, 5, 6, 5, 3, 1, 5, 0}}},
+	{"conv-input-gradient", "conv", convInputGradient, ops.F16, exact, resNet},
+	{"conv-filter-gradient", "conv", convFilterGradient, ops.F16, exact, resNet},
+	{"max-pool", "conv", maxPool, ops.F32, exact, pooled},
+	{"max-pool-gradient", "conv", maxPoolGradient, ops.F32, exact, pooled},
 
 	{"kmeans", "cluster", kMeans, ops.F32, exact, sizes{{8_000_000, 64, 256}, {8192, 64, 256}, {300, 8, 5}}},
 	{"kmeans-f16", "cluster", kMeans, ops.F32, toF16, sizes{{8_000_000, 64, 256}, {2048, 64, 256}, {300, 8, 5}}},
@@ -74,5 +103,6 @@ var cases = []Case{
 
 	{"one-step", "overhead", chain, ops.F32, exact, sizes{{1, 1024}, {1, 1024}, {1, 1024}}},
 	{"chain", "overhead", chain, ops.F32, exact, sizes{{1000, 1024}, {1000, 1024}, {10, 1024}}},
+	{"chain-fused", "overhead", fusedChain, ops.F32, exact, sizes{{1000, 1024}, {1000, 1024}, {10, 1024}}},
 	{"upload", "overhead", upload, ops.F32, exact, sizes{{1 << 28}, {1 << 22}, {1000}}},
 }
