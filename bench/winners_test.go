@@ -77,7 +77,7 @@ func TestDoubtfulWinnersAreRefused(t *testing.T) {
 		"it has no suite":                     func(r *report) { r.Parts = r.Parts[2:] },
 		"it has no winners":                   func(r *report) { r.Parts = r.Parts[:2] },
 		`no matmul kernel named "gone"`:       func(r *report) { r.Parts[2].Tunings[0].Winner.Kernel = "gone" },
-		`no family of kernels is named "fft"`: func(r *report) { r.Parts[2].Tunings[0].Family = "fft" },
+		`no family of kernels is named "old"`: func(r *report) { r.Parts[2].Tunings[0].Family = "old" },
 	} {
 		r, _ := tunedReport(t)
 		spoil(r)
