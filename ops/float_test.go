@@ -164,6 +164,9 @@ func TestFunctionsOfF64(t *testing.T) {
 			all = append(all, withinUnits("ReLU", F64, Activate(r, x.Tensor, ReLU), 0, func(i int) float64 {
 				return max(values[i], 0)
 			}))
+			add("Affine", Affine(r, Abs(r, x.Tensor), 0.7, 0.1), 1, func(x float64) float64 { return math.Abs(x) + float64(float32(0.1)) }, func(x long) long {
+				return longOf(math.Abs(x.rounded())).times(longOf(float64(float32(0.7)))).plus(longOf(float64(float32(0.1))))
+			})
 			gate("SiLU", SiLU, 4, long.logistic)
 			gate("GELU", GELU, 6, func(x long) long { return x.over(longTwo.root()).negated().erfc().over(longTwo) })
 			gate("GELUTanh", GELUTanh, 4, func(x long) long {
