@@ -17,7 +17,7 @@ import (
 )
 
 func TestEveryRowHasAModuleAndANameOfItsOwn(t *testing.T) {
-	names, generated := map[string]bool{}, []string{"element", "curve", "transpose", "reduce", "scan"}
+	names, generated := map[string]bool{}, []string{"element", "curve", "transpose", "reduce", "scan", "scatter_add"}
 	for _, f := range Families() {
 		for _, k := range f.Kernels {
 			assert.Equal(t, slices.Contains(generated, f.Name), k.Specialized().SPIRV == nil, "%v", k)
