@@ -66,7 +66,8 @@ func (k *Kernel) IfElse(condition Value, then, otherwise func()) {
 // ReturnIf ends the invocation.
 func (k *Kernel) ReturnIf(condition Value) { k.branch(ReturnIf, condition) }
 
-// Loop repeats statements until they break.
+// Loop repeats statements until they break. If a Var is used afterwards, break before setting it in a turn:
+// SwiftShader spoils what a lane set in the turn in which it left, if its neighbours go on.
 func (k *Kernel) Loop(body func()) {
 	k.add(Loop, Type{}, 0)
 	k.loops++
