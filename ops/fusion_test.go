@@ -280,3 +280,16 @@ func TestATrainingStepTakesFewDispatches(t *testing.T) {
 	assert.LessOrEqual(t, plan.Steps, 25)
 	assert.NotContains(t, plan.String(), "copy")
 }
+
+func TestTheGapsThatAViewLeavesInAnOutputArriveAsZeroes(t *testing.T) {
+	g, out, got := newRig(t), pipeline.NewOutput[float32]("out"), make([]float32, 5)
+	for _, c := range []struct {
+		step int
+		want []float32
+	}{{1, []float32{7, 7, 7, 7, 7}}, {2, []float32{7, 0, 7, 0, 7}}} {
+		require.NoError(t, g.Do(t.Context(), func(r *pipeline.Recorder) {
+			Fill(r, NewTensor(out.Declare(r, 5), F32, 5).SliceStep(0, 0, 5, c.step), 7)
+		}, out.Into(got)))
+		assert.Equal(t, c.want, got)
+	}
+}

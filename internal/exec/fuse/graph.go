@@ -98,14 +98,19 @@ func (g *graph) lastWriter(bytes memory.Range) (last *vertex) {
 	return last
 }
 
+func (v *vertex) isBetween(early, late *vertex) bool {
+	place := v.current().place
+	return place > early.place && place < late.place
+}
+
+// mostNeighbours keeps the work linear too: steps that have more stay apart.
+const mostNeighbours = 1024
+
 // meetingPlace returns where two steps can run as one: in the place of the later, or else of the earlier.
 func meetingPlace(early, late *vertex) (place int, found bool) {
-	isBetween := func(v *vertex) bool {
-		v = v.current()
-		return v.place > early.place && v.place < late.place
-	}
+	isBetween := func(v *vertex) bool { return v.isBetween(early, late) }
 	switch {
-	case early.region != late.region:
+	case early.region != late.region, len(early.before)+len(early.after)+len(late.before)+len(late.after) > mostNeighbours:
 		return 0, false
 	case !slices.ContainsFunc(early.after, isBetween):
 		return late.place, true

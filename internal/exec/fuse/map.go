@@ -121,6 +121,12 @@ func (m *Map) ResultIn(operand int) int {
 	return -1
 }
 
+// HasGaps reports whether an operand's span has bytes that are none of its elements'.
+func (m *Map) HasGaps(operand int) bool {
+	v := m.Operands[operand]
+	return m.Span(operand).Size > m.Count(v)*v.unit()
+}
+
 // Bindings counts the operands in memory.
 func (m *Map) Bindings() (count int) {
 	for _, v := range m.Operands {

@@ -1,9 +1,11 @@
 package fuse
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/expr"
+	"github.com/scoria-gpu/scoria/memory"
 )
 
 // These keep a kernel within a card's registers, and its compilation short.
@@ -14,6 +16,9 @@ const (
 
 // Work is done again for each element that uses its result only up to these costs, which hide behind the memory's.
 const mostRepeatedCost, mostRepeatedCostOfScalar, mostRepeatedLoads = 48, 256, 3
+
+// More than a slight cost is spread over a broadcast only while that is cheaper than a dispatch of its own.
+const slightCost, mostRepeatedWork = 8, 1 << 21
 
 func (f *fuser) fits(m *Map) bool {
 	return m.Bindings() <= min(f.Bindings, mostBindings) && len(m.Nodes) <= mostNodes && expr.Cost(m.Nodes) <= mostCost && m.mostLive() <= mostLiveWords
@@ -96,10 +101,10 @@ func (f *fuser) inline(g *graph, s *Step, producer *vertex, view View) bool {
 }
 
 func (f *fuser) isWorthInlining(s *Step, value *Map, view View) bool {
-	cost, loads, count := expr.Cost(value.Nodes), 0, s.Map.Count(view)
+	cost, loads, widest, count := expr.Cost(value.Nodes), 0, int64(0), s.Map.Count(view)
 	for operand := range value.Loads {
-		if value.Count(value.Operands[operand]) > 1 {
-			loads++
+		if v := value.Operands[operand]; value.Count(v) > 1 {
+			loads, widest = loads+1, max(widest, v.Type.Bytes())
 		}
 	}
 	repeats, isLastUse := count < s.Map.elements(), f.readers[view.Buffer] == 1
@@ -108,10 +113,23 @@ func (f *fuser) isWorthInlining(s *Step, value *Map, view View) bool {
 		return true
 	case count == 1:
 		return cost <= mostRepeatedCostOfScalar
+	case cost > mostRepeatedCost || value.gathers():
+		return false
 	case !repeats:
-		return cost <= mostRepeatedCost && loads <= 1
+		return loads <= 1 && widest <= view.Type.Bytes() && (cost <= slightCost || cost*(f.readers[view.Buffer]-1) <= mostRepeatedCost)
 	}
-	return cost <= mostRepeatedCost && loads <= mostRepeatedLoads
+	return loads <= mostRepeatedLoads && (cost <= slightCost || int64(cost)*s.Map.elements() <= mostRepeatedWork)
+}
+
+// gathers reports whether a map of one result brings elements from afar: from the host's memory, or from between others.
+func (m *Map) gathers() bool {
+	runs := runsOf(m, m.Operands[m.Results[0].Operand])
+	for operand := range m.Loads {
+		if v := m.Operands[operand]; m.Count(v) > 1 && (v.Buffer.Usage() == memory.Transfer || v.Strides[runs[len(runs)-1].axis] > 1) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasSameOperands reports whether what a step loaded for a value is still there.
@@ -159,7 +177,7 @@ func (m *Map) viewAt(place View) *View {
 func (f *fuser) replace(early, late *vertex, both Step) bool {
 	f.count(&early.Step, -1)
 	f.count(&late.Step, -1)
-	if both.Map = f.pruned(both.Map); both.Map == nil || !f.fits(both.Map) {
+	if both.Map = f.pruned(both.Map); both.Map == nil || !f.fits(both.Map) || f.hoards(early, late, both.Map) {
 		f.count(&early.Step, 1)
 		f.count(&late.Step, 1)
 		return false
@@ -167,6 +185,26 @@ func (f *fuser) replace(early, late *vertex, both Step) bool {
 	early.Step = both
 	f.count(&both, 1)
 	return true
+}
+
+// A merged step has all its operands in memory at once. It may bring together so many temporaries of at least this size.
+const mostHeldTemporaries, leastHeldBytes = 3, 64 << 10
+
+// hoards reports whether two steps as one would keep too many temporaries, which the steps between them make or use up one at a time.
+func (f *fuser) hoards(early, late *vertex, both *Map) bool {
+	areMany := func(neighbours []*vertex, accesses iter.Seq[memory.Range]) bool {
+		var held []*memory.Buffer
+		for bytes := range accesses {
+			if b := bytes.Buffer; f.IsTemporary(b) && b.Size() >= leastHeldBytes && !slices.Contains(held, b) {
+				held = append(held, b)
+			}
+		}
+		return len(held) > mostHeldTemporaries && slices.ContainsFunc(neighbours, func(v *vertex) bool {
+			return v.current().Kind != Elements && v.isBetween(early, late)
+		})
+	}
+	s := Step{Map: both}
+	return areMany(late.before, s.reads) || areMany(early.after, s.writes)
 }
 
 // addToProduct makes a step with one result the epilogue of a product that no other step reads.

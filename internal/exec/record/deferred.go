@@ -45,6 +45,11 @@ func (r *Recorder) Defer(s fuse.Step, name string, record func(*fuse.Map)) {
 	if r.Err() != nil {
 		return
 	}
+	for _, result := range s.Map.Results {
+		if s.Map.HasGaps(result.Operand) {
+			r.noteGaps(s.Map.Operands[result.Operand].Buffer)
+		}
+	}
 	if r.splitting || r.isUnfused {
 		record(s.Map)
 		return

@@ -27,6 +27,14 @@ func (r *Recorder) returnOutputs() (outputs []memory.Range) {
 	return outputs
 }
 
+// noteGaps is for a buffer of which some step writes less than its view.
+func (r *Recorder) noteGaps(b *memory.Buffer) {
+	if r.hasGaps == nil {
+		r.hasGaps = map[*memory.Buffer]bool{}
+	}
+	r.hasGaps[b] = true
+}
+
 // zeroUnwritten starts the program by zeroing the parts of outputs that no step is given to write: they would hold an earlier run's data.
 func (r *Recorder) zeroUnwritten(outputs []memory.Range) {
 	written := map[*memory.Buffer][]memory.Range{}
@@ -43,7 +51,7 @@ func (r *Recorder) zeroUnwritten(outputs []memory.Range) {
 		for _, o := range s.Operands {
 			b := (*memory.Buffer)(o.Of)
 			if views, isOutput := written[b]; isOutput && o.Writes {
-				if regions > 0 { // the step may be skipped
+				if regions > 0 || r.hasGaps[b] && !o.Overwrites { // the step may be skipped, or skip some bytes
 					o.Offset, o.Size = 0, 0
 				}
 				written[b] = append(views, memory.Range{Buffer: b, Offset: o.Offset, Size: o.Size})

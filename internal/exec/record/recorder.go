@@ -28,6 +28,7 @@ type Recorder struct {
 	ports       []declaration
 	declared    map[*run.Port]bool
 	chunkOutput memory.Range
+	hasGaps     map[*memory.Buffer]bool
 
 	limit      plan.Limit
 	divisibles []divisible
