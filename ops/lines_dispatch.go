@@ -13,12 +13,8 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
-const (
-	// mostHeldWords bounds what an invocation loads ahead for each lane of a quad, and mostUnrolledCost the work that it does on that.
-	mostHeldWords, mostUnrolledCost = 8, 256
-	// mostLongDivisions keeps the loops of those on 64-bit integers, in one invocation, within any driver's bound.
-	mostLongDivisions = 2048
-)
+// mostHeldWords bounds what an invocation loads ahead for each lane of a quad, and mostUnrolledCost the work that it does on that.
+const mostHeldWords, mostUnrolledCost = 8, 256
 
 // share chooses a family's kernel, and leaves fewer terms to an invocation the more each takes.
 func (t terms) share(r *pipeline.Recorder, f *catalog.Family[rows.Tile], fold rows.Fold) sharing {
@@ -31,12 +27,11 @@ func (t terms) share(r *pipeline.Recorder, f *catalog.Family[rows.Tile], fold ro
 		s.depth = 1
 		return s
 	}
-	var words, divisions int
+	words := 0
 	for _, n := range t.source.Nodes {
 		words += oneIf(n.Op == expr.Load) * int(units.DivideUp(n.Type.Bytes(), wordBytes))
-		divisions += oneIf((n.Op == expr.Div || n.Op == expr.Remainder) && expr.NumberKind(n.Type).IsWide())
 	}
-	s := shareLines(r, f, t.outline(), min(mostQuads, mostLongDivisions/max(divisions, 1)))
+	s := shareLines(r, f, t.outline(), mostQuads)
 	s.depth = max(min(s.depth, mostHeldWords/max(words, 1), mostUnrolledCost/max(expr.Cost(t.source.Nodes), 1)), 1)
 	return s
 }
