@@ -3,9 +3,11 @@ package scoria
 import (
 	"log/slog"
 
+	"github.com/scoria-gpu/scoria/internal/driver/hal"
 	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/mem/residency"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // Option is a setting for [Open].
@@ -20,6 +22,11 @@ func WithDevice(selector string) Option {
 // WithoutSoftware makes Open fail rather than take a driver that runs on the CPU.
 func WithoutSoftware() Option {
 	return func(s *engine.Config) { s.Driver.RefuseSoftware = true }
+}
+
+// WithFeatures makes Open take the best device that has all that is set in a Features, or fail with [vk.ErrNoDevice].
+func WithFeatures(required vk.Features) Option {
+	return func(s *engine.Config) { s.Driver.Features = append(s.Driver.Features, hal.Enabled(required)...) }
 }
 
 // WithStrategy sets the memory strategy.
@@ -70,7 +77,8 @@ func WithoutFusion() Option {
 }
 
 // WithLogger gives a service what is worth knowing of a device: spills, paged and repeated planning and
-// compilations at the Info level, and as errors, the loss of the device and a run that failed with nobody waiting.
+// compilations at the Info level, what may be a mistake in the use of a kernel as a warning, and as errors,
+// the loss of the device and a run that failed with nobody waiting.
 // Its handler must not call the device. Without it nothing is logged.
 func WithLogger(logger *slog.Logger) Option {
 	return func(s *engine.Config) { s.Logger = logger }

@@ -9,11 +9,15 @@ import (
 	"github.com/scoria-gpu/scoria/internal/mem"
 )
 
+func (r Range) checkForHost() error {
+	return cmp.Or(r.check(), mem.CheckTexels(r.Buffer.engine(), r.Offset, nil, 0, r.Size))
+}
+
 // Write copies data into the buffer at a byte offset. It is ordered after the
 // runs started before it, and data is free for other use when it returns.
 // After a failure each byte of the range is the old or the new one, and all others are as they were.
 func (b *Buffer) Write(ctx context.Context, offset int64, data []byte) error {
-	if err := (Range{b, offset, int64(len(data))}).check(); err != nil {
+	if err := (Range{b, offset, int64(len(data))}).checkForHost(); err != nil {
 		return err
 	}
 	return b.engine().Write(ctx, offset, data)
@@ -22,7 +26,7 @@ func (b *Buffer) Write(ctx context.Context, offset int64, data []byte) error {
 // WriteFrom is Write with the first size bytes of src, which several goroutines
 // read straight into staging. Src must not call the device.
 func (b *Buffer) WriteFrom(ctx context.Context, offset int64, src io.ReaderAt, size int64) error {
-	if err := (Range{b, offset, size}).check(); err != nil {
+	if err := (Range{b, offset, size}).checkForHost(); err != nil {
 		return err
 	}
 	if src == nil {
@@ -33,7 +37,7 @@ func (b *Buffer) WriteFrom(ctx context.Context, offset int64, src io.ReaderAt, s
 
 // Read copies bytes of the buffer, from an offset, to dst. It waits for the runs started before it.
 func (b *Buffer) Read(ctx context.Context, offset int64, dst []byte) error {
-	if err := cmp.Or(Range{b, offset, int64(len(dst))}.check(), ctx.Err()); err != nil {
+	if err := cmp.Or(Range{b, offset, int64(len(dst))}.checkForHost(), ctx.Err()); err != nil {
 		return err
 	}
 	return b.engine().Read(ctx, offset, dst)
@@ -55,6 +59,9 @@ func Copy(ctx context.Context, dst, src View) error {
 		return fmt.Errorf("memory: cannot copy %d bytes of %v to %d bytes of %v", from.Size, from.Buffer, to.Size, to.Buffer)
 	case to.Overlaps(from):
 		return fmt.Errorf("memory: cannot copy between overlapping ranges of %v", to.Buffer)
+	}
+	if err := mem.CheckTexels(to.Buffer.engine(), to.Offset, from.Buffer.engine(), from.Offset, to.Size); err != nil {
+		return err
 	}
 	return mem.Copy(ctx, to.Buffer.engine(), to.Offset, from.Buffer.engine(), from.Offset, to.Size)
 }

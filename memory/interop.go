@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"fmt"
 )
 
 // Loan is where an app finds a buffer that was lent to it.
@@ -17,6 +18,9 @@ type Loan struct {
 // Lend gives the app of an adopted device a buffer to read or write, until [Loan.Return]. It waits for the
 // work on the buffer so far. Programs may go on using it, but it neither moves nor spills, and cannot be closed.
 func (b *Buffer) Lend(ctx context.Context) (*Loan, error) {
+	if b.engine().Image() != nil {
+		return nil, fmt.Errorf("memory: %v is no VkBuffer: lend it with Image.Lend", b)
+	}
 	where, err := b.engine().Lend(ctx)
 	if err != nil {
 		return nil, err

@@ -40,12 +40,12 @@ func NewTensor(view memory.View, dtype DType, shape ...int) Tensor {
 	size, err := byteSize(dtype, shape)
 	bytes, viewErr := contiguousRange(view)
 	source, isTensor := tensorIn(view)
-	elements := (*mem.Buffer)(bytes.Buffer).Elements()
+	elements, isBinding := (*mem.Buffer)(bytes.Buffer).Elements()
 	switch err = cmp.Or(err, viewErr); {
 	case err != nil:
 		return t.failed("%w", err)
-	case !isTensor && !dtype.suits(elements):
-		return t.failed("%v holds Go's %v, and a view does not convert", bytes.Buffer, elements)
+	case !isTensor && elements != nil && !isBinding && !dtype.suits(elements.Kind()):
+		return t.failed("%v holds Go's %v, and a view does not convert", bytes.Buffer, elements.Kind())
 	case bytes.Size != size:
 		return t.failed("it needs %d bytes, and the view of %v has %d", size, bytes.Buffer, bytes.Size)
 	case bytes.Offset%dtype.bytes() != 0:

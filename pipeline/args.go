@@ -34,7 +34,7 @@ func DeviceTime(into *time.Duration) Arg {
 }
 
 // Binding is a small value that changes from run to run, such as a position.
-// Kernels read it as a buffer. Each run in flight has its own copy.
+// Kernels read it as a buffer, whose block T is checked against. Each run in flight has its own copy.
 type Binding[T any] struct {
 	placeholder *memory.Buffer
 	err         error
@@ -44,6 +44,9 @@ type Binding[T any] struct {
 func NewBinding[T any](label string) Binding[T] {
 	t := reflect.TypeFor[T]()
 	b := Binding[T]{placeholder: memory.Placeholder(int64(t.Size()), memory.Binding, label)}
+	if t.Size() > 0 {
+		(*mem.Buffer)(b.placeholder).MarkElements(t, true)
+	}
 	if binary.Size(*new(T)) < 0 || t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
 		b.err = fmt.Errorf("pipeline: %v cannot hold %v, which is not made of sized numbers", b.placeholder, t)
 	}

@@ -48,11 +48,11 @@ func (s *Stream) widestOutput() (bytes int64) {
 // cost records every pass for a chunk size, which allocates nothing, and compiles only what a body asks statistics of.
 func (s *Stream) cost(ctx context.Context, rows int64, room residency.Room) (chunkCost, error) {
 	c := chunkCost{
-		input:  units.RoundUp(rows*s.rows.Bytes, mem.Granule),
+		input:  units.RoundUp(s.widestShape(rows).inputRows()*s.rows.Bytes, mem.Granule),
 		output: units.RoundUp(rows*s.widestOutput(), mem.Granule),
 	}
 	for _, p := range s.passes {
-		program, err := p.record(rows)
+		program, err := p.record(s.widestShape(rows))
 		if err != nil {
 			return c, err
 		}
@@ -78,6 +78,11 @@ func (s *Stream) cost(ctx context.Context, rows int64, room residency.Room) (chu
 
 func (s *Stream) bytes() int64 { return s.rows.Count * s.rows.Bytes }
 
+// bytesInChunks is what all chunks of some rows take at most, with their halos.
+func (s *Stream) bytesInChunks(rows int64) int64 {
+	return addTimes(s.bytes(), 2*s.options.Halo*s.rows.Bytes, max(units.DivideUp(s.rows.Count, rows)-1, 0))
+}
+
 func (s *Stream) outgrows(room residency.Room) bool {
 	return s.chunkRows == 0 || !room.PagesLike(s.room) || room.Spills() && s.working > room.Budget
 }
@@ -101,6 +106,9 @@ func (s *Stream) mostRows(room residency.Room) int64 {
 	limits := s.runtime.info().Limits
 	bindable := min(limits.StorageBindingBytes, limits.AllocationBytes) / max(s.rows.Bytes, s.widestOutput())
 	rows := min(bytes/s.rows.Bytes, bindable, s.rows.Count)
+	if halos := 2 * s.options.Halo; rows < s.rows.Count { // a chunk that is mostly halo reads much for little
+		rows = min(max(rows-halos, halos), bindable-halos, s.rows.Count)
+	}
 	if s.options.MaxChunkRows > 0 {
 		rows = min(rows, s.options.MaxChunkRows)
 	}
@@ -127,7 +135,7 @@ func (s *Stream) chooseChunks(ctx context.Context, atMost int64) error {
 		switch {
 		case !room.Spills():
 			// Buffers that the bodies name are resident already.
-			need, what = s.bytes()+c.arenas+outputRing*c.output, "the stream's data"
+			need, what = s.bytesInChunks(rows)+c.arenas+outputRing*c.output, "the stream's data"
 			if need <= (room.Budget-room.Live)/8*7 || rows <= fewRows && need <= room.Budget-room.Live {
 				return s.adopt(chunking{chunkRows: rows}, 1, outputRing)
 			}
@@ -159,8 +167,8 @@ func (s *Stream) keepAllowance(room residency.Room) int64 {
 		return 0
 	}
 	free := room.Comfortable - s.room.Live - s.working
-	if s.bytes() <= free+s.ring { // then the ring is never made
-		return s.bytes()
+	if all := s.bytesInChunks(s.chunkRows); all <= free+s.ring { // then the ring is never made
+		return all
 	}
 	return max(free, 0)
 }

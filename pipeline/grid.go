@@ -3,19 +3,29 @@ package pipeline
 import (
 	"errors"
 
+	"github.com/scoria-gpu/scoria/internal/exec/compile"
 	"github.com/scoria-gpu/scoria/internal/exec/record"
 	"github.com/scoria-gpu/scoria/memory"
 )
 
-// Grid is the size of a dispatch. A grid along x alone may be of any length if the
-// kernel uses shaders/scoria_index.glsl. Others must keep to the device's workgroup counts.
+// Grid is the size of a dispatch. One of more workgroups than the device takes at once runs in parts.
 type Grid struct{ grid record.Grid }
 
+func gridOf(g compile.Grid) Grid { return Grid{record.Grid{Grid: g}} }
+
 // Items asks for at least n invocations along x. The kernel must ignore those past n.
-func Items(n int) Grid { return Grid{record.Grid{Counts: [3]int{n, 1, 1}, IsItems: true}} }
+func Items(n int) Grid {
+	return gridOf(compile.Grid{Counts: [3]int{n, 1, 1}, IsItems: true, IsLine: true})
+}
+
+// Items2D asks for at least so many invocations along x and y. The kernel must ignore those past either.
+func Items2D(x, y int) Grid { return Items3D(x, y, 1) }
+
+// Items3D is Items2D with z.
+func Items3D(x, y, z int) Grid { return gridOf(compile.Grid{Counts: [3]int{x, y, z}, IsItems: true}) }
 
 // Groups asks for a number of workgroups along each axis.
-func Groups(x, y, z int) Grid { return Grid{record.Grid{Counts: [3]int{x, y, z}}} }
+func Groups(x, y, z int) Grid { return gridOf(compile.Grid{Counts: [3]int{x, y, z}}) }
 
 // Indirect takes the numbers of workgroups from a view of three uint32 when the step runs,
 // so that one recording serves many lengths. [Kernel.Workgroups] computes them. Those in a
@@ -29,7 +39,7 @@ func (g Grid) WithWork(operations int64) Grid {
 	return g
 }
 
-// Workgroups returns the numbers of workgroups that the kernel needs for a grid.
+// Workgroups returns the numbers of workgroups that the kernel needs for a grid, which must be within the device's limits.
 func (k *Kernel) Workgroups(grid Grid) (groups [3]uint32, err error) {
 	if err := k.engine().CheckLoaded(); err != nil {
 		return groups, err
@@ -37,5 +47,5 @@ func (k *Kernel) Workgroups(grid Grid) (groups [3]uint32, err error) {
 	if grid.grid.IsIndirect {
 		return groups, k.engine().Wrap(errors.New("an indirect grid has its size only when it runs"))
 	}
-	return k.engine().Workgroups(grid.grid.Counts, grid.grid.IsItems)
+	return k.engine().Workgroups(grid.grid.Grid)
 }

@@ -36,7 +36,7 @@ func TestTheIndexHeaderRunsEachItemOnce(t *testing.T) {
 	plain, err := r.Runtime().Load(pipeline.Shader{SPIRV: testkernels.Mix})
 	require.NoError(t, err)
 	_, err = plain.Workgroups(pipeline.Items(64*65535 + 1))
-	assert.ErrorContains(t, err, "it needs 65536 workgroups in x, and the device allows 65535; a kernel that uses scoria_index.glsl")
+	assert.ErrorContains(t, err, "it needs 65536 workgroups in x, and the device allows 65535")
 	if math.MaxInt > math.MaxUint32 {
 		_, err = k.Workgroups(pipeline.Items(math.MaxInt))
 		assert.ErrorContains(t, err, "more than a 32-bit index counts")

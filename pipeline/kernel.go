@@ -12,7 +12,7 @@ type Shader struct {
 	SPIRV []byte
 	// Entry may be empty if the module has one compute entry point.
 	Entry string
-	// Constants are 32-bit specialization constants, by id.
+	// Constants are 32-bit specialization constants, by id. One that the module lacks is ignored and logged.
 	Constants map[uint32]uint32
 	// SubgroupSize asks for full subgroups of one size, which divides the workgroup's size in x and is
 	// among those of [vk.Limits]. Zero leaves it to the driver, or with cooperative matrices means the default size.

@@ -62,9 +62,7 @@ func TestKernelsOfTwoFrontEndsTakeEveryKindOfResource(t *testing.T) {
 func TestWhatNoKernelMayUseIsNamed(t *testing.T) {
 	rt := testrig.Open(t).Runtime()
 	for name, want := range map[string]string{
-		"refused_image":   "binding 1 (picture) is an image",
-		"refused_address": "buffer device addresses",
-		"refused_feature": "the SPIR-V capability ShaderClockKHR",
+		"refused_feature": "the SPIR-V capability ShaderSMBuiltinsNV",
 		"refused_shared":  "1048592 bytes of shared memory",
 		"refused_wide":    "constant 0 has 64 bits",
 	} {

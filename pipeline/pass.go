@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
@@ -17,6 +18,8 @@ import (
 // Chunk is what a pass's body works on.
 type Chunk struct {
 	Rows int
+	// Before and After count the rows of the halo that Input has around those. There are fewer at the ends of the stream.
+	Before, After int
 	// Input holds the rows. Output, if the pass has one, takes its bytes for each of them,
 	// and is zero where no step is given to write it.
 	Input, Output memory.Range
@@ -29,7 +32,7 @@ type Pass struct {
 	stream      *Stream
 	outputBytes int64
 	body        func(*Recorder, Chunk)
-	recordings  map[int64]*chunkProgram // by rows
+	recordings  map[chunkShape]*chunkProgram
 }
 
 type chunkProgram struct {
@@ -65,12 +68,16 @@ func (p *Pass) check() error {
 	return p.stream.runtime.Err()
 }
 
-func (p *Pass) record(rows int64) (*chunkProgram, error) {
+func (p *Pass) record(shape chunkShape) (*chunkProgram, error) {
+	rows := shape.rows
 	chunk := Chunk{
-		Rows:     int(rows),
-		Input:    memory.Placeholder(rows*p.stream.rows.Bytes, memory.Weights, "chunk").Range(),
+		Rows: int(rows), Before: int(shape.before), After: int(shape.after),
+		Input:    memory.Placeholder(shape.inputRows()*p.stream.rows.Bytes, memory.Weights, "chunk").Range(),
 		Output:   memory.Placeholder(units.RoundUp(rows*p.outputBytes, 4), memory.Persistent, "chunk output").Range().Section(0, rows*p.outputBytes),
 		FirstRow: NewBinding[uint64]("first row"),
+	}
+	if t := p.stream.rows.elements; t != nil && t.Kind() > reflect.Float64 { // numbers were never checked
+		(*mem.Buffer)(chunk.Input.Buffer).MarkElements(t, false)
 	}
 	program, err := p.stream.runtime.record(func(r *Recorder) {
 		r.engine().SetChunkOutput(chunk.Output)
@@ -88,11 +95,11 @@ func (p *Pass) record(rows int64) (*chunkProgram, error) {
 	return &chunkProgram{program, chunk}, nil
 }
 
-func (p *Pass) programFor(ctx context.Context, rows int64) (*chunkProgram, error) {
-	if cp := p.recordings[rows]; cp != nil {
+func (p *Pass) programFor(ctx context.Context, shape chunkShape) (*chunkProgram, error) {
+	if cp := p.recordings[shape]; cp != nil {
 		return cp, nil
 	}
-	cp, err := p.record(rows)
+	cp, err := p.record(shape)
 	if err == nil {
 		err = run.Compile(ctx, cp.engine())
 	}
@@ -100,9 +107,9 @@ func (p *Pass) programFor(ctx context.Context, rows int64) (*chunkProgram, error
 		return nil, err
 	}
 	if p.recordings == nil {
-		p.recordings = map[int64]*chunkProgram{}
+		p.recordings = map[chunkShape]*chunkProgram{}
 	}
-	p.recordings[rows] = cp
+	p.recordings[shape] = cp
 	return cp, nil
 }
 

@@ -90,10 +90,10 @@ func (r *passRun) all(ctx context.Context) error {
 }
 
 func (r *passRun) start(ctx context.Context, first, rows int64) (err error) {
-	s := r.stream
+	s, shape := r.stream, r.stream.shapeAt(first, rows)
 	r.refused = false
 	var program *chunkProgram
-	if err := run.Insist(ctx, func() error { program, err = r.programFor(ctx, rows); return err }); err != nil {
+	if err := run.Insist(ctx, func() error { program, err = r.programFor(ctx, shape); return err }); err != nil {
 		return err
 	}
 	r.turn++
@@ -102,7 +102,7 @@ func (r *passRun) start(ctx context.Context, first, rows int64) (err error) {
 		return err
 	}
 	var input *memory.Buffer
-	if err := run.Insist(ctx, func() error { input, err = s.load(ctx, first, rows, r.turn); return err }); err != nil {
+	if err := run.Insist(ctx, func() error { input, err = s.load(ctx, first, shape, r.turn); return err }); err != nil {
 		return err
 	}
 	c := program.chunk

@@ -46,9 +46,9 @@ func (r *Recorder) Load(s Shader) *Kernel {
 	return k
 }
 
-// Dispatch records a kernel. Params are its push constants (see
-// [Kernel.CheckParams]), and buffers[i] goes to binding i. A buffer whose binding
-// the module lacks, perhaps because the compiler found it unused, is ignored.
+// Dispatch records a kernel. Params are its push constants (see [Kernel.CheckParams]), and buffers[i] goes to
+// binding i of set 0, unless it came from [Named] or [At]. Nil skips a binding that the module lacks, perhaps
+// because the compiler found it unused. Any other view there is ignored and logged, or refused by a kernel from scoria.LoadWith.
 func (r *Recorder) Dispatch(k *Kernel, grid Grid, params any, buffers ...memory.View) {
 	r.engine().Dispatch(k.engine(), grid.grid, params, buffers...)
 }

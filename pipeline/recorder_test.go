@@ -67,12 +67,14 @@ func TestTheFirstErrorSticksAndNothingRuns(t *testing.T) {
 		"not SPIR-V":                  func(rec *pipeline.Recorder) { rec.Load(pipeline.Shader{}) },
 		"none for binding 1 (Target)": func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b) },
 		"negative size":               func(rec *pipeline.Recorder) { rec.Dispatch(k, pipeline.Items(-1), mix, b, b) },
-		"workgroups in y":             func(rec *pipeline.Recorder) { rec.Dispatch(k, pipeline.Groups(1, math.MaxInt32, 1), mix, b, b) },
-		"is empty":                    func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b.Section(0, 0), b) },
-		"starts at byte 1":            func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b.Section(1, 4), b) },
-		"out of bounds":               func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b.Section(256, 512), b) },
-		"not whole words":             func(rec *pipeline.Recorder) { rec.Zero(b.Section(0, 3)) },
-		"differ in size or overlap":   func(rec *pipeline.Recorder) { rec.Copy(b, b) },
+		"workgroups in y": func(rec *pipeline.Recorder) {
+			rec.Dispatch(k, pipeline.Groups(1, math.MaxInt32, math.MaxInt32), mix, b, b)
+		},
+		"is empty":                  func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b.Section(0, 0), b) },
+		"starts at byte 1":          func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b.Section(1, 4), b) },
+		"out of bounds":             func(rec *pipeline.Recorder) { rec.Dispatch(k, one, mix, b.Section(256, 512), b) },
+		"not whole words":           func(rec *pipeline.Recorder) { rec.Zero(b.Section(0, 3)) },
+		"differ in size or overlap": func(rec *pipeline.Recorder) { rec.Copy(b, b) },
 	} {
 		assert.ErrorContains(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
 			rec.Zero(b)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -23,29 +24,38 @@ type Rows struct {
 	Source       io.ReaderAt
 	Count, Bytes int64
 
-	err error
+	err      error
+	elements reflect.Type // if known
 }
 
 // RowsOf views a slice as rows of the given number of elements, without a copy.
 // NewStream refuses the result if they are not whole rows.
-func RowsOf[T memory.Element](values []T, perRow int) Rows {
-	rows := Rows{Source: bytes.NewReader(units.Cast[byte](values)), Bytes: int64(perRow) * units.SizeOf[T]()}
-	if perRow <= 0 || len(values)%perRow != 0 {
+func RowsOf[T any](values []T, perRow int) Rows {
+	rows := Rows{Source: bytes.NewReader(units.CastPlain[byte](values)), Bytes: int64(perRow) * units.SizeOf[T]()}
+	if err := units.CheckPlain(reflect.TypeFor[T]()); err != nil {
+		rows.err = fmt.Errorf("pipeline: the rows: %w", err)
+	} else if perRow <= 0 || len(values)%perRow != 0 {
 		rows.err = fmt.Errorf("pipeline: %d elements are not whole rows of %d", len(values), perRow)
 	} else {
-		rows.Count = int64(len(values) / perRow)
+		rows.Count, rows.elements = int64(len(values)/perRow), reflect.TypeFor[T]()
 	}
 	return rows
 }
 
 // SliceWriter returns a writer that fills a slice from its start, for a pass's output.
-func SliceWriter[T memory.Element](values []T) io.Writer {
-	return &sliceWriter{units.Cast[byte](values)}
+func SliceWriter[T any](values []T) io.Writer {
+	return &sliceWriter{units.CastPlain[byte](values), units.CheckPlain(reflect.TypeFor[T]())}
 }
 
-type sliceWriter struct{ rest []byte }
+type sliceWriter struct {
+	rest []byte
+	err  error // of the slice's type
+}
 
 func (w *sliceWriter) Write(p []byte) (int, error) {
+	if w.err != nil {
+		return 0, fmt.Errorf("pipeline: the slice for the output: %w", w.err)
+	}
 	n := copy(w.rest, p)
 	if w.rest = w.rest[n:]; n < len(p) {
 		return n, fmt.Errorf("pipeline: the slice is too short for the output: %w", io.ErrShortWrite)
@@ -57,6 +67,8 @@ func (w *sliceWriter) Write(p []byte) (int, error) {
 type StreamOptions struct {
 	// MaxChunkRows bounds a chunk. The strategy, the budget and the device may make it smaller still.
 	MaxChunkRows int64
+	// Halo is how many rows on either side of a chunk its Input also has, for stencils.
+	Halo int64
 	// Progress is called after each chunk is started, with the rows so far in this run.
 	Progress func(rows int64)
 	// Report is called after each run that succeeds. Asking for it costs a little time.
@@ -107,14 +119,31 @@ func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) 
 		return nil, fmt.Errorf("pipeline: a stream cannot have %d rows of %d bytes", rows.Count, rows.Bytes)
 	case options.MaxChunkRows < 0:
 		return nil, fmt.Errorf("pipeline: a chunk cannot have %d rows", options.MaxChunkRows)
+	case options.Halo < 0:
+		return nil, fmt.Errorf("pipeline: a halo cannot have %d rows", options.Halo)
 	}
+	options.Halo = min(options.Halo, rows.Count)
 	return &Stream{runtime: rt, rows: rows, options: options}, nil
 }
 
+// chunkShape is the rows of a chunk and of its halo.
+type chunkShape struct{ before, rows, after int64 }
+
+func (c chunkShape) inputRows() int64 { return c.before + c.rows + c.after }
+
+func (s *Stream) shapeAt(first, rows int64) chunkShape {
+	return chunkShape{min(s.options.Halo, first), rows, min(s.options.Halo, max(s.rows.Count-first-rows, 0))}
+}
+
+// widestShape has the most input of any chunk of some rows.
+func (s *Stream) widestShape(rows int64) chunkShape {
+	return s.shapeAt(min(s.options.Halo, max(s.rows.Count-rows, 0)), rows)
+}
+
 // load returns a buffer with the given rows: a kept chunk, or the ring's next.
-func (s *Stream) load(ctx context.Context, first, rows int64, turn int) (*memory.Buffer, error) {
-	size := rows * s.rows.Bytes
-	source := rowsFrom{s.rows, first}
+func (s *Stream) load(ctx context.Context, first int64, shape chunkShape, turn int) (*memory.Buffer, error) {
+	size := shape.inputRows() * s.rows.Bytes
+	source := rowsFrom{s.rows, first - shape.before}
 	allowed := s.keepAllowance(s.runtime.room())
 	for s.keptBytes > allowed {
 		s.dropLastKept()
@@ -132,7 +161,7 @@ func (s *Stream) load(ctx context.Context, first, rows int64, turn int) (*memory
 			return s.kept[index], nil
 		}
 	}
-	b, err := s.ringBuffer(s.inputs, turn, s.chunkRows*s.rows.Bytes, memory.BufferOptions{Label: "stream input", Uninitialized: true, HostWriteOnly: true})
+	b, err := s.ringBuffer(s.inputs, turn, s.widestShape(s.chunkRows).inputRows()*s.rows.Bytes, memory.BufferOptions{Label: "stream input", Uninitialized: true, HostWriteOnly: true})
 	if err != nil {
 		return nil, err
 	}

@@ -190,10 +190,14 @@ func TestStreamStopsWhenCancelledOrClosed(t *testing.T) {
 
 func TestStreamHalvesAChunkThatExceedsTheDevicesLimits(t *testing.T) {
 	layout := simulate.NVIDIA()
-	layout.Limits.WorkgroupCount[0] = 4
-	s := newRowSums(t, testrig.Open(t, testrig.Simulate(t, layout)), 1000, pipeline.StreamOptions{})
-	s.check()
+	layout.Limits.StorageBindingBytes = 64 * units.KiB
+	s, err := testrig.Open(t, testrig.Simulate(t, layout)).Runtime().NewStream(pipeline.RowsOf(make([]uint32, 1000), 1), pipeline.StreamOptions{})
+	require.NoError(t, err)
+	require.NoError(t, s.NewPass(0, func(rec *pipeline.Recorder, c pipeline.Chunk) {
+		testrig.Mix(rec, testkernels.MixParams{Scale: 1}, c.Input, temporary(256*int64(c.Rows)))
+	}).Run(t.Context(), nil))
 	assert.EqualValues(t, 250, s.ChunkRows())
+	require.NoError(t, s.Close())
 }
 
 func TestANarrowPassFitsBesideTheOutputRingOfAWideOne(t *testing.T) {

@@ -56,8 +56,8 @@ func (p *Pass) Summarize() (Summary, error) {
 	}
 	s := p.stream
 	rows := s.mostRows(s.runtime.room())
-	full, err := p.record(rows)
-	for ; err != nil && rows > 1; full, err = p.record(rows) {
+	full, err := p.record(s.widestShape(rows))
+	for ; err != nil && rows > 1; full, err = p.record(s.widestShape(rows)) {
 		rows = (rows + 1) / 2 // a grid may be within the device's limits for fewer
 	}
 	if err != nil {
@@ -66,7 +66,7 @@ func (p *Pass) Summarize() (Summary, error) {
 	each, total := full.summary(), Summary{}
 	total.add(each, s.rows.Count/rows)
 	if rest := s.rows.Count % rows; rest > 0 {
-		last, err := p.record(rest)
+		last, err := p.record(s.shapeAt(s.rows.Count-rest, rest))
 		if err != nil {
 			return Summary{}, err
 		}

@@ -33,7 +33,7 @@ import (
 // cAppState is the start of the struct in testdata/app.c.
 type cAppState struct {
 	lookUp, instance, physical, device, queue uintptr
-	buffer, computed, drawn                   uint64
+	buffer, computed, drawn, image            uint64
 	words                                     *[1024]uint32
 	family, messages                          uint32
 }
@@ -117,6 +117,7 @@ func TestAdoption(t *testing.T) {
 		"a run waits for the app":               checkWaitsForTheApp,
 		"a handle may return as another buffer": checkWrapsAreNotConfused,
 		"a lent buffer stays":                   checkLoansStay,
+		"images are wrapped and lent":           checkImages,
 		"mistakes":                              checkAdoptionMistakes,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, openApp(t, library)) })
@@ -169,6 +170,41 @@ func checkFrames(t *testing.T, a *cApp) {
 	for frame := 1; frame <= frames; frame++ {
 		assert.EqualValues(t, frame, a.words[frame])
 	}
+}
+
+func checkImages(t *testing.T, a *cApp) {
+	const undefined, general, source = uint64(vulkan.ImageLayoutUndefined), uint64(vulkan.ImageLayoutGeneral), uint64(vulkan.ImageLayoutTransferSrcOptimal)
+	r, options := a.adopt(), memory.ImageOptions{Format: memory.RGBA8, Width: 4, Height: 4}
+	a.call("appReadImage", a.image, undefined, source)
+	theirs, ours := must(r.Memory().WrapImage(a.image, int32(source), options)), must(r.Memory().NewImage(options))
+	mirror := must(scoria.LoadWith[struct{}](r.Device, style("image_mirror")))
+	texels := make([]uint32, 16)
+	texels[0] = 0x04030201
+	require.NoError(t, theirs.Write(t.Context(), texels))
+	require.NoError(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
+		mirror.Dispatch(rec, scoria.Items2D(4, 4), struct{}{}, theirs, ours)
+		mirror.Dispatch(rec, scoria.Items2D(4, 4), struct{}{}, ours, theirs)
+	}))
+	require.NoError(t, theirs.Close())
+	a.call("appReadImage", a.image, source, source) // validation knows the layout that it is in
+	assert.Equal(t, []uint32{0x04020103, 0, 0, 0}, a.words[:4])
+
+	loan := must(ours.Lend(t.Context()))
+	require.NoError(t, r.Memory().SetStrategy(t.Context(), memory.Conservative))
+	a.call("appReadImage", loan.Image, general, general)
+	assert.Equal(t, []uint32{0, 0, 0, 0x04010302}, a.words[:4])
+	assert.ErrorContains(t, ours.Close(), "while it is lent")
+	_, err := ours.Range().Buffer.Lend(t.Context())
+	assert.ErrorContains(t, err, "Image.Lend")
+	loan.Return()
+	require.NoError(t, ours.Close())
+
+	_, err = r.Memory().WrapImage(a.image, int32(undefined), options)
+	assert.ErrorContains(t, err, "cannot be left in the layout 0")
+	_, err = r.Memory().WrapImage(a.image, int32(source), memory.ImageOptions{Format: memory.RGBA8, Width: 4096, Height: 4096})
+	assert.ErrorContains(t, err, "the app's image has at most")
+	_, err = scoria.Adopt(a.handles(), scoria.WithFeatures(vk.Features{DeviceAddresses: true}))
+	assert.ErrorContains(t, err, "lacks what was required: DeviceAddresses")
 }
 
 func checkWaitsForTheApp(t *testing.T, a *cApp) {

@@ -45,6 +45,8 @@ var faultScenarios = []faultScenario{
 	{name: "several submissions that nobody waits for", run: leaveSubmissions, driver: share.Lavapipe},
 	{name: "device time", run: awaitSubmissions(true), driver: share.LavapipeConda},
 	{name: "a loop", run: loopOnTheDevice, driver: share.Lavapipe},
+	{name: "images that spill", run: throughImages, driver: share.SwiftShader},
+	{name: "sets, arrays, texels and addresses", run: bindInEveryWay, driver: share.LavapipeConda},
 	{name: "moving data", run: rearrange},
 	{name: "stream", run: streamRows, options: withStrategy(memory.Streaming(256 * units.KiB))},
 	{name: "function on demand", run: serveRequests(3)},

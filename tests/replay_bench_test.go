@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,20 +37,20 @@ func rawChain(b *testing.B, steps int) func() error {
 	require.NoError(b, err)
 	b.Cleanup(block.Free)
 	kernel, err := device.NewPipeline(hal.PipelineSpec{
-		Code: units.Cast[uint32]([]byte(string(testkernels.Mix))), Entry: "main", Slots: []hal.Slot{{Binding: 0}, {Binding: 1}}, PushBytes: 12,
+		Code: units.Cast[uint32]([]byte(string(testkernels.Mix))), Entry: "main", Slots: []hal.Slot{{Binding: 0, Kind: hal.StorageBuffer, Count: 1}, {Binding: 1, Kind: hal.StorageBuffer, Count: 1}}, PushBytes: 12,
 	})
 	require.NoError(b, err)
 	b.Cleanup(kernel.Free)
 	commands, err := device.NewCommands(hal.Compute)
 	require.NoError(b, err)
 	b.Cleanup(commands.Free)
-	require.NoError(b, commands.Begin(steps, 2*steps))
+	require.NoError(b, commands.Begin(slices.Repeat([]hal.Pipeline{kernel}, steps)...))
 	cell, push := hal.Region{Block: block, Size: cellBytes}, []uint32{increment.Keep, increment.Scale, increment.Add}
 	for i := range steps {
 		if i > 0 {
 			commands.Barrier()
 		}
-		commands.Dispatch(kernel, []hal.Region{cell, cell}, units.Cast[byte](push), [3]uint32{1, 1, 1})
+		commands.Dispatch(kernel, []hal.Descriptor{{Region: cell}, {Region: cell}}, units.Cast[byte](push), [3]uint32{1, 1, 1})
 	}
 	require.NoError(b, commands.End())
 	return func() error {

@@ -89,7 +89,7 @@ func rawCopy(b *testing.B, size int64) func() error {
 	commands, err := device.NewCommands(hal.Transfer)
 	require.NoError(b, err)
 	b.Cleanup(commands.Free)
-	require.NoError(b, commands.Begin(0, 0))
+	require.NoError(b, commands.Begin())
 	commands.Copy(dst, src)
 	require.NoError(b, commands.End())
 	return func() error {

@@ -88,6 +88,7 @@ type Features struct {
 	Storage8           bool `json:"storage8"`
 	Storage16          bool `json:"storage16"`
 	MemoryModel        bool `json:"memory_model"`
+	DeviceAddresses    bool `json:"device_addresses"` // kernels may reach buffers through pointers
 	SubgroupArithmetic bool `json:"subgroup_arithmetic"`
 	SubgroupVote       bool `json:"subgroup_vote"`
 	SubgroupBallot     bool `json:"subgroup_ballot"`

@@ -1,4 +1,4 @@
-// Package window shows a buffer of pixels in a GLFW window, straight from the device.
+// Package window shows an image or a buffer of pixels in a GLFW window, straight from the device.
 //
 // It is the only part of Scoria that needs cgo, and is empty unless it is built with -tags glfw.
 // Tools that ignore tags show only this text, so here is its use:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-gl/glfw/v3.3/glfw"
 
@@ -34,6 +35,7 @@ func checkSize(width, height int) error {
 
 // Present shows pixels, stretched to the window, after the runs started before it, and handles the window's events.
 // They are rows from the top, each pixel the bytes red, green, blue and one that is ignored, as in image.RGBA.
+// Or they are a 2D [memory.Image] of that size, in a format of floats.
 //
 // It waits for the display when two frames are queued. A minimised window skips the frame, after a short wait.
 func (w *Window) Present(ctx context.Context, pixels memory.View, width, height int) error {
@@ -44,7 +46,9 @@ func (w *Window) Present(ctx context.Context, pixels memory.View, width, height 
 	if err = errors.Join(err, checkSize(width, height), ctx.Err()); err != nil {
 		return err
 	}
-	if need := pixelBytes * int64(width) * int64(height); source.Size != need {
+	if spec := (*mem.Buffer)(source.Buffer).Image(); spec != nil && spec.Size != [3]int{width, height, 1} {
+		return fmt.Errorf("window: %v is %v, and not %d×%d", source.Buffer, spec, width, height)
+	} else if need := pixelBytes * int64(width) * int64(height); spec == nil && source.Size != need {
 		return fmt.Errorf("window: %d×%d pixels are %d bytes, and the view of %v has %d", width, height, need, source.Buffer, source.Size)
 	}
 	if err := w.device.Err(); err != nil { // the presenter went with a device that was closed
@@ -124,16 +128,22 @@ func (s *screen) prepare(device *scoria.Device, c conversion) error {
 		return err
 	}
 	params := struct {
-		From, To  [2]uint32
-		BlueFirst uint32
+		From, To          [2]uint32
+		BlueFirst, IsSRGB uint32
 	}{From: [2]uint32{uint32(c.width), uint32(c.height)}, To: [2]uint32{uint32(c.image.Width), uint32(c.image.Height)}}
 	if c.image.BlueFirst {
 		params.BlueFirst = 1
 	}
+	name, source := "present_buffer", memory.View(c.source)
+	if spec := (*mem.Buffer)(c.source.Buffer).Image(); spec != nil {
+		if name, source = "present_image", (pipeline.Sampler{}).Of(source); strings.HasSuffix(spec.Format.Name, "_srgb") {
+			params.IsSRGB = 1
+		}
+	}
 	s.frame[0].Buffer = (*mem.Buffer)(frame)
 	s.program, err = device.Record(func(r *pipeline.Recorder) {
-		kernel := r.Load(pipeline.Shader{Name: "present", SPIRV: shaders.SPIRV("present")})
-		r.Dispatch(kernel, pipeline.Groups((c.image.Width+15)/16, (c.image.Height+7)/8, 1), params, c.source, frame)
+		kernel := r.Load(pipeline.Shader{Name: "present", SPIRV: shaders.SPIRV(name)})
+		r.Dispatch(kernel, pipeline.Items2D(c.image.Width, c.image.Height), params, source, frame)
 	})
 	if err == nil {
 		s.conversion = c

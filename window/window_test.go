@@ -111,6 +111,7 @@ func TestPixelsReachTheXServer(t *testing.T) {
 
 	// shows presents a new picture until the server has it, each pixel scale times as wide and high.
 	var blue uint32
+	shown := memory.View(pixels)
 	shows := func(scale int) {
 		t.Helper()
 		blue += 40
@@ -121,8 +122,11 @@ func TestPixelsReachTheXServer(t *testing.T) {
 			return all
 		}
 		require.NoError(t, pixels.Write(t.Context(), picture(1)))
+		if shown != pixels {
+			require.NoError(t, memory.Copy(t.Context(), shown, pixels))
+		}
 		for deadline := time.Now().Add(time.Minute); ; {
-			require.NoError(t, w.Present(t.Context(), pixels, width, height))
+			require.NoError(t, w.Present(t.Context(), shown, width, height))
 			left, top := w.GLFW().GetPos()
 			if assert.ObjectsAreEqual(picture(scale), x.colours(t, image.Rect(left, top, left+width*scale, top+height*scale))) {
 				return
@@ -164,6 +168,14 @@ func TestPixelsReachTheXServer(t *testing.T) {
 	assert.Greater(t, failures, 10)
 	driver.callsToFailure = 0
 	shows(1)
+	for _, format := range []memory.Format{memory.RGBA8, "rgba8_srgb"} {
+		picture, err := scoria.NewImage(w.Device(), format, width, height)
+		require.NoError(t, err)
+		shown, blue = picture, blue%200
+		shows(1)
+		assert.ErrorContains(t, w.Present(t.Context(), picture, height, width), "and not 48×64")
+		require.NoError(t, picture.Close())
+	}
 	assert.Zero(t, w.Device().Memory().Stats().DownloadedBytes, "nothing is read back")
 
 	assert.ErrorContains(t, w.Present(t.Context(), pixels, width, height+1), "64×49 pixels are 12544 bytes")

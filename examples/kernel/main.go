@@ -29,7 +29,7 @@ func main() {
 
 	dev := must(scoria.Open())
 	x, y := must(scoria.From(dev, xs)), must(scoria.From(dev, ys))
-	saxpy := must(scoria.Load[params](dev, spirv))
+	saxpy := must(scoria.LoadWith[params](dev, spirv, scoria.WithName("saxpy")))
 	check(saxpy.Run(ctx, scoria.Items(n), params{A: 2}, x, y))
 	check(y.Read(ctx, ys))
 	check(errors.Join(x.Close(), y.Close(), dev.Close()))

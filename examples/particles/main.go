@@ -1,6 +1,7 @@
 //go:build glfw
 
 // Particles shows two galaxies colliding: an N-body simulation that is recorded once, and replayed for each frame.
+// Its last kernel writes an image, which the window shows without the host seeing it.
 //
 //	go run -tags glfw ./examples/particles
 package main
@@ -10,7 +11,6 @@ import (
 	"embed"
 	"errors"
 	"flag"
-	"image"
 	"image/png"
 	"log"
 	"math"
@@ -18,6 +18,7 @@ import (
 	"os"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/window"
 )
@@ -47,12 +48,12 @@ func main() {
 	dev := w.Device()
 	startPlaces, startSpeeds := galaxies(*bodies)
 	places, speeds := must(scoria.From(dev, startPlaces)), must(scoria.From(dev, startSpeeds))
-	light, pixels := must(scoria.New[uint32](dev, 2*width*height)), must(scoria.New[byte](dev, 4*width*height))
+	light, picture := must(scoria.New[uint32](dev, 2*width*height)), must(scoria.NewImage(dev, memory.RGBA8, width, height))
 
 	frame := must(dev.Record(func(r *pipeline.Recorder) {
 		dispatch := func(name string, grid pipeline.Grid) {
-			kernel := r.Load(pipeline.Shader{Name: name, SPIRV: must(kernels.ReadFile("particles_" + name + ".spv"))})
-			r.Dispatch(kernel, grid, params{uint32(*bodies), width, height, 0.01}, places, speeds, light, pixels)
+			kernel := must(scoria.LoadWith[params](dev, must(kernels.ReadFile("particles_"+name+".spv")), scoria.WithName(name)))
+			kernel.Dispatch(r, grid, params{uint32(*bodies), width, height, 0.01}, places, speeds, light, picture)
 		}
 		dispatch("pull", scoria.Items(*bodies))
 		dispatch("move", scoria.Items(*bodies))
@@ -60,20 +61,18 @@ func main() {
 	}))
 	for n := 0; !w.ShouldClose() && (*frames == 0 || n < *frames); n++ {
 		must(frame.Start(ctx)) // the host waits only for the display
-		check(w.Present(ctx, pixels, width, height))
+		check(w.Present(ctx, picture, width, height))
 	}
 
 	if *screenshot != "" {
-		picture := image.NewRGBA(image.Rect(0, 0, width, height))
-		check(pixels.Read(ctx, picture.Pix))
 		file := must(os.Create(*screenshot))
-		check(errors.Join(png.Encode(file, picture), file.Close()))
+		check(errors.Join(png.Encode(file, must(picture.ReadPicture(ctx))), file.Close()))
 	}
-	check(errors.Join(places.Close(), speeds.Close(), light.Close(), pixels.Close(), w.Close()))
+	check(errors.Join(places.Close(), speeds.Close(), light.Close(), picture.Close(), w.Close()))
 }
 
 // galaxies returns two discs that circle heavy cores, on their way past each other.
-func galaxies(bodies int) (places, speeds []float32) {
+func galaxies(bodies int) (places, speeds [][4]float32) {
 	const coreMass, discMass = 1.0, 0.1
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range bodies {
@@ -84,8 +83,8 @@ func galaxies(bodies int) (places, speeds []float32) {
 			speed = math.Sqrt((coreMass+discMass*radius)*radius*radius) / math.Pow(radius*radius+0.004, 0.75)
 		}
 		sin, cos := math.Sincos(angle)
-		places = append(places, float32(-0.5*side+radius*cos), float32(1.0*side+radius*sin), 0, float32(mass))
-		speeds = append(speeds, float32(-0.12*side-speed*sin), float32(-0.58*side+speed*cos), 0, float32(i%2))
+		places = append(places, [4]float32{float32(-0.5*side + radius*cos), float32(1.0*side + radius*sin), 0, float32(mass)})
+		speeds = append(speeds, [4]float32{float32(-0.12*side - speed*sin), float32(-0.58*side + speed*cos), 0, float32(i % 2)})
 	}
 	return places, speeds
 }

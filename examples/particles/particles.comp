@@ -9,7 +9,7 @@ layout(push_constant) uniform Params { uint bodies, width, height; float step; }
 layout(binding = 0) buffer Places { vec4 places[]; }; // and masses
 layout(binding = 1) buffer Speeds { vec4 speeds[]; }; // and galaxies, 0 or 1
 layout(binding = 2) buffer Light { uint light[]; };   // of each galaxy, for each pixel
-layout(binding = 3) buffer Pixels { uint pixels[]; };
+layout(binding = 3, rgba8) uniform writeonly image2D picture;
 
 #ifdef PULL
 shared vec4 others[gl_WorkGroupSize.x];
@@ -56,7 +56,7 @@ void main() {
 	if (!scoriaItem(width * height, i)) return;
 	uint warm = light[2 * i], cold = light[2 * i + 1];
 	vec3 glow = (warm * vec3(1, 0.45, 0.15) + cold * vec3(0.2, 0.5, 1)) / (16 * sqrt(float(bodies)));
-	pixels[i] = packUnorm4x8(vec4(1 - exp(-glow - vec3(0.02, 0.02, 0.04)), 1));
+	imageStore(picture, ivec2(i % width, i / width), vec4(1 - exp(-glow - vec3(0.02, 0.02, 0.04)), 1));
 	light[2 * i] = warm * 3 / 4;
 	light[2 * i + 1] = cold * 3 / 4;
 }

@@ -27,6 +27,7 @@ type adapter struct {
 	extensions, features map[string]bool
 	subgroupOperations   vulkan.SubgroupFeatureFlags
 	floatControls        vulkan.PhysicalDeviceVulkan12Properties
+	deviceLimits         vulkan.PhysicalDeviceLimits
 	memory               vulkan.PhysicalDeviceMemoryProperties
 	families             [2]uint32 // by hal.Queue
 	atom                 int64
@@ -116,6 +117,7 @@ func (in *instance) chooseExtensions(a *adapter, offered map[string]bool) {
 	for _, name := range append([]string{portabilityExtension}, optionalExtensions...) {
 		a.extensions[name] = offered[name] && (in.app == nil || slices.Contains(in.app.Extensions, name))
 	}
+	a.extensions[moreFloatAtomicsExtension] = a.extensions[moreFloatAtomicsExtension] && a.extensions[floatAtomicsExtension]
 }
 
 func (in *instance) readHeaps(a *adapter) {

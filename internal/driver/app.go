@@ -59,29 +59,34 @@ func (d *device) adopt(app *App, config hal.Config) error {
 	if in.InstanceCalls = vulkan.LoaderAt(app.GetInstanceProcAddr).InstanceCalls(in.handle); in.GetPhysicalDeviceFeatures2 == nil {
 		return errors.New("its instance lacks the calls of Vulkan 1.2")
 	}
-	if d.adapter = in.describe(vulkan.PhysicalDevice(app.PhysicalDevice)); d.adapter.Unsuitable != "" {
-		return fmt.Errorf("%w: %w", ErrNoDevice, d.adapter.whyUnsuitable())
-	}
-	if config.RefuseSoftware && d.adapter.Type == Software {
-		return fmt.Errorf("%w: %w", ErrNoDevice, d.adapter.refusedAsSoftware())
+	d.adapter = in.describe(vulkan.PhysicalDevice(app.PhysicalDevice))
+	if err := d.adapter.refusal(config); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoDevice, err)
 	}
 	d.handle = vulkan.Device(app.Device)
 	return d.start(config)
 }
 
-var errNotAdopted = errors.New("vk: only a device from scoria.Adopt shares buffers and semaphores with an app")
+var errNotAdopted = errors.New("vk: only a device from scoria.Adopt shares buffers, images and semaphores with an app")
 
 // appBuffer implements hal.Block for a buffer that is not ours to map or free. It is used by pointer: a driver may
 // give a new buffer the handle of a destroyed one, and commands encoded for that one must not pass for its own.
-type appBuffer struct{ buffer vulkan.Buffer }
+type appBuffer struct {
+	unmapped
+	buffer vulkan.Buffer
+}
 
-func (appBuffer) Bytes() []byte               { return nil }
-func (appBuffer) Readable() bool              { return false }
-func (appBuffer) Heap() int                   { return 0 }
-func (appBuffer) Flush(_, _ int64) error      { return nil }
-func (appBuffer) Invalidate(_, _ int64) error { return nil }
-func (appBuffer) Free()                       {}
-func (b appBuffer) Handle() uint64            { return uint64(b.buffer) }
+func (appBuffer) Free()            {}
+func (b appBuffer) Handle() uint64 { return uint64(b.buffer) }
+
+// unmapped is part of a block that the host cannot reach, and that counts against no heap.
+type unmapped struct{}
+
+func (unmapped) Bytes() []byte               { return nil }
+func (unmapped) Readable() bool              { return false }
+func (unmapped) Heap() int                   { return 0 }
+func (unmapped) Flush(_, _ int64) error      { return nil }
+func (unmapped) Invalidate(_, _ int64) error { return nil }
 
 func (d *device) CheckAdopted() error {
 	if d.instance.app == nil {
@@ -98,7 +103,7 @@ func (d *device) Wrap(buffer uint64, end int64) (hal.Block, error) {
 	if d.GetBufferMemoryRequirements(d.handle, vulkan.Buffer(buffer), &needs); uint64(end) > needs.Size {
 		return nil, fmt.Errorf("vk: the app's buffer has at most %d bytes, and the range ends at %d", needs.Size, end)
 	}
-	return &appBuffer{vulkan.Buffer(buffer)}, nil
+	return &appBuffer{buffer: vulkan.Buffer(buffer)}, nil
 }
 
 // Synchronize relies on a submission's waits and signals reaching over all later and earlier work of its queue.

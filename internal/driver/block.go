@@ -13,14 +13,15 @@ import (
 
 // block implements hal.Block.
 type block struct {
-	device   *device
-	buffer   vulkan.Buffer
-	memory   vulkan.DeviceMemory
-	kind     vulkan.MemoryType
-	size     int64 // of the allocation, which the driver may have padded; zero if imported
-	mapped   []byte
-	purpose  hal.Kind
-	imported bool // mapped is the caller's memory
+	device    *device
+	buffer    vulkan.Buffer
+	memory    vulkan.DeviceMemory
+	kind      vulkan.MemoryType
+	typeIndex uint32
+	size      int64 // of the allocation, which the driver may have padded; zero if imported
+	mapped    []byte
+	purpose   hal.Kind
+	imported  bool // mapped is the caller's memory
 }
 
 // newBuffer makes a buffer for memory from the given outside source, or with zero, for the driver's own.
@@ -28,8 +29,11 @@ func (d *device) newBuffer(size int64, source vulkan.ExternalMemoryHandleTypeFla
 	create := vulkan.New(vulkan.BufferCreateInfo{
 		Size: uint64(size),
 		Usage: vulkan.BufferUsageStorageBufferBit | vulkan.BufferUsageUniformBufferBit | vulkan.BufferUsageIndirectBufferBit |
-			vulkan.BufferUsageTransferSrcBit | vulkan.BufferUsageTransferDstBit,
+			vulkan.BufferUsageStorageTexelBufferBit | vulkan.BufferUsageUniformTexelBufferBit | vulkan.BufferUsageTransferSrcBit | vulkan.BufferUsageTransferDstBit,
 	})
+	if d.adapter.Features.DeviceAddresses {
+		create.Usage |= vulkan.BufferUsageShaderDeviceAddressBit
+	}
 	if app := d.instance.app; app != nil {
 		create.Usage |= vulkan.BufferUsageFlags(app.Usage)
 	}
@@ -89,6 +93,18 @@ func (b *block) allocate(size int64) (err error) {
 	return nil
 }
 
+func (d *device) memoryRequest(size uint64, typeIndex uint32) *vulkan.MemoryAllocateInfo {
+	request := vulkan.New(vulkan.MemoryAllocateInfo{AllocationSize: size, MemoryTypeIndex: typeIndex})
+	if d.adapter.Features.DeviceAddresses {
+		vulkan.Chain(&request.PNext, vulkan.MemoryAllocateFlagsInfo{Flags: vulkan.MemoryAllocateDeviceAddressBit})
+	}
+	return request
+}
+
+func (d *device) Address(r hal.Region) uint64 {
+	return d.GetBufferDeviceAddress(d.handle, vulkan.New(vulkan.BufferDeviceAddressInfo{Buffer: bufferOf(r)})) + uint64(r.Offset)
+}
+
 // takeMemory tries each type that can serve the purpose.
 func (b *block) takeMemory(size uint64) error {
 	d := b.device
@@ -99,9 +115,8 @@ func (b *block) takeMemory(size uint64) error {
 			continue
 		}
 		var memory vulkan.DeviceMemory
-		request := vulkan.New(vulkan.MemoryAllocateInfo{AllocationSize: size, MemoryTypeIndex: index})
-		if err = d.check("vkAllocateMemory", d.AllocateMemory(d.handle, request, nil, &memory)); err == nil {
-			b.memory, b.kind, b.size = memory, t, int64(size)
+		if err = d.check("vkAllocateMemory", d.AllocateMemory(d.handle, d.memoryRequest(size, index), nil, &memory)); err == nil {
+			b.memory, b.kind, b.typeIndex, b.size = memory, t, index, int64(size)
 			d.heapBytes[t.HeapIndex].Add(b.size)
 		}
 		if !errors.Is(err, ErrOutOfMemory) {

@@ -80,12 +80,18 @@ func (a *adapter) matches(selector string) bool {
 	return strings.Contains(strings.ToLower(a.Name), selector) || a.UUID != "" && bare(selector) == bare(a.UUID)
 }
 
-func (a *adapter) whyUnsuitable() error {
-	return fmt.Errorf("%s: %w", a.Name, cmp.Or(a.failure, errors.New(a.Unsuitable)))
-}
-
-func (a *adapter) refusedAsSoftware() error {
-	return fmt.Errorf("%s is a software driver, and those were refused", a.Name)
+// refusal says why a device is not to be opened, or is nil.
+func (a *adapter) refusal(config hal.Config) error {
+	has := hal.Enabled(a.Features)
+	switch lacking := slices.DeleteFunc(slices.Clone(config.Features), func(name string) bool { return slices.Contains(has, name) }); {
+	case a.Unsuitable != "":
+		return fmt.Errorf("%s: %w", a.Name, cmp.Or(a.failure, errors.New(a.Unsuitable)))
+	case a.Type == Software && config.RefuseSoftware:
+		return fmt.Errorf("%s is a software driver, and those were refused", a.Name)
+	case len(lacking) > 0:
+		return fmt.Errorf("%s lacks what was required: %s", a.Name, strings.Join(lacking, ", "))
+	}
+	return nil
 }
 
 func choose(ranked []*adapter, config hal.Config) (*adapter, error) {
@@ -103,15 +109,14 @@ func choose(ranked []*adapter, config hal.Config) (*adapter, error) {
 	}
 	for _, a := range ranked {
 		names = append(names, fmt.Sprintf("%d: %s", a.Index, a.Name))
-		switch {
-		case !a.matches(selector):
-		case a.Unsuitable != "":
-			refuse(a.whyUnsuitable())
-		case a.Type == Software && config.RefuseSoftware:
-			refuse(a.refusedAsSoftware())
-		default:
+		if !a.matches(selector) {
+			continue
+		}
+		why := a.refusal(config)
+		if why == nil {
 			return a, nil
 		}
+		refuse(why)
 	}
 	if refusals != nil {
 		return nil, noDevice(refusals)

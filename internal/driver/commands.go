@@ -15,10 +15,10 @@ type commands struct {
 	pool   vulkan.CommandPool
 	handle vulkan.CommandBuffer
 
-	descriptors         vulkan.DescriptorPool
-	dispatches, buffers int // what the descriptor pool holds
+	descriptors
 
 	bound    *pipeline
+	layouts  map[*image]vulkan.ImageLayout // after the commands so far
 	labelled bool
 	err      error
 }
@@ -26,7 +26,7 @@ type commands struct {
 func (d *device) MostRecordedDispatches() int { return d.adapter.mostRecorded }
 
 func (d *device) NewCommands(queue hal.Queue) (hal.Commands, error) {
-	c := &commands{device: d, queue: queue}
+	c := &commands{device: d, queue: queue, layouts: map[*image]vulkan.ImageLayout{}}
 	d.commands.Add(1)
 	pool := vulkan.New(vulkan.CommandPoolCreateInfo{QueueFamilyIndex: d.adapter.families[queue]})
 	err := created(&c.pool, d.check("vkCreateCommandPool", d.CreateCommandPool(d.handle, pool, nil, &c.pool)))
@@ -41,13 +41,15 @@ func (d *device) NewCommands(queue hal.Queue) (hal.Commands, error) {
 	return c, nil
 }
 
-func (c *commands) Begin(dispatches, buffers int) error {
+func (c *commands) Begin(dispatches ...hal.Pipeline) error {
 	d := c.device
 	c.bound, c.labelled, c.err = nil, false, nil
+	clear(c.layouts)
 	if err := d.check("vkResetCommandPool", d.ResetCommandPool(d.handle, c.pool, 0)); err != nil {
 		return err
 	}
-	if err := c.reserveDescriptors(dispatches, buffers); err != nil {
+	c.freeViews()
+	if err := c.reserveDescriptors(dispatches); err != nil {
 		return err
 	}
 	if err := d.check("vkBeginCommandBuffer", d.BeginCommandBuffer(c.handle, vulkan.New(vulkan.CommandBufferBeginInfo{}))); err != nil {
@@ -57,66 +59,30 @@ func (c *commands) Begin(dispatches, buffers int) error {
 	return nil
 }
 
-func (c *commands) reserveDescriptors(dispatches, buffers int) error {
-	d := c.device
-	if dispatches == 0 {
-		return nil
-	}
-	if dispatches <= c.dispatches && buffers <= c.buffers {
-		return d.check("vkResetDescriptorPool", d.ResetDescriptorPool(d.handle, c.descriptors, 0))
-	}
-	d.DestroyDescriptorPool(d.handle, c.descriptors, nil)
-	dispatches, buffers = max(dispatches, c.dispatches), max(buffers, c.buffers) // or two shapes would take turns to replace it
-	c.descriptors, c.dispatches, c.buffers = 0, 0, 0
-	sizes := []vulkan.DescriptorPoolSize{
-		{Type: vulkan.DescriptorTypeStorageBuffer, DescriptorCount: uint32(max(buffers, 1))},
-		{Type: vulkan.DescriptorTypeUniformBuffer, DescriptorCount: uint32(max(buffers, 1))},
-	}
-	create := vulkan.New(vulkan.DescriptorPoolCreateInfo{MaxSets: uint32(dispatches), PoolSizeCount: 2, PPoolSizes: &sizes[0]})
-	if err := created(&c.descriptors, d.check("vkCreateDescriptorPool", d.CreateDescriptorPool(d.handle, create, nil, &c.descriptors))); err != nil {
-		return err
-	}
-	c.dispatches, c.buffers = dispatches, buffers
-	return nil
-}
-
-func (c *commands) Dispatch(kernel hal.Pipeline, buffers []hal.Region, push []byte, groups [3]uint32) {
-	if c.bind(kernel.(*pipeline), buffers, push) {
+func (c *commands) Dispatch(kernel hal.Pipeline, bound []hal.Descriptor, push []byte, groups [3]uint32) {
+	if c.bind(kernel.(*pipeline), bound, push) {
 		c.device.CmdDispatch(c.handle, groups[0], groups[1], groups[2])
 	}
 }
 
-func (c *commands) DispatchIndirect(kernel hal.Pipeline, buffers []hal.Region, push []byte, groups hal.Region) {
-	if c.bind(kernel.(*pipeline), buffers, push) {
+func (c *commands) DispatchIndirect(kernel hal.Pipeline, bound []hal.Descriptor, push []byte, groups hal.Region) {
+	if c.bind(kernel.(*pipeline), bound, push) {
 		c.device.CmdDispatchIndirect(c.handle, bufferOf(groups), uint64(groups.Offset))
 	}
 }
 
-func (c *commands) bind(p *pipeline, buffers []hal.Region, push []byte) bool {
+func (c *commands) bind(p *pipeline, bound []hal.Descriptor, push []byte) bool {
 	d := c.device
 	if c.err != nil {
 		return false
 	}
-	var set vulkan.DescriptorSet
-	request := vulkan.New(vulkan.DescriptorSetAllocateInfo{DescriptorPool: c.descriptors, DescriptorSetCount: 1, PSetLayouts: &p.setLayout})
-	if c.err = d.check("vkAllocateDescriptorSets", d.AllocateDescriptorSets(d.handle, request, &set)); c.err != nil {
+	if c.bindSets(p, bound); c.err != nil {
 		return false
-	}
-	writes := make([]vulkan.WriteDescriptorSet, len(buffers))
-	for i, r := range buffers {
-		writes[i] = *vulkan.New(vulkan.WriteDescriptorSet{
-			DstSet: set, DstBinding: p.bindings[i].Binding, DescriptorCount: 1, DescriptorType: p.bindings[i].DescriptorType,
-			PBufferInfo: &vulkan.DescriptorBufferInfo{Buffer: bufferOf(r), Offset: uint64(r.Offset), Range: uint64(r.Size)},
-		})
-	}
-	if len(writes) > 0 {
-		d.UpdateDescriptorSets(d.handle, uint32(len(writes)), &writes[0], 0, nil)
 	}
 	if c.bound != p {
 		c.bound = p
 		d.CmdBindPipeline(c.handle, vulkan.PipelineBindPointCompute, p.handle)
 	}
-	d.CmdBindDescriptorSets(c.handle, vulkan.PipelineBindPointCompute, p.layout, 0, 1, &set, 0, nil)
 	if len(push) > 0 {
 		d.CmdPushConstants(c.handle, p.layout, vulkan.ShaderStageComputeBit, 0, uint32(len(push)), unsafe.Pointer(&push[0]))
 	}
@@ -140,11 +106,21 @@ func (c *commands) endLabel() {
 func bufferOf(r hal.Region) vulkan.Buffer { return vulkan.Buffer(r.Block.Handle()) }
 
 func (c *commands) Copy(dst, src hal.Region) {
+	if dst.IsImage() || src.IsImage() {
+		c.copyTexels(dst, src)
+		return
+	}
 	region := &vulkan.BufferCopy{SrcOffset: uint64(src.Offset), DstOffset: uint64(dst.Offset), Size: uint64(src.Size)}
 	c.device.CmdCopyBuffer(c.handle, bufferOf(src), bufferOf(dst), 1, region)
 }
 
 func (c *commands) CopyPieces(dst, src hal.Region, pieces []hal.Piece) {
+	if dst.IsImage() || src.IsImage() {
+		for _, p := range pieces {
+			c.copyTexels(dst.Slice(p.Dst, p.Size), src.Slice(p.Src, p.Size))
+		}
+		return
+	}
 	regions := make([]vulkan.BufferCopy, len(pieces))
 	for i, p := range pieces {
 		regions[i] = vulkan.BufferCopy{SrcOffset: uint64(src.Offset + p.Src), DstOffset: uint64(dst.Offset + p.Dst), Size: uint64(p.Size)}
@@ -153,7 +129,15 @@ func (c *commands) CopyPieces(dst, src hal.Region, pieces []hal.Piece) {
 }
 
 func (c *commands) Zero(r hal.Region) {
+	if im, isImage := r.Block.(*image); isImage {
+		c.zeroImage(im)
+		return
+	}
 	c.device.CmdFillBuffer(c.handle, bufferOf(r), uint64(r.Offset), uint64(r.Size), 0)
+}
+
+func (c *commands) Fill(dst hal.Region, bytes []byte) {
+	c.device.CmdUpdateBuffer(c.handle, bufferOf(dst), uint64(dst.Offset), uint64(len(bytes)), unsafe.Pointer(&bytes[0]))
 }
 
 // scope is everything that this queue's family can do.
@@ -181,6 +165,7 @@ func (c *commands) barrierTo(stages vulkan.PipelineStageFlags, access vulkan.Acc
 
 func (c *commands) End() error {
 	c.endLabel()
+	c.restoreLayouts()
 	// A semaphore alone does not publish results to the host.
 	c.barrierTo(vulkan.PipelineStageHostBit, vulkan.AccessHostReadBit|vulkan.AccessHostWriteBit)
 	return cmp.Or(c.err, c.device.check("vkEndCommandBuffer", c.device.EndCommandBuffer(c.handle)))
@@ -189,6 +174,7 @@ func (c *commands) End() error {
 func (c *commands) Free() {
 	d := c.device
 	d.DestroyCommandPool(d.handle, c.pool, nil)
-	d.DestroyDescriptorPool(d.handle, c.descriptors, nil)
+	d.DestroyDescriptorPool(d.handle, c.descriptors.pool, nil)
+	c.freeViews()
 	d.commands.Add(-1)
 }

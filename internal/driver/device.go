@@ -22,10 +22,12 @@ type device struct {
 	budget    budgetQuery
 	imported  pageSet
 	cache     pipelineCache
+	samplers  samplers
 	presenter *presenter
 
 	heapBytes [16]atomic.Int64 // what we hold of each heap
 	blocks    atomic.Int64
+	images    atomic.Int64
 	pipelines atomic.Int64
 	commands  atomic.Int64
 	timers    atomic.Int64
@@ -130,8 +132,8 @@ func (d *device) Close() error {
 	if d.presenter != nil {
 		d.presenter.free()
 	}
-	if b, p, c, t := d.blocks.Load(), d.pipelines.Load(), d.commands.Load(), d.timers.Load(); b != 0 || p != 0 || c != 0 || t != 0 {
-		err = errors.Join(err, fmt.Errorf("vk: leaked %d blocks, %d pipelines, %d command buffers and %d timers", b, p, c, t))
+	if b, i, p, c, t := d.blocks.Load(), d.images.Load(), d.pipelines.Load(), d.commands.Load(), d.timers.Load(); b != 0 || i != 0 || p != 0 || c != 0 || t != 0 {
+		err = errors.Join(err, fmt.Errorf("vk: leaked %d blocks, %d images, %d pipelines, %d command buffers and %d timers", b, i, p, c, t))
 	}
 	d.destroy()
 	return err
@@ -141,6 +143,9 @@ func (d *device) destroy() {
 	if d.DeviceCalls != nil {
 		for i := range d.queues {
 			d.DestroySemaphore(d.handle, d.queues[i].timeline, nil)
+		}
+		for _, sampler := range d.samplers.made {
+			d.DestroySampler(d.handle, sampler, nil)
 		}
 		d.DestroyPipelineCache(d.handle, d.cache.handle, nil)
 	}

@@ -91,10 +91,10 @@ func incrementOnce(r rig) error {
 	value, step := hal.Region{Block: b, Size: 4}, hal.Region{Block: b, Offset: 256, Size: 4}
 	copy(value.Bytes(), words(41))
 	copy(step.Bytes(), words(1))
-	if err := cmp.Or(b.Flush(0, 512), c.Begin(1, 2)); err != nil {
+	if err := cmp.Or(b.Flush(0, 512), c.Begin(p)); err != nil {
 		return err
 	}
-	c.Dispatch(p, []hal.Region{value, step}, words(1), oneGroup)
+	c.Dispatch(p, bound(value, step), words(1), oneGroup)
 	if err := c.End(); err != nil {
 		return err
 	}

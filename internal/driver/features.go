@@ -2,7 +2,9 @@ package driver
 
 import (
 	"maps"
+	"reflect"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
@@ -11,6 +13,8 @@ import (
 const (
 	cooperativeMatrixExtension = "VK_KHR_cooperative_matrix"
 	floatAtomicsExtension      = "VK_EXT_shader_atomic_float"
+	moreFloatAtomicsExtension  = "VK_EXT_shader_atomic_float2"
+	nonSemanticExtension       = "VK_KHR_shader_non_semantic_info"
 	hostImportExtension        = "VK_EXT_external_memory_host"
 	memoryBudgetExtension      = "VK_EXT_memory_budget"
 	portabilityExtension       = "VK_KHR_portability_subset"
@@ -21,44 +25,82 @@ const (
 )
 
 // optionalExtensions are enabled wherever a device offers them.
-var optionalExtensions = []string{cooperativeMatrixExtension, floatAtomicsExtension, hostImportExtension, memoryBudgetExtension, statisticsExtension}
+var optionalExtensions = slices.Concat(
+	[]string{hostImportExtension, memoryBudgetExtension, nonSemanticExtension, "VK_GOOGLE_decorate_string", "VK_GOOGLE_hlsl_functionality1", "VK_GOOGLE_user_type"},
+	slices.Sorted(maps.Keys(extensionStructs)),
+)
+
+// featureBits are fields of Vulkan's structs, by their names there.
+type featureBits = map[string]*uint32
+
+// extensionStructs have, for each optional extension with features, a function that adds its struct to a chain.
+var extensionStructs = map[string]func(head *unsafe.Pointer) featureBits{
+	cooperativeMatrixExtension: chained[vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR]("cooperativeMatrix"),
+	statisticsExtension:        chained[vulkan.PhysicalDevicePipelineExecutablePropertiesFeaturesKHR]("pipelineExecutableInfo"),
+
+	// No built-in kernel needs these.
+	floatAtomicsExtension: chained[vulkan.PhysicalDeviceShaderAtomicFloatFeaturesEXT](`shaderBufferFloat32Atomics shaderBufferFloat32AtomicAdd
+		shaderSharedFloat32Atomics shaderSharedFloat32AtomicAdd shaderBufferFloat64Atomics shaderBufferFloat64AtomicAdd shaderImageFloat32Atomics shaderImageFloat32AtomicAdd`),
+	moreFloatAtomicsExtension: chained[vulkan.PhysicalDeviceShaderAtomicFloat2FeaturesEXT](`shaderBufferFloat16Atomics shaderBufferFloat16AtomicAdd
+		shaderBufferFloat32AtomicMinMax shaderSharedFloat32AtomicMinMax`),
+	"VK_KHR_workgroup_memory_explicit_layout": chained[vulkan.PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR](`workgroupMemoryExplicitLayout
+		workgroupMemoryExplicitLayoutScalarBlockLayout workgroupMemoryExplicitLayout8BitAccess workgroupMemoryExplicitLayout16BitAccess`),
+	"VK_KHR_shader_bfloat16":                      chained[vulkan.PhysicalDeviceShaderBfloat16FeaturesKHR]("shaderBFloat16Type shaderBFloat16DotProduct shaderBFloat16CooperativeMatrix"),
+	"VK_KHR_shader_clock":                         chained[vulkan.PhysicalDeviceShaderClockFeaturesKHR]("shaderSubgroupClock shaderDeviceClock"),
+	"VK_KHR_shader_expect_assume":                 chained[vulkan.PhysicalDeviceShaderExpectAssumeFeatures]("shaderExpectAssume"),
+	"VK_KHR_shader_float_controls2":               chained[vulkan.PhysicalDeviceShaderFloatControls2Features]("shaderFloatControls2"),
+	"VK_KHR_shader_maximal_reconvergence":         chained[vulkan.PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR]("shaderMaximalReconvergence"),
+	"VK_KHR_shader_relaxed_extended_instruction":  chained[vulkan.PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR]("shaderRelaxedExtendedInstruction"),
+	"VK_KHR_shader_subgroup_rotate":               chained[vulkan.PhysicalDeviceShaderSubgroupRotateFeatures]("shaderSubgroupRotate shaderSubgroupRotateClustered"),
+	"VK_KHR_shader_subgroup_uniform_control_flow": chained[vulkan.PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR]("shaderSubgroupUniformControlFlow"),
+}
+
+// chained takes the names of the features of a struct that we use, between spaces.
+func chained[T any, P vulkan.Extensible[T]](names string) func(*unsafe.Pointer) featureBits {
+	return func(head *unsafe.Pointer) featureBits { return bitsOf(vulkan.Chain[T, P](head, *new(T)), names) }
+}
+
+func bitsOf[T any](features *T, names string) featureBits {
+	bits := featureBits{}
+	for name := range strings.FieldsSeq(names) {
+		bits[name] = reflect.ValueOf(features).Elem().FieldByName(strings.ToUpper(name[:1]) + name[1:]).Addr().Interface().(*uint32)
+	}
+	return bits
+}
+
+// Of each version's features, no built-in kernel needs those after the first line.
+const (
+	features10 = `shaderFloat64 shaderInt16 shaderInt64
+		imageCubeArray shaderImageGatherExtended shaderStorageImageExtendedFormats shaderStorageImageReadWithoutFormat shaderStorageImageWriteWithoutFormat
+		shaderUniformBufferArrayDynamicIndexing shaderStorageBufferArrayDynamicIndexing shaderSampledImageArrayDynamicIndexing shaderStorageImageArrayDynamicIndexing`
+	features11 = `storageBuffer16BitAccess
+		uniformAndStorageBuffer16BitAccess storagePushConstant16 variablePointers variablePointersStorageBuffer`
+	features12 = requiredFeature + ` shaderFloat16 shaderInt8 storageBuffer8BitAccess vulkanMemoryModel vulkanMemoryModelDeviceScope
+		uniformAndStorageBuffer8BitAccess storagePushConstant8 shaderBufferInt64Atomics shaderSharedInt64Atomics scalarBlockLayout uniformBufferStandardLayout
+		shaderSubgroupExtendedTypes subgroupBroadcastDynamicId bufferDeviceAddress runtimeDescriptorArray shaderUniformBufferArrayNonUniformIndexing
+		shaderStorageBufferArrayNonUniformIndexing shaderSampledImageArrayNonUniformIndexing shaderStorageImageArrayNonUniformIndexing`
+)
 
 // chainFeatures adds to a chain the structs that a version and some extensions have, and returns their features
 // that we use, by their names in Vulkan. Reading them from a device and enabling them both go through it.
-func chainFeatures(head *unsafe.Pointer, core *vulkan.PhysicalDeviceFeatures, version uint32, extensions map[string]bool) map[string]*uint32 {
-	v11, v12 := vulkan.Chain(head, vulkan.PhysicalDeviceVulkan11Features{}), vulkan.Chain(head, vulkan.PhysicalDeviceVulkan12Features{})
-	bits := map[string]*uint32{
-		requiredFeature: &v12.TimelineSemaphore,
-
-		"shaderFloat16": &v12.ShaderFloat16, "shaderFloat64": &core.ShaderFloat64,
-		"shaderInt8": &v12.ShaderInt8, "shaderInt16": &core.ShaderInt16, "shaderInt64": &core.ShaderInt64,
-		"storageBuffer8BitAccess": &v12.StorageBuffer8BitAccess, "storageBuffer16BitAccess": &v11.StorageBuffer16BitAccess,
-		"vulkanMemoryModel": &v12.VulkanMemoryModel, "vulkanMemoryModelDeviceScope": &v12.VulkanMemoryModelDeviceScope,
-
-		// No built-in kernel needs these.
-		"uniformAndStorageBuffer8BitAccess": &v12.UniformAndStorageBuffer8BitAccess, "storagePushConstant8": &v12.StoragePushConstant8,
-		"uniformAndStorageBuffer16BitAccess": &v11.UniformAndStorageBuffer16BitAccess, "storagePushConstant16": &v11.StoragePushConstant16,
-		"variablePointers": &v11.VariablePointers, "variablePointersStorageBuffer": &v11.VariablePointersStorageBuffer,
-		"shaderBufferInt64Atomics": &v12.ShaderBufferInt64Atomics, "shaderSharedInt64Atomics": &v12.ShaderSharedInt64Atomics,
-		"scalarBlockLayout": &v12.ScalarBlockLayout, "uniformBufferStandardLayout": &v12.UniformBufferStandardLayout,
-		"shaderSubgroupExtendedTypes": &v12.ShaderSubgroupExtendedTypes, "subgroupBroadcastDynamicId": &v12.SubgroupBroadcastDynamicId,
-	}
+func chainFeatures(head *unsafe.Pointer, core *vulkan.PhysicalDeviceFeatures, version uint32, extensions map[string]bool) featureBits {
+	structs := []func(*unsafe.Pointer) featureBits{chained[vulkan.PhysicalDeviceVulkan11Features](features11), chained[vulkan.PhysicalDeviceVulkan12Features](features12)}
 	if version >= vulkan.Version(1, 3) {
-		control := vulkan.Chain(head, vulkan.PhysicalDeviceSubgroupSizeControlFeatures{})
-		bits["subgroupSizeControl"], bits["computeFullSubgroups"] = &control.SubgroupSizeControl, &control.ComputeFullSubgroups
-		bits["shaderIntegerDotProduct"] = &vulkan.Chain(head, vulkan.PhysicalDeviceShaderIntegerDotProductFeatures{}).ShaderIntegerDotProduct
-		bits["maintenance4"] = &vulkan.Chain(head, vulkan.PhysicalDeviceMaintenance4Features{}).Maintenance4
+		structs = append(structs,
+			chained[vulkan.PhysicalDeviceSubgroupSizeControlFeatures]("subgroupSizeControl computeFullSubgroups"),
+			chained[vulkan.PhysicalDeviceShaderIntegerDotProductFeatures]("shaderIntegerDotProduct"),
+			chained[vulkan.PhysicalDeviceMaintenance4Features]("maintenance4"),
+			chained[vulkan.PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures]("shaderZeroInitializeWorkgroupMemory"),
+		)
 	}
-	if extensions[cooperativeMatrixExtension] {
-		bits["cooperativeMatrix"] = &vulkan.Chain(head, vulkan.PhysicalDeviceCooperativeMatrixFeaturesKHR{}).CooperativeMatrix
+	for name, chain := range extensionStructs {
+		if extensions[name] {
+			structs = append(structs, chain)
+		}
 	}
-	if extensions[statisticsExtension] {
-		bits["pipelineExecutableInfo"] = &vulkan.Chain(head, vulkan.PhysicalDevicePipelineExecutablePropertiesFeaturesKHR{}).PipelineExecutableInfo
-	}
-	if extensions[floatAtomicsExtension] {
-		f := vulkan.Chain(head, vulkan.PhysicalDeviceShaderAtomicFloatFeaturesEXT{})
-		bits["shaderBufferFloat32Atomics"], bits["shaderBufferFloat32AtomicAdd"] = &f.ShaderBufferFloat32Atomics, &f.ShaderBufferFloat32AtomicAdd
-		bits["shaderSharedFloat32Atomics"], bits["shaderSharedFloat32AtomicAdd"] = &f.ShaderSharedFloat32Atomics, &f.ShaderSharedFloat32AtomicAdd
+	bits := bitsOf(core, features10)
+	for _, chain := range structs {
+		maps.Copy(bits, chain(head))
 	}
 	return bits
 }
@@ -83,7 +125,7 @@ func (in *instance) readFeatures(a *adapter) {
 	f.MemoryModel = has["vulkanMemoryModel"] && has["vulkanMemoryModelDeviceScope"]
 	has["vulkanMemoryModel"], has["vulkanMemoryModelDeviceScope"] = f.MemoryModel, f.MemoryModel
 	f.IntegerDot, f.MemoryBudget = has["shaderIntegerDotProduct"], a.extensions[memoryBudgetExtension]
-	f.Statistics = has["pipelineExecutableInfo"]
+	f.Statistics, f.DeviceAddresses = has["pipelineExecutableInfo"], has["bufferDeviceAddress"]
 }
 
 func (a *adapter) createInfo() *vulkan.DeviceCreateInfo {

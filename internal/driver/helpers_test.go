@@ -131,10 +131,18 @@ func (r rig) record(queue hal.Queue, steps func(hal.Commands)) hal.Commands {
 	c, err := r.NewCommands(queue)
 	require.NoError(r.t, err)
 	r.free(c)
-	require.NoError(r.t, c.Begin(2, 4))
+	room := &pipeline{slots: affineSpec(1).Slots, setLayouts: make([]vulkan.DescriptorSetLayout, 1)}
+	require.NoError(r.t, c.Begin(room, room))
 	steps(c)
 	require.NoError(r.t, c.End())
 	return c
+}
+
+func bound(buffers ...hal.Region) (all []hal.Descriptor) {
+	for _, region := range buffers {
+		all = append(all, hal.Descriptor{Region: region})
+	}
+	return all
 }
 
 func (r rig) submit(c hal.Commands, after hal.Stamp) hal.Stamp {

@@ -59,7 +59,7 @@ func (b *block) adopt(memory []byte) error {
 		return errors.New("vk: cannot import: no coherent host-visible memory type takes these pages")
 	}
 	b.kind = d.adapter.memory.MemoryTypes[index]
-	request := vulkan.New(vulkan.MemoryAllocateInfo{AllocationSize: uint64(len(memory)), MemoryTypeIndex: index})
+	request := d.memoryRequest(uint64(len(memory)), index)
 	vulkan.Chain(&request.PNext, vulkan.ImportMemoryHostPointerInfoEXT{HandleType: hostAllocation, PHostPointer: start})
 	if err := created(&b.memory, d.check("vkAllocateMemory", d.AllocateMemory(d.handle, request, nil, &b.memory))); err != nil {
 		return err

@@ -72,7 +72,7 @@ func TestImportedMemoryIsUsedInPlace(t *testing.T) {
 
 		copy(memory, words(20))
 		double, buffers := r.pipeline(affineSpec(2)), []hal.Region{source.Slice(0, 4), r.staged(words(2))}
-		done = r.submit(r.record(hal.Compute, func(c hal.Commands) { c.Dispatch(double, buffers, words(1), oneGroup) }), done)
+		done = r.submit(r.record(hal.Compute, func(c hal.Commands) { c.Dispatch(double, bound(buffers...), words(1), oneGroup) }), done)
 		require.NoError(t, r.Wait(t.Context(), done))
 		assert.Equal(t, words(42), memory[:4])
 	})

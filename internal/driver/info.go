@@ -64,6 +64,7 @@ type Features struct {
 	Storage8           bool
 	Storage16          bool
 	MemoryModel        bool
+	DeviceAddresses    bool
 	SubgroupArithmetic bool
 	SubgroupVote       bool
 	SubgroupBallot     bool

@@ -11,18 +11,18 @@ import (
 
 // pipeline implements hal.Pipeline.
 type pipeline struct {
-	device    *device
-	bindings  []vulkan.DescriptorSetLayoutBinding
-	setLayout vulkan.DescriptorSetLayout
-	layout    vulkan.PipelineLayout
-	handle    vulkan.Pipeline
+	device     *device
+	slots      []hal.Slot
+	setLayouts []vulkan.DescriptorSetLayout // up to the last set with a slot
+	layout     vulkan.PipelineLayout
+	handle     vulkan.Pipeline
 }
 
 func (d *device) NewPipeline(spec hal.PipelineSpec) (hal.Pipeline, error) {
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
-	p := &pipeline{device: d}
+	p := &pipeline{device: d, slots: spec.Slots}
 	d.pipelines.Add(1)
 	err := p.createLayout(spec)
 	if err == nil {
@@ -38,21 +38,21 @@ func (d *device) NewPipeline(spec hal.PipelineSpec) (hal.Pipeline, error) {
 
 func (p *pipeline) createLayout(spec hal.PipelineSpec) error {
 	d := p.device
-	for _, slot := range spec.Slots {
-		binding := vulkan.DescriptorSetLayoutBinding{
-			Binding: slot.Binding, DescriptorType: vulkan.DescriptorTypeStorageBuffer,
-			DescriptorCount: 1, StageFlags: vulkan.ShaderStageComputeBit,
+	for rest := spec.Slots; len(rest) > 0; {
+		var bindings []vulkan.DescriptorSetLayoutBinding
+		for ; len(rest) > 0 && int(rest[0].Set) == len(p.setLayouts); rest = rest[1:] {
+			bindings = append(bindings, vulkan.DescriptorSetLayoutBinding{
+				Binding: rest[0].Binding, DescriptorType: vulkan.DescriptorType(rest[0].Kind), DescriptorCount: uint32(rest[0].Count), StageFlags: vulkan.ShaderStageComputeBit,
+			})
 		}
-		if slot.Uniform {
-			binding.DescriptorType = vulkan.DescriptorTypeUniformBuffer
+		var layout vulkan.DescriptorSetLayout
+		set := vulkan.New(vulkan.DescriptorSetLayoutCreateInfo{BindingCount: uint32(len(bindings)), PBindings: unsafe.SliceData(bindings)})
+		if err := d.check("vkCreateDescriptorSetLayout", d.CreateDescriptorSetLayout(d.handle, set, nil, &layout)); err != nil {
+			return err
 		}
-		p.bindings = append(p.bindings, binding)
+		p.setLayouts = append(p.setLayouts, layout)
 	}
-	set := vulkan.New(vulkan.DescriptorSetLayoutCreateInfo{BindingCount: uint32(len(p.bindings)), PBindings: unsafe.SliceData(p.bindings)})
-	if err := created(&p.setLayout, d.check("vkCreateDescriptorSetLayout", d.CreateDescriptorSetLayout(d.handle, set, nil, &p.setLayout))); err != nil {
-		return err
-	}
-	layout := vulkan.New(vulkan.PipelineLayoutCreateInfo{SetLayoutCount: 1, PSetLayouts: &p.setLayout})
+	layout := vulkan.New(vulkan.PipelineLayoutCreateInfo{SetLayoutCount: uint32(len(p.setLayouts)), PSetLayouts: unsafe.SliceData(p.setLayouts)})
 	if spec.PushBytes > 0 {
 		layout.PushConstantRangeCount = 1
 		layout.PPushConstantRanges = &vulkan.PushConstantRange{StageFlags: vulkan.ShaderStageComputeBit, Size: uint32(spec.PushBytes)}
@@ -118,6 +118,8 @@ func (p *pipeline) Free() {
 	d := p.device
 	d.DestroyPipeline(d.handle, p.handle, nil)
 	d.DestroyPipelineLayout(d.handle, p.layout, nil)
-	d.DestroyDescriptorSetLayout(d.handle, p.setLayout, nil)
+	for _, layout := range p.setLayouts {
+		d.DestroyDescriptorSetLayout(d.handle, layout, nil)
+	}
 	d.pipelines.Add(-1)
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	_ "embed"
 	"encoding/binary"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,7 +26,7 @@ func words(values ...uint32) (data []byte) {
 
 func affineSpec(scale uint32) hal.PipelineSpec {
 	spec := hal.PipelineSpec{
-		Entry: "main", Slots: []hal.Slot{{Binding: 0}, {Binding: 2, Uniform: true}},
+		Entry: "main", Slots: []hal.Slot{{Binding: 0, Kind: hal.StorageBuffer, Count: 1}, {Binding: 2, Kind: hal.UniformBuffer, Count: 1}},
 		PushBytes: 4, Constants: map[uint32]uint32{0: 64, 7: scale},
 	}
 	for i := 0; i < len(affineCode); i += 4 {
@@ -54,9 +55,9 @@ func TestKernelsRunAndReplay(t *testing.T) {
 		values, result := r.region(hal.DeviceLocal, 512).Slice(256, 16), r.region(hal.HostCached, 16)
 		buffers := []hal.Region{values, r.staged(words(10))}
 		kernels := r.record(hal.Compute, func(c hal.Commands) {
-			c.Dispatch(double, buffers, words(3), oneGroup)
+			c.Dispatch(double, bound(buffers...), words(3), oneGroup)
 			c.Barrier()
-			c.Dispatch(triple, buffers, words(2), oneGroup)
+			c.Dispatch(triple, bound(buffers...), words(2), oneGroup)
 		})
 		done := r.submit(kernels, r.copy(hal.Transfer, values, r.staged(words(1, 2, 3, 4)), hal.Stamp{}))
 		assert.Equal(t, words(46, 52, 16, 4), r.read(result, r.copy(hal.Transfer, result, values, done)))
@@ -73,11 +74,11 @@ func TestCommandsAreRecordedAgainAtAnySize(t *testing.T) {
 	buffers := []hal.Region{counter, r.staged(words(1))}
 	c := r.record(hal.Compute, hal.Commands.Barrier)
 	for _, dispatches := range []int{1, 40, 0, 3, 40} {
-		require.NoError(t, c.Begin(dispatches, 2*dispatches))
+		require.NoError(t, c.Begin(slices.Repeat([]hal.Pipeline{add}, dispatches)...))
 		c.Zero(counter)
 		for range dispatches {
 			c.Barrier()
-			c.Dispatch(add, buffers, words(1), oneGroup)
+			c.Dispatch(add, bound(buffers...), words(1), oneGroup)
 		}
 		require.NoError(t, c.End())
 		assert.Equal(t, words(uint32(dispatches)), r.read(counter, r.submit(c, hal.Stamp{})))
@@ -93,7 +94,7 @@ func TestValidationSeesWhatKernelsTouch(t *testing.T) {
 	result := r.region(hal.HostCached, 4)
 	require.Empty(t, messages.take())
 	r.record(hal.Compute, func(c hal.Commands) {
-		c.Dispatch(add, buffers, words(1), oneGroup)
+		c.Dispatch(add, bound(buffers...), words(1), oneGroup)
 		c.Copy(result, buffers[0])
 	})
 	assert.Regexp(t, "READ.AFTER.WRITE", messages.take())

@@ -86,7 +86,7 @@ func (p *presenter) note(call string, r vulkan.Result) error {
 func (p *presenter) Copy(pixels hal.Region, after hal.Stamp) (hal.Stamp, error) {
 	d, f := p.device, &p.frames[p.turn]
 	c, image := f.commands, p.images[p.index]
-	if err := c.Begin(0, 0); err != nil {
+	if err := c.Begin(); err != nil {
 		return after, err
 	}
 	const transfer = vulkan.PipelineStageTransferBit

@@ -48,7 +48,7 @@ func (in *instance) readProperties(a *adapter, offered map[string]bool) {
 	a.dotProduct, a.float8 = dot.IntegerDotProduct4x8BitPackedSignedAccelerated != 0, offered["VK_EXT_shader_float8"]
 	a.warpsInCore, a.computeUnit = multiprocessors.ShaderWarpsPerSM, *computeUnit
 	a.atom, a.tick, a.cacheKey = int64(limits.NonCoherentAtomSize), float64(limits.TimestampPeriod), cacheKey(&properties.Properties, p11, p12)
-	a.Limits = limitsOf(limits)
+	a.Limits, a.deviceLimits = limitsOf(limits), *limits
 	a.Limits.AllocationBytes = clamp(min(p11.MaxMemoryAllocationSize, cmp.Or(buffers.MaxBufferSize, math.MaxUint64)))
 	a.Limits.ImportAlignment = clamp(imports.MinImportedHostPointerAlignment)
 	a.Limits.SubgroupSize = int(p11.SubgroupSize)

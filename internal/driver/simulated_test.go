@@ -104,18 +104,18 @@ func TestSimulationReportsMisuse(t *testing.T) {
 		},
 		"a dispatch is recorded for the transfer-only": func(r rig) {
 			p, buffers := r.pipeline(affineSpec(1)), []hal.Region{r.region(hal.DeviceLocal, 4), r.staged(words(1))}
-			r.record(hal.Transfer, func(c hal.Commands) { c.Dispatch(p, buffers, words(1), oneGroup) })
+			r.record(hal.Transfer, func(c hal.Commands) { c.Dispatch(p, bound(buffers...), words(1), oneGroup) })
 		},
 		"9×1×1 workgroups exceeds": func(r rig) {
 			p, buffers := r.pipeline(affineSpec(1)), []hal.Region{r.region(hal.DeviceLocal, 4), r.staged(words(1))}
-			r.record(hal.Compute, func(c hal.Commands) { c.Dispatch(p, buffers, words(1), [3]uint32{9, 1, 1}) })
+			r.record(hal.Compute, func(c hal.Commands) { c.Dispatch(p, bound(buffers...), words(1), [3]uint32{9, 1, 1}) })
 		},
 		"a descriptor pool is asked for more": func(r rig) {
 			p, buffers := r.pipeline(affineSpec(1)), []hal.Region{r.region(hal.DeviceLocal, 4), r.staged(words(1))}
 			c := r.record(hal.Compute, hal.Commands.Barrier)
-			require.NoError(r.t, c.Begin(5, 4))
+			require.NoError(r.t, c.Begin(p, p, p, p))
 			for range 5 {
-				c.Dispatch(p, buffers, words(1), oneGroup)
+				c.Dispatch(p, bound(buffers...), words(1), oneGroup)
 			}
 			assert.ErrorIs(r.t, c.End(), ErrOutOfMemory)
 		},
@@ -128,7 +128,7 @@ func TestSimulationReportsMisuse(t *testing.T) {
 		},
 		"aligned to 512": func(r rig) {
 			p, buffers := r.pipeline(affineSpec(1)), []hal.Region{r.region(hal.DeviceLocal, 512).Slice(256, 4), r.staged(words(1))}
-			r.record(hal.Compute, func(c hal.Commands) { c.Dispatch(p, buffers, words(1), oneGroup) })
+			r.record(hal.Compute, func(c hal.Commands) { c.Dispatch(p, bound(buffers...), words(1), oneGroup) })
 		},
 		"a barrier on the compute stage": func(r rig) {
 			r.adapter.Features.TransferQueue = false
@@ -160,7 +160,7 @@ func TestSimulationReportsMisuse(t *testing.T) {
 		"CommandPool is destroyed or reset": func(r rig) {
 			c := r.record(hal.Compute, hal.Commands.Barrier)
 			r.submit(c, hal.Stamp{})
-			assert.NoError(r.t, c.Begin(0, 0))
+			assert.NoError(r.t, c.Begin())
 		},
 	} {
 		t.Run(want, func(t *testing.T) {

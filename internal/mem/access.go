@@ -84,7 +84,7 @@ func (b *Buffer) write(ctx context.Context, offset, size int64, src io.ReaderAt)
 	}
 	if b.placesOnWrite() {
 		if span, _ := m.space.Allocate(m.space.homeOf(e), e.footprint(), b.usage); span != nil {
-			_ = e.settleIn(ctx, span) // it has nothing to fetch
+			_ = e.settleIn(ctx, span) // it has nothing to fetch, and if it fails the backing takes the bytes
 		}
 	}
 	isStaged := func() bool { return e.span != nil && !e.mapped() }

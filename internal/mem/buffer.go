@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"strconv"
 
 	"github.com/scoria-gpu/scoria/internal/mem/alloc"
@@ -34,7 +33,7 @@ type Buffer struct {
 	uninitialized bool
 	hostWriteOnly bool
 	wrapped       bool
-	elements      uint8 // a reflect.Kind, or zero for plain bytes
+	form          *form // nil for plain bytes
 
 	*state // guarded by the manager's monitor. A placeholder has none, unless it stands for a tile
 }
@@ -106,11 +105,15 @@ func (m *Manager) NewBuffer(size int64, o Options) (_ *Buffer, err error) {
 	if size > MaxBufferBytes {
 		return nil, &Shortage{What: b.String(), Requested: size, Limit: "the largest buffer", LimitBytes: MaxBufferBytes}
 	}
+	return m.admit(b, o.Source)
+}
+
+func (m *Manager) admit(b *Buffer, source io.ReaderAt) (*Buffer, error) {
 	if !m.space.policy.Spills && !b.outsideBudget() && m.buffers.committed+b.DeviceBytes() > m.space.Device.Limit {
 		return nil, m.space.shortage(&m.space.Device, b.String(), b.DeviceBytes(), nil)
 	}
 	m.buffers.add(b)
-	if b.backing.source = o.Source; !b.outsideBudget() && (m.space.policy.Spills || size > m.space.Largest) {
+	if b.backing.source = source; !b.outsideBudget() && (m.space.policy.Spills || b.size > m.space.Largest) {
 		return b, nil // it comes to the device when it is used, perhaps in windows
 	}
 	if err := b.placeNew(); err != nil {
@@ -144,6 +147,9 @@ func (b *Buffer) DeviceBytes() int64 {
 	if b.outsideBudget() {
 		return 0
 	}
+	if b.Image() != nil {
+		return alloc.Footprint(b.form.room)
+	}
 	return alloc.Footprint(b.size)
 }
 
@@ -171,20 +177,18 @@ func (b *Buffer) Size() int64 { return b.orZero().size }
 // Usage returns what the buffer is for.
 func (b *Buffer) Usage() residency.Usage { return b.orZero().usage }
 
-// MarkElements notes the Go type that a new buffer is for, so that ops can refuse to take it for another.
-func (b *Buffer) MarkElements(kind reflect.Kind) { b.elements = uint8(kind) }
-
-// Elements returns what MarkElements noted.
-func (b *Buffer) Elements() reflect.Kind { return reflect.Kind(b.orZero().elements) }
-
 func (b *Buffer) String() string {
 	if b == nil {
 		return "a nil buffer"
 	}
-	if b.label == "" {
-		return "the " + b.usage.String() + " buffer"
+	name := "the " + b.usage.String() + " buffer"
+	if b.Image() != nil {
+		name = "the " + b.usage.String() + " image"
 	}
-	return "the " + b.usage.String() + " buffer " + strconv.Quote(b.label)
+	if b.label == "" {
+		return name
+	}
+	return name + " " + strconv.Quote(b.label)
 }
 
 // Placement mirrors memory.Placement.

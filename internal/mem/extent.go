@@ -19,7 +19,8 @@ import (
 type extent struct {
 	owner   *Buffer
 	tile    tile.Tile
-	span    *alloc.Span // nil unless it is resident
+	span    *alloc.Span    // nil unless it is resident
+	image   hal.ImageBlock // in the span, if the owner is one
 	history transfer.History
 	// zeroFrom is where the bytes start that count as zero but are not yet.
 	zeroFrom     int64
@@ -36,17 +37,30 @@ type extent struct {
 	isCopy bool
 }
 
-func (e *extent) isWindow() bool   { return e != &e.owner.whole }
-func (e *extent) footprint() int64 { return alloc.Footprint(e.tile.Size) }
-func (e *extent) mapped() bool     { return e.span != nil && e.span.Block.Bytes() != nil }
-func (e *extent) isBusy() bool     { return e.owner.moving && !e.isSourcesWindow() || e.pins > 0 }
-func (e *extent) mayMove() bool    { return e.span != nil && e.holds == 0 && !e.owner.heldInPlace() }
+func (e *extent) isWindow() bool { return e != &e.owner.whole }
+func (e *extent) mapped() bool   { return e.span != nil && e.span.Block.Bytes() != nil }
+func (e *extent) isBusy() bool   { return e.owner.moving && !e.isSourcesWindow() || e.pins > 0 }
+func (e *extent) mayMove() bool  { return e.span != nil && e.holds == 0 && !e.owner.heldInPlace() }
 
 // isSourcesWindow is true of one that can leave while another is being read, since it never has anything to write back.
 func (e *extent) isSourcesWindow() bool { return e.isWindow() && e.owner.backing.source != nil }
 
+func (e *extent) footprint() int64 {
+	if e.owner.Image() != nil {
+		return e.owner.DeviceBytes()
+	}
+	return alloc.Footprint(e.tile.Size)
+}
+
+func (e *extent) region() hal.Region {
+	if e.image != nil {
+		return hal.Region{Block: e.image, Size: e.tile.Size}
+	}
+	return alloc.RegionOf(e.span)
+}
+
 func (e *extent) place() transfer.Place {
-	return transfer.Place{Region: alloc.RegionOf(e.span).Slice(0, e.tile.Size), History: &e.history}
+	return transfer.Place{Region: e.region().Slice(0, e.tile.Size), History: &e.history}
 }
 
 // unheldBytes is what a hold on it would add to those that are held of the budget.
@@ -149,7 +163,14 @@ func (e *extent) displace(ctx context.Context, rival *extent) error {
 
 func (e *extent) settleIn(ctx context.Context, span *alloc.Span) error {
 	b, m := e.owner, e.owner.manager
-	e.span, e.history, e.zeroFrom = span, transfer.History{}, e.tile.Size
+	if b.Image() != nil {
+		if err := e.makeImage(span); err != nil {
+			return err
+		}
+	}
+	if e.span, e.history, e.zeroFrom = span, (transfer.History{}), e.tile.Size; e.image != nil {
+		m.transfers.Zero(e.place())
+	}
 	if m.residents.add(e); b.excused && !e.isWindow() {
 		m.buffers.committed, b.excused = m.buffers.committed+b.DeviceBytes(), false
 	}
@@ -168,7 +189,7 @@ func (e *extent) settleIn(ctx context.Context, span *alloc.Span) error {
 			e.unplace()
 		}
 		return err
-	case !b.uninitialized:
+	case !b.uninitialized && e.image == nil:
 		e.zeroFrom = 0
 	}
 	return nil
@@ -208,7 +229,7 @@ func (e *extent) unplace() {
 	if e.span != nil {
 		m.residents.remove(e)
 		m.space.Retire(e.span, b.usage, e.history.Used)
-		e.span, e.keptFor, e.dirty, e.blank, e.stale, e.leaves = nil, nil, false, false, false, false
+		e.span, e.image, e.keptFor, e.dirty, e.blank, e.stale, e.leaves = nil, nil, nil, false, false, false, false
 	}
 	if e.holds == 0 && e.isWindow() {
 		b.removeWindow(e)

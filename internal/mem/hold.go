@@ -152,7 +152,7 @@ func (c *Claim) fits(uses []Use) bool {
 
 // staysWhole is true of a buffer whose parts are served from all of it, and not by windows.
 func (b *Buffer) staysWhole() bool {
-	return b.outsideBudget() || b.heldInPlace() || b.whole.holds > 0 || b.whole.span != nil && !b.manager.space.policy.Spills
+	return b.outsideBudget() || b.heldInPlace() || b.Image() != nil || b.whole.holds > 0 || b.whole.span != nil && !b.manager.space.policy.Spills
 }
 
 // needsNoPacking is true of a part that can be used where it lies in its buffer.
@@ -163,7 +163,7 @@ func (m *Manager) needsNoPacking(u *Use) bool {
 // readsInPlace is true for an operand that is read once from a pinned backing and would not stay: a copy would gain nothing.
 func (m *Manager) readsInPlace(u *Use) bool {
 	b := u.Buffer
-	return u.Once && !u.Writes && b.whole.span == nil && b.backing.pinned != nil && m.leaves(u) && m.needsNoPacking(u) &&
+	return u.Once && !u.Writes && b.Image() == nil && b.whole.span == nil && b.backing.pinned != nil && m.leaves(u) && m.needsNoPacking(u) &&
 		!b.moving && b.whole.holds == 0 && b.firstWindow(u.tile(), func(*extent) bool { return true }) == nil
 }
 
@@ -227,7 +227,7 @@ func (c *Claim) locate() (after hal.Stamp, err error) {
 			}
 			e = u.copy
 		}
-		if u.Region, after = alloc.RegionOf(e.span), after.Join(e.history.Before(u.Writes)); u.Part.Size > 0 && e == &b.whole {
+		if u.Region, after = e.region(), after.Join(e.history.Before(u.Writes)); u.Part.Size > 0 && e == &b.whole {
 			u.Region = u.Region.Slice(u.Part.Offset, u.Part.Size)
 		}
 	}

@@ -65,9 +65,13 @@ func (m *Manager) Wrap(vkBuffer uint64, offset, size int64, label string) (_ *Bu
 	if err != nil {
 		return nil, err
 	}
-	m.buffers.add(b)
-	b.whole.span, b.whole.zeroFrom = &alloc.Span{Block: &alloc.Block{Block: theirs}, Offset: offset / Granule, Size: alloc.Footprint(size) / Granule}, size
+	m.addWrapped(b, theirs, offset)
 	return b, nil
+}
+
+func (m *Manager) addWrapped(b *Buffer, theirs hal.Block, offset int64) {
+	m.buffers.add(b)
+	b.whole.span, b.whole.zeroFrom = &alloc.Span{Block: &alloc.Block{Block: theirs}, Offset: offset / Granule, Size: alloc.Footprint(b.size) / Granule}, b.size
 }
 
 // NewToken returns a buffer of one byte that has no memory and is not counted. Claims on it put calls in order that share nothing else.

@@ -206,6 +206,8 @@ func (s *space) homeOf(e *extent) *alloc.Pool {
 	switch b := e.owner; {
 	case e.isWindow():
 		return s.local
+	case b.Image() != nil && s.policy.InPlace: // mapped memory may take no images
+		return s.kept
 	case b.usage == residency.Transfer:
 		return s.backings
 	case b.usage == residency.Binding:

@@ -5,6 +5,7 @@
 #include <vulkan/vulkan.h>
 
 #define BUFFER_BYTES 4096
+#define IMAGE_SIDE 4
 #define CALL(name) ((PFN_##name)app.lookUp(app.instance, #name))
 #define TRY(call) if ((call) != VK_SUCCESS) return __LINE__
 
@@ -17,12 +18,13 @@ static struct {
 	VkQueue queue;
 	VkBuffer buffer;
 	VkSemaphore semaphores[2];
+	VkImage image;
 	uint32_t *words;
 	uint32_t family;
 	uint32_t messages;
 
 	VkDebugUtilsMessengerEXT messenger;
-	VkDeviceMemory memory;
+	VkDeviceMemory memory, imageMemory;
 	VkCommandPool pool;
 } app;
 
@@ -85,10 +87,24 @@ static int makeBuffer(void) {
 	return 0;
 }
 
+static int makeImage(void) {
+	VkImageCreateInfo image = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, .imageType = VK_IMAGE_TYPE_2D, .format = VK_FORMAT_R8G8B8A8_UNORM,
+		.extent = {IMAGE_SIDE, IMAGE_SIDE, 1}, .mipLevels = 1, .arrayLayers = 1, .samples = VK_SAMPLE_COUNT_1_BIT,
+		.usage = VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+	TRY(CALL(vkCreateImage)(app.device, &image, NULL, &app.image));
+	VkMemoryRequirements needs;
+	CALL(vkGetImageMemoryRequirements)(app.device, app.image, &needs);
+	VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size, __builtin_ctz(needs.memoryTypeBits)};
+	TRY(CALL(vkAllocateMemory)(app.device, &memory, NULL, &app.imageMemory));
+	TRY(CALL(vkBindImageMemory)(app.device, app.image, app.imageMemory, 0));
+	return 0;
+}
+
 // Each of these returns zero, or the line that failed.
 int appOpen(void) {
 	int line = openInstance();
 	if (!line) line = openDevice();
+	if (!line) line = makeImage();
 	return line ? line : makeBuffer();
 }
 
@@ -105,6 +121,23 @@ int appCopy(VkBuffer dst, uint64_t dstOffset, VkBuffer src, uint64_t srcOffset, 
 	VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 1, &after, 1, &then};
 	VkSubmitInfo submit = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &app.semaphores[0], &stage, 1, &commands, 1, &app.semaphores[1]};
 	TRY(CALL(vkQueueSubmit)(app.queue, 1, &submit, VK_NULL_HANDLE));
+	return 0;
+}
+
+// appReadImage takes an image from one layout to another, copies it to the start of the app's buffer, and waits.
+int appReadImage(VkImage image, VkImageLayout from, VkImageLayout to) {
+	VkCommandBuffer commands;
+	VkCommandBufferAllocateInfo allocate = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = app.pool, .commandBufferCount = 1};
+	TRY(CALL(vkAllocateCommandBuffers)(app.device, &allocate, &commands));
+	TRY(CALL(vkBeginCommandBuffer)(commands, &(VkCommandBufferBeginInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO}));
+	VkImageMemoryBarrier barrier = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_TRANSFER_READ_BIT, from, to,
+		VK_QUEUE_FAMILY_IGNORED, VK_QUEUE_FAMILY_IGNORED, image, {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+	CALL(vkCmdPipelineBarrier)(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, NULL, 0, NULL, 1, &barrier);
+	VkBufferImageCopy all = {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, .imageExtent = {IMAGE_SIDE, IMAGE_SIDE, 1}};
+	CALL(vkCmdCopyImageToBuffer)(commands, image, to, app.buffer, 1, &all);
+	TRY(CALL(vkEndCommandBuffer)(commands));
+	TRY(CALL(vkQueueSubmit)(app.queue, 1, &(VkSubmitInfo){VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands}, VK_NULL_HANDLE));
+	TRY(CALL(vkQueueWaitIdle)(app.queue));
 	return 0;
 }
 
@@ -125,6 +158,8 @@ int appClose(void) {
 	CALL(vkDestroyCommandPool)(app.device, app.pool, NULL);
 	CALL(vkDestroyBuffer)(app.device, app.buffer, NULL);
 	CALL(vkFreeMemory)(app.device, app.memory, NULL);
+	CALL(vkDestroyImage)(app.device, app.image, NULL);
+	CALL(vkFreeMemory)(app.device, app.imageMemory, NULL);
 	CALL(vkDestroyDevice)(app.device, NULL);
 	CALL(vkDestroyDebugUtilsMessengerEXT)(app.instance, app.messenger, NULL);
 	CALL(vkDestroyInstance)(app.instance, NULL);

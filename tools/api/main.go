@@ -47,11 +47,19 @@ func run(file string, o options) error {
 	if err != nil {
 		return err
 	}
-	broken := listed(errBreak, without(recorded, current))
+	broken := listed(errBreak, without(without(recorded, current), narrowed(current)))
 	if o.write && (broken == nil || o.force) {
 		return os.WriteFile(file, []byte(header+strings.Join(current, "\n")+"\n"), 0o644)
 	}
 	return errors.Join(broken, listed(errUnrecorded, without(current, recorded)))
+}
+
+// narrowed returns what some lines said when they took only numbers. Taking any type instead breaks no program.
+func narrowed(lines []string) (earlier []string) {
+	for _, line := range lines {
+		earlier = append(earlier, strings.Replace(line, "[T any]", "[T memory.Element]", 1))
+	}
+	return earlier
 }
 
 func readLines(file string) ([]string, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"go/token"
 	"slices"
 	"strings"
 )
@@ -24,6 +25,9 @@ func (g *generator) signature(cName string) signature {
 		s.result = g.goType(c.Prototype)
 	}
 	for _, p := range c.Params {
+		if token.IsKeyword(p.Name) {
+			p.Name += "Of"
+		}
 		s.params += p.Name + " " + g.goType(p) + ", "
 		s.names = append(s.names, p.Name)
 		if strings.Contains(p.Text, "*") {

@@ -11,7 +11,7 @@ import (
 var primitives = map[string]string{
 	"char": "byte", "float": "float32", "double": "float64", "size_t": "uintptr", "int32_t": "int32", "int64_t": "int64",
 	"uint8_t": "uint8", "uint32_t": "uint32", "uint64_t": "uint64",
-	"VkBool32": "uint32", "VkDeviceSize": "uint64",
+	"VkBool32": "uint32", "VkDeviceSize": "uint64", "VkDeviceAddress": "uint64",
 }
 
 type generator struct {

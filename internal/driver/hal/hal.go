@@ -53,6 +53,9 @@ type Device interface {
 	// Allowance is how many bytes of a kind this device may hold in all,
 	// given that its caller already holds some. It allocates nothing.
 	Allowance(kind Kind, held int64) int64
+	Images
+	// Address is where a kernel finds a buffer's region. It needs the feature DeviceAddresses.
+	Address(Region) uint64
 	Shaders() Shaders
 	NewPipeline(PipelineSpec) (Pipeline, error)
 	Cache
@@ -104,7 +107,7 @@ type Block interface {
 	// Readable reports whether the host can read the mapping at a useful speed.
 	Readable() bool
 	Heap() int
-	Handle() uint64 // the VkBuffer
+	Handle() uint64 // the VkBuffer or VkImage
 	// Flush publishes host writes and Invalidate fetches device writes.
 	// Both round outward to whole atoms.
 	Flush(offset, size int64) error
@@ -133,54 +136,19 @@ func (r Region) Invalidate() error { return r.Block.Invalidate(r.Offset, r.Size)
 // Piece is one copy of CopyPieces.
 type Piece struct{ Dst, Src, Size int64 }
 
-// Slot is a buffer binding in descriptor set 0.
-type Slot struct {
-	Binding uint32
-	Uniform bool
-}
-
-// Shaders says what modules a device takes.
-type Shaders struct {
-	Version      uint32          // the newest of SPIR-V, as in a module's header
-	Capabilities map[string]bool // by their names in SPIR-V
-	// MostSubgroups bounds those of a workgroup that asks for their size. Zero means no bound.
-	MostSubgroups int
-}
-
-// PipelineSpec describes a compute pipeline.
-type PipelineSpec struct {
-	Name         string // for debuggers
-	Code         []uint32
-	Entry        string
-	Slots        []Slot
-	PushBytes    int
-	Constants    map[uint32]uint32
-	SubgroupSize int // if not zero, subgroups are full and of this size, which the device offers
-}
-
-// Pipeline is a compiled kernel.
-type Pipeline interface {
-	// Statistics needs the feature of that name.
-	Statistics() (Statistics, error)
-	Free()
-}
-
-// Statistics converts to vk.Statistics, which describes the fields.
-type Statistics struct {
-	Spills, Registers, SharedBytes, Instructions, SubgroupSize int
-	Figures                                                    map[string]float64
-}
+// MostFilledBytes is what one command can hold.
+const MostFilledBytes = 65536
 
 // Commands is a command buffer with its descriptors, for one goroutine at a time.
 // What it holds runs after all earlier work on its queue, and its results are
 // visible to the host once its stamp has passed.
 type Commands interface {
-	// Begin discards the last recording and makes room for the given numbers of
-	// dispatches and of buffers bound to them.
-	Begin(dispatches, buffers int) error
-	Dispatch(p Pipeline, buffers []Region, push []byte, groups [3]uint32)
+	// Begin discards the last recording, and takes the kernel of each dispatch of the next.
+	Begin(dispatches ...Pipeline) error
+	// Dispatch takes the descriptors of each slot in turn.
+	Dispatch(p Pipeline, bound []Descriptor, push []byte, groups [3]uint32)
 	// DispatchIndirect reads the three counts of workgroups when it runs.
-	DispatchIndirect(p Pipeline, buffers []Region, push []byte, groups Region)
+	DispatchIndirect(p Pipeline, bound []Descriptor, push []byte, groups Region)
 	// Mark reads the clock once all earlier commands are done. Mark 0 comes first, and every mark is made once.
 	Mark(t Timer, mark int)
 	// Label names the commands up to the next Label, for debuggers.
@@ -189,6 +157,8 @@ type Commands interface {
 	// CopyPieces is one command for many copies, whose offsets count from those of the regions.
 	CopyPieces(dst, src Region, pieces []Piece)
 	Zero(Region)
+	// Fill puts whole words, at most MostFilledBytes, at the start of a buffer's region.
+	Fill(dst Region, bytes []byte)
 	Barrier()
 	// End reports the first error since Begin.
 	End() error

@@ -10,6 +10,8 @@ type Sharing interface {
 	CheckAdopted() error
 	// Wrap makes a block of the app's buffer, which must reach to the given byte.
 	Wrap(buffer uint64, end int64) (Block, error)
+	// WrapImage is the same for its image, which each submission finds and leaves in a VkImageLayout.
+	WrapImage(image uint64, spec *ImageSpec, layout int32) (ImageBlock, error)
 	// Synchronize is a submission of no commands. Later work comes after its waits, and its signals after earlier work.
 	Synchronize(waits, signals []Point) (Stamp, error)
 }

@@ -46,7 +46,7 @@ func (l *Layer) bufferRequirements(device vulkan.Device, buffer vulkan.Buffer, n
 	needs.MemoryTypeBits = 1<<len(l.layout.MemoryTypes) - 1
 }
 
-func (l *Layer) useBuffersLocked(r *recording, buffers ...vulkan.Buffer) {
+func (l *Layer) useBuffersLocked(r *recording, buffers ...any) {
 	for _, buffer := range buffers {
 		r.uses[buffer] = true
 		switch shared := l.buffers[buffer]; {

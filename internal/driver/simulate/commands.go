@@ -33,6 +33,7 @@ func (l *Layer) wrapCommands(calls *vulkan.DeviceCalls) {
 	calls.CmdResetQueryPool = l.resetQueryPool
 	calls.CmdCopyBuffer = l.copyBuffer
 	calls.CmdFillBuffer = l.fillBuffer
+	calls.CmdUpdateBuffer = l.updateBuffer
 	calls.CmdPipelineBarrier = l.barrier
 }
 
@@ -162,6 +163,11 @@ func (l *Layer) copyBuffer(commands vulkan.CommandBuffer, src, dst vulkan.Buffer
 func (l *Layer) fillBuffer(commands vulkan.CommandBuffer, dst vulkan.Buffer, offset, size uint64, word uint32) {
 	l.note(commands, func(r *recording) { l.useBuffersLocked(r, dst) })
 	l.driver.CmdFillBuffer(commands, dst, offset, size, word)
+}
+
+func (l *Layer) updateBuffer(commands vulkan.CommandBuffer, dst vulkan.Buffer, offset, size uint64, data unsafe.Pointer) {
+	l.note(commands, func(r *recording) { l.useBuffersLocked(r, dst) })
+	l.driver.CmdUpdateBuffer(commands, dst, offset, size, data)
 }
 
 func (l *Layer) barrier(commands vulkan.CommandBuffer, from, to vulkan.PipelineStageFlags, flags vulkan.DependencyFlags,

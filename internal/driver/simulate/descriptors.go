@@ -112,6 +112,10 @@ func (l *Layer) updateSets(device vulkan.Device, count uint32, writes *vulkan.Wr
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, write := range unsafe.Slice(writes, count) {
+		if write.PBufferInfo == nil {
+			l.sets[write.DstSet] = append(l.sets[write.DstSet], l.viewedBy(&write)...)
+			continue
+		}
 		// Validation knows only the real driver's limits.
 		alignment, largest := l.limits.MinStorageBufferOffsetAlignment, l.limits.MaxStorageBufferRange
 		if write.DescriptorType == vulkan.DescriptorTypeUniformBuffer {

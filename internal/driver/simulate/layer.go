@@ -52,8 +52,9 @@ type Layer struct {
 	overstated  [maxHeaps]int64
 	occupied    [maxHeaps]int64
 	allocations map[vulkan.DeviceMemory]*allocation
-	buffers     map[vulkan.Buffer]*sharing
-	sets        map[vulkan.DescriptorSet][]vulkan.Buffer
+	buffers     map[any]*sharing // and images
+	views       map[any]any      // what each is of
+	sets        map[vulkan.DescriptorSet][]any
 	setLayouts  map[vulkan.DescriptorSetLayout]descriptors
 	setPools    map[vulkan.DescriptorPool]*descriptorPool
 	pools       map[vulkan.CommandPool]*commandPool
@@ -73,8 +74,9 @@ func New(layout Layout, report func(misuse string)) *Layer {
 		layout:      layout,
 		report:      report,
 		allocations: map[vulkan.DeviceMemory]*allocation{},
-		buffers:     map[vulkan.Buffer]*sharing{},
-		sets:        map[vulkan.DescriptorSet][]vulkan.Buffer{},
+		buffers:     map[any]*sharing{},
+		views:       map[any]any{},
+		sets:        map[vulkan.DescriptorSet][]any{},
 		setLayouts:  map[vulkan.DescriptorSetLayout]descriptors{},
 		setPools:    map[vulkan.DescriptorPool]*descriptorPool{},
 		pools:       map[vulkan.CommandPool]*commandPool{},
@@ -122,6 +124,7 @@ func (l *Layer) WrapDevice(calls *vulkan.DeviceCalls) {
 	l.driver = *calls
 	l.wrapMemory(calls)
 	l.wrapBuffers(calls)
+	l.wrapImages(calls)
 	l.wrapDescriptors(calls)
 	l.wrapCommands(calls)
 	l.wrapQueues(calls)

@@ -95,6 +95,8 @@ type InstanceCalls struct {
 	GetPhysicalDeviceMemoryProperties2              func(physicalDevice PhysicalDevice, pMemoryProperties *PhysicalDeviceMemoryProperties2)
 	GetPhysicalDeviceQueueFamilyProperties          func(physicalDevice PhysicalDevice, pQueueFamilyPropertyCount *uint32, pQueueFamilyProperties *QueueFamilyProperties)
 	GetPhysicalDeviceCooperativeMatrixPropertiesKHR func(physicalDevice PhysicalDevice, pPropertyCount *uint32, pProperties *CooperativeMatrixPropertiesKHR) Result
+	GetPhysicalDeviceFormatProperties               func(physicalDevice PhysicalDevice, format Format, pFormatProperties *FormatProperties)
+	GetPhysicalDeviceImageFormatProperties          func(physicalDevice PhysicalDevice, format Format, typeOf ImageType, tiling ImageTiling, usage ImageUsageFlags, flags ImageCreateFlags, pImageFormatProperties *ImageFormatProperties) Result
 	CreateDebugUtilsMessengerEXT                    func(instance Instance, pCreateInfo *DebugUtilsMessengerCreateInfoEXT, pAllocator unsafe.Pointer, pMessenger *DebugUtilsMessengerEXT) Result
 	DestroyDebugUtilsMessengerEXT                   func(instance Instance, messenger DebugUtilsMessengerEXT, pAllocator unsafe.Pointer)
 	DestroySurfaceKHR                               func(instance Instance, surface SurfaceKHR, pAllocator unsafe.Pointer)
@@ -165,6 +167,19 @@ func (c *InstanceCalls) load(lookup func(string) uintptr) {
 			r := call(fn, uintptr(physicalDevice), address(unsafe.Pointer(pPropertyCount)), address(unsafe.Pointer(pProperties)))
 			runtime.KeepAlive(pPropertyCount)
 			runtime.KeepAlive(pProperties)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkGetPhysicalDeviceFormatProperties"); fn != 0 {
+		c.GetPhysicalDeviceFormatProperties = func(physicalDevice PhysicalDevice, format Format, pFormatProperties *FormatProperties) {
+			call(fn, uintptr(physicalDevice), uintptr(format), address(unsafe.Pointer(pFormatProperties)))
+			runtime.KeepAlive(pFormatProperties)
+		}
+	}
+	if fn := lookup("vkGetPhysicalDeviceImageFormatProperties"); fn != 0 {
+		c.GetPhysicalDeviceImageFormatProperties = func(physicalDevice PhysicalDevice, format Format, typeOf ImageType, tiling ImageTiling, usage ImageUsageFlags, flags ImageCreateFlags, pImageFormatProperties *ImageFormatProperties) Result {
+			r := call(fn, uintptr(physicalDevice), uintptr(format), uintptr(typeOf), uintptr(tiling), uintptr(usage), uintptr(flags), address(unsafe.Pointer(pImageFormatProperties)))
+			runtime.KeepAlive(pImageFormatProperties)
 			return Result(r)
 		}
 	}
@@ -253,6 +268,14 @@ func (c *InstanceCalls) Intercept(before func(call string) Result) {
 				return r
 			}
 			return next(physicalDevice, pPropertyCount, pProperties)
+		}
+	}
+	if next := c.GetPhysicalDeviceImageFormatProperties; next != nil {
+		c.GetPhysicalDeviceImageFormatProperties = func(physicalDevice PhysicalDevice, format Format, typeOf ImageType, tiling ImageTiling, usage ImageUsageFlags, flags ImageCreateFlags, pImageFormatProperties *ImageFormatProperties) Result {
+			if r := before("vkGetPhysicalDeviceImageFormatProperties"); r != Success {
+				return r
+			}
+			return next(physicalDevice, format, typeOf, tiling, usage, flags, pImageFormatProperties)
 		}
 	}
 	if next := c.CreateDebugUtilsMessengerEXT; next != nil {
@@ -363,6 +386,22 @@ type DeviceCalls struct {
 	DestroyBuffer                      func(device Device, buffer Buffer, pAllocator unsafe.Pointer)
 	GetBufferMemoryRequirements        func(device Device, buffer Buffer, pMemoryRequirements *MemoryRequirements)
 	BindBufferMemory                   func(device Device, buffer Buffer, memory DeviceMemory, memoryOffset uint64) Result
+	GetBufferDeviceAddress             func(device Device, pInfo *BufferDeviceAddressInfo) uint64
+	CreateBufferView                   func(device Device, pCreateInfo *BufferViewCreateInfo, pAllocator unsafe.Pointer, pView *BufferView) Result
+	DestroyBufferView                  func(device Device, bufferView BufferView, pAllocator unsafe.Pointer)
+	CmdUpdateBuffer                    func(commandBuffer CommandBuffer, dstBuffer Buffer, dstOffset uint64, dataSize uint64, pData unsafe.Pointer)
+	CreateImage                        func(device Device, pCreateInfo *ImageCreateInfo, pAllocator unsafe.Pointer, pImage *Image) Result
+	DestroyImage                       func(device Device, image Image, pAllocator unsafe.Pointer)
+	GetImageMemoryRequirements         func(device Device, image Image, pMemoryRequirements *MemoryRequirements)
+	BindImageMemory                    func(device Device, image Image, memory DeviceMemory, memoryOffset uint64) Result
+	CreateImageView                    func(device Device, pCreateInfo *ImageViewCreateInfo, pAllocator unsafe.Pointer, pView *ImageView) Result
+	DestroyImageView                   func(device Device, imageView ImageView, pAllocator unsafe.Pointer)
+	CreateSampler                      func(device Device, pCreateInfo *SamplerCreateInfo, pAllocator unsafe.Pointer, pSampler *Sampler) Result
+	DestroySampler                     func(device Device, sampler Sampler, pAllocator unsafe.Pointer)
+	CmdCopyBufferToImage               func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy)
+	CmdCopyImageToBuffer               func(commandBuffer CommandBuffer, srcImage Image, srcImageLayout ImageLayout, dstBuffer Buffer, regionCount uint32, pRegions *BufferImageCopy)
+	CmdCopyImage                       func(commandBuffer CommandBuffer, srcImage Image, srcImageLayout ImageLayout, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *ImageCopy)
+	CmdClearColorImage                 func(commandBuffer CommandBuffer, image Image, imageLayout ImageLayout, pColor unsafe.Pointer, rangeCount uint32, pRanges *ImageSubresourceRange)
 	CreateShaderModule                 func(device Device, pCreateInfo *ShaderModuleCreateInfo, pAllocator unsafe.Pointer, pShaderModule *ShaderModule) Result
 	DestroyShaderModule                func(device Device, shaderModule ShaderModule, pAllocator unsafe.Pointer)
 	CreateComputePipelines             func(device Device, pipelineCache PipelineCache, createInfoCount uint32, pCreateInfos *ComputePipelineCreateInfo, pAllocator unsafe.Pointer, pPipelines *Pipeline) Result
@@ -407,7 +446,6 @@ type DeviceCalls struct {
 	AcquireNextImageKHR                func(device Device, swapchain SwapchainKHR, timeout uint64, semaphore Semaphore, fence Fence, pImageIndex *uint32) Result
 	QueuePresentKHR                    func(queue Queue, pPresentInfo *PresentInfoKHR) Result
 	QueueWaitIdle                      func(queue Queue) Result
-	CmdCopyBufferToImage               func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy)
 	SetDebugUtilsObjectNameEXT         func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result
 	CmdBeginDebugUtilsLabelEXT         func(commandBuffer CommandBuffer, pLabelInfo *DebugUtilsLabelEXT)
 	CmdEndDebugUtilsLabelEXT           func(commandBuffer CommandBuffer)
@@ -537,6 +575,116 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 		c.BindBufferMemory = func(device Device, buffer Buffer, memory DeviceMemory, memoryOffset uint64) Result {
 			r := call(fn, uintptr(device), uintptr(buffer), uintptr(memory), uintptr(memoryOffset))
 			return Result(r)
+		}
+	}
+	if fn := lookup("vkGetBufferDeviceAddress"); fn != 0 {
+		c.GetBufferDeviceAddress = func(device Device, pInfo *BufferDeviceAddressInfo) uint64 {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pInfo)))
+			runtime.KeepAlive(pInfo)
+			return uint64(r)
+		}
+	}
+	if fn := lookup("vkCreateBufferView"); fn != 0 {
+		c.CreateBufferView = func(device Device, pCreateInfo *BufferViewCreateInfo, pAllocator unsafe.Pointer, pView *BufferView) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pView)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pView)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroyBufferView"); fn != 0 {
+		c.DestroyBufferView = func(device Device, bufferView BufferView, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(bufferView), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkCmdUpdateBuffer"); fn != 0 {
+		c.CmdUpdateBuffer = func(commandBuffer CommandBuffer, dstBuffer Buffer, dstOffset uint64, dataSize uint64, pData unsafe.Pointer) {
+			call(fn, uintptr(commandBuffer), uintptr(dstBuffer), uintptr(dstOffset), uintptr(dataSize), address(unsafe.Pointer(pData)))
+			runtime.KeepAlive(pData)
+		}
+	}
+	if fn := lookup("vkCreateImage"); fn != 0 {
+		c.CreateImage = func(device Device, pCreateInfo *ImageCreateInfo, pAllocator unsafe.Pointer, pImage *Image) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pImage)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pImage)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroyImage"); fn != 0 {
+		c.DestroyImage = func(device Device, image Image, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(image), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkGetImageMemoryRequirements"); fn != 0 {
+		c.GetImageMemoryRequirements = func(device Device, image Image, pMemoryRequirements *MemoryRequirements) {
+			call(fn, uintptr(device), uintptr(image), address(unsafe.Pointer(pMemoryRequirements)))
+			runtime.KeepAlive(pMemoryRequirements)
+		}
+	}
+	if fn := lookup("vkBindImageMemory"); fn != 0 {
+		c.BindImageMemory = func(device Device, image Image, memory DeviceMemory, memoryOffset uint64) Result {
+			r := call(fn, uintptr(device), uintptr(image), uintptr(memory), uintptr(memoryOffset))
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkCreateImageView"); fn != 0 {
+		c.CreateImageView = func(device Device, pCreateInfo *ImageViewCreateInfo, pAllocator unsafe.Pointer, pView *ImageView) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pView)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pView)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroyImageView"); fn != 0 {
+		c.DestroyImageView = func(device Device, imageView ImageView, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(imageView), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkCreateSampler"); fn != 0 {
+		c.CreateSampler = func(device Device, pCreateInfo *SamplerCreateInfo, pAllocator unsafe.Pointer, pSampler *Sampler) Result {
+			r := call(fn, uintptr(device), address(unsafe.Pointer(pCreateInfo)), address(unsafe.Pointer(pAllocator)), address(unsafe.Pointer(pSampler)))
+			runtime.KeepAlive(pCreateInfo)
+			runtime.KeepAlive(pAllocator)
+			runtime.KeepAlive(pSampler)
+			return Result(r)
+		}
+	}
+	if fn := lookup("vkDestroySampler"); fn != 0 {
+		c.DestroySampler = func(device Device, sampler Sampler, pAllocator unsafe.Pointer) {
+			call(fn, uintptr(device), uintptr(sampler), address(unsafe.Pointer(pAllocator)))
+			runtime.KeepAlive(pAllocator)
+		}
+	}
+	if fn := lookup("vkCmdCopyBufferToImage"); fn != 0 {
+		c.CmdCopyBufferToImage = func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy) {
+			call(fn, uintptr(commandBuffer), uintptr(srcBuffer), uintptr(dstImage), uintptr(dstImageLayout), uintptr(regionCount), address(unsafe.Pointer(pRegions)))
+			runtime.KeepAlive(pRegions)
+		}
+	}
+	if fn := lookup("vkCmdCopyImageToBuffer"); fn != 0 {
+		c.CmdCopyImageToBuffer = func(commandBuffer CommandBuffer, srcImage Image, srcImageLayout ImageLayout, dstBuffer Buffer, regionCount uint32, pRegions *BufferImageCopy) {
+			call(fn, uintptr(commandBuffer), uintptr(srcImage), uintptr(srcImageLayout), uintptr(dstBuffer), uintptr(regionCount), address(unsafe.Pointer(pRegions)))
+			runtime.KeepAlive(pRegions)
+		}
+	}
+	if fn := lookup("vkCmdCopyImage"); fn != 0 {
+		c.CmdCopyImage = func(commandBuffer CommandBuffer, srcImage Image, srcImageLayout ImageLayout, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *ImageCopy) {
+			call(fn, uintptr(commandBuffer), uintptr(srcImage), uintptr(srcImageLayout), uintptr(dstImage), uintptr(dstImageLayout), uintptr(regionCount), address(unsafe.Pointer(pRegions)))
+			runtime.KeepAlive(pRegions)
+		}
+	}
+	if fn := lookup("vkCmdClearColorImage"); fn != 0 {
+		c.CmdClearColorImage = func(commandBuffer CommandBuffer, image Image, imageLayout ImageLayout, pColor unsafe.Pointer, rangeCount uint32, pRanges *ImageSubresourceRange) {
+			call(fn, uintptr(commandBuffer), uintptr(image), uintptr(imageLayout), address(unsafe.Pointer(pColor)), uintptr(rangeCount), address(unsafe.Pointer(pRanges)))
+			runtime.KeepAlive(pColor)
+			runtime.KeepAlive(pRanges)
 		}
 	}
 	if fn := lookup("vkCreateShaderModule"); fn != 0 {
@@ -847,12 +995,6 @@ func (c *DeviceCalls) load(lookup func(string) uintptr) {
 			return Result(r)
 		}
 	}
-	if fn := lookup("vkCmdCopyBufferToImage"); fn != 0 {
-		c.CmdCopyBufferToImage = func(commandBuffer CommandBuffer, srcBuffer Buffer, dstImage Image, dstImageLayout ImageLayout, regionCount uint32, pRegions *BufferImageCopy) {
-			call(fn, uintptr(commandBuffer), uintptr(srcBuffer), uintptr(dstImage), uintptr(dstImageLayout), uintptr(regionCount), address(unsafe.Pointer(pRegions)))
-			runtime.KeepAlive(pRegions)
-		}
-	}
 	if fn := lookup("vkSetDebugUtilsObjectNameEXT"); fn != 0 {
 		c.SetDebugUtilsObjectNameEXT = func(device Device, pNameInfo *DebugUtilsObjectNameInfoEXT) Result {
 			r := call(fn, uintptr(device), address(unsafe.Pointer(pNameInfo)))
@@ -969,6 +1111,46 @@ func (c *DeviceCalls) Intercept(before func(call string) Result) {
 				return r
 			}
 			return next(device, buffer, memory, memoryOffset)
+		}
+	}
+	if next := c.CreateBufferView; next != nil {
+		c.CreateBufferView = func(device Device, pCreateInfo *BufferViewCreateInfo, pAllocator unsafe.Pointer, pView *BufferView) Result {
+			if r := before("vkCreateBufferView"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pView)
+		}
+	}
+	if next := c.CreateImage; next != nil {
+		c.CreateImage = func(device Device, pCreateInfo *ImageCreateInfo, pAllocator unsafe.Pointer, pImage *Image) Result {
+			if r := before("vkCreateImage"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pImage)
+		}
+	}
+	if next := c.BindImageMemory; next != nil {
+		c.BindImageMemory = func(device Device, image Image, memory DeviceMemory, memoryOffset uint64) Result {
+			if r := before("vkBindImageMemory"); r != Success {
+				return r
+			}
+			return next(device, image, memory, memoryOffset)
+		}
+	}
+	if next := c.CreateImageView; next != nil {
+		c.CreateImageView = func(device Device, pCreateInfo *ImageViewCreateInfo, pAllocator unsafe.Pointer, pView *ImageView) Result {
+			if r := before("vkCreateImageView"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pView)
+		}
+	}
+	if next := c.CreateSampler; next != nil {
+		c.CreateSampler = func(device Device, pCreateInfo *SamplerCreateInfo, pAllocator unsafe.Pointer, pSampler *Sampler) Result {
+			if r := before("vkCreateSampler"); r != Success {
+				return r
+			}
+			return next(device, pCreateInfo, pAllocator, pSampler)
 		}
 	}
 	if next := c.CreateShaderModule; next != nil {
@@ -1232,6 +1414,74 @@ func (c *DeviceCalls) Tally(live *atomic.Int64) {
 				live.Add(-1)
 			}
 			next(device, buffer, pAllocator)
+		}
+	}
+	if next := c.CreateBufferView; next != nil {
+		c.CreateBufferView = func(device Device, pCreateInfo *BufferViewCreateInfo, pAllocator unsafe.Pointer, pView *BufferView) Result {
+			r := next(device, pCreateInfo, pAllocator, pView)
+			if r == Success {
+				live.Add(1)
+			}
+			return r
+		}
+	}
+	if next := c.DestroyBufferView; next != nil {
+		c.DestroyBufferView = func(device Device, bufferView BufferView, pAllocator unsafe.Pointer) {
+			if bufferView != 0 {
+				live.Add(-1)
+			}
+			next(device, bufferView, pAllocator)
+		}
+	}
+	if next := c.CreateImage; next != nil {
+		c.CreateImage = func(device Device, pCreateInfo *ImageCreateInfo, pAllocator unsafe.Pointer, pImage *Image) Result {
+			r := next(device, pCreateInfo, pAllocator, pImage)
+			if r == Success {
+				live.Add(1)
+			}
+			return r
+		}
+	}
+	if next := c.DestroyImage; next != nil {
+		c.DestroyImage = func(device Device, image Image, pAllocator unsafe.Pointer) {
+			if image != 0 {
+				live.Add(-1)
+			}
+			next(device, image, pAllocator)
+		}
+	}
+	if next := c.CreateImageView; next != nil {
+		c.CreateImageView = func(device Device, pCreateInfo *ImageViewCreateInfo, pAllocator unsafe.Pointer, pView *ImageView) Result {
+			r := next(device, pCreateInfo, pAllocator, pView)
+			if r == Success {
+				live.Add(1)
+			}
+			return r
+		}
+	}
+	if next := c.DestroyImageView; next != nil {
+		c.DestroyImageView = func(device Device, imageView ImageView, pAllocator unsafe.Pointer) {
+			if imageView != 0 {
+				live.Add(-1)
+			}
+			next(device, imageView, pAllocator)
+		}
+	}
+	if next := c.CreateSampler; next != nil {
+		c.CreateSampler = func(device Device, pCreateInfo *SamplerCreateInfo, pAllocator unsafe.Pointer, pSampler *Sampler) Result {
+			r := next(device, pCreateInfo, pAllocator, pSampler)
+			if r == Success {
+				live.Add(1)
+			}
+			return r
+		}
+	}
+	if next := c.DestroySampler; next != nil {
+		c.DestroySampler = func(device Device, sampler Sampler, pAllocator unsafe.Pointer) {
+			if sampler != 0 {
+				live.Add(-1)
+			}
+			next(device, sampler, pAllocator)
 		}
 	}
 	if next := c.CreateShaderModule; next != nil {

@@ -43,6 +43,17 @@ type ApplicationInfo struct {
 
 func (*ApplicationInfo) tag() StructureType { return 0 }
 
+type BorderColor int32
+
+const (
+	BorderColorFloatTransparentBlack BorderColor = 0
+	BorderColorIntTransparentBlack   BorderColor = 1
+	BorderColorFloatOpaqueBlack      BorderColor = 2
+	BorderColorIntOpaqueBlack        BorderColor = 3
+	BorderColorFloatOpaqueWhite      BorderColor = 4
+	BorderColorIntOpaqueWhite        BorderColor = 5
+)
+
 type Buffer uint64
 
 type BufferCopy struct {
@@ -76,6 +87,15 @@ type BufferCreateInfo struct {
 
 func (*BufferCreateInfo) tag() StructureType { return 12 }
 
+type BufferDeviceAddressInfo struct {
+	_      structs.HostLayout
+	SType  StructureType
+	PNext  unsafe.Pointer
+	Buffer Buffer
+}
+
+func (*BufferDeviceAddressInfo) tag() StructureType { return 1000244001 }
+
 type BufferImageCopy struct {
 	_                 structs.HostLayout
 	BufferOffset      uint64
@@ -102,6 +122,21 @@ const (
 )
 
 type BufferView uint64
+
+type BufferViewCreateFlags uint32
+
+type BufferViewCreateInfo struct {
+	_      structs.HostLayout
+	SType  StructureType
+	PNext  unsafe.Pointer
+	Flags  BufferViewCreateFlags
+	Buffer Buffer
+	Format Format
+	Offset uint64
+	Range  uint64
+}
+
+func (*BufferViewCreateInfo) tag() StructureType { return 13 }
 
 type ColorSpaceKHR int32
 
@@ -173,20 +208,54 @@ const (
 	CommandPoolResetReleaseResourcesBit CommandPoolResetFlags = 1 << 0
 )
 
+type CompareOp int32
+
+const (
+	CompareOpNever          CompareOp = 0
+	CompareOpLess           CompareOp = 1
+	CompareOpEqual          CompareOp = 2
+	CompareOpLessOrEqual    CompareOp = 3
+	CompareOpGreater        CompareOp = 4
+	CompareOpNotEqual       CompareOp = 5
+	CompareOpGreaterOrEqual CompareOp = 6
+	CompareOpAlways         CompareOp = 7
+)
+
+type ComponentMapping struct {
+	_ structs.HostLayout
+	R ComponentSwizzle
+	G ComponentSwizzle
+	B ComponentSwizzle
+	A ComponentSwizzle
+}
+
+type ComponentSwizzle int32
+
+const (
+	ComponentSwizzleIdentity ComponentSwizzle = 0
+	ComponentSwizzleZero     ComponentSwizzle = 1
+	ComponentSwizzleOne      ComponentSwizzle = 2
+	ComponentSwizzleR        ComponentSwizzle = 3
+	ComponentSwizzleG        ComponentSwizzle = 4
+	ComponentSwizzleB        ComponentSwizzle = 5
+	ComponentSwizzleA        ComponentSwizzle = 6
+)
+
 type ComponentTypeKHR int32
 
 const (
-	ComponentTypeFloat16KHR ComponentTypeKHR = 0
-	ComponentTypeFloat32KHR ComponentTypeKHR = 1
-	ComponentTypeFloat64KHR ComponentTypeKHR = 2
-	ComponentTypeSint8KHR   ComponentTypeKHR = 3
-	ComponentTypeSint16KHR  ComponentTypeKHR = 4
-	ComponentTypeSint32KHR  ComponentTypeKHR = 5
-	ComponentTypeSint64KHR  ComponentTypeKHR = 6
-	ComponentTypeUint8KHR   ComponentTypeKHR = 7
-	ComponentTypeUint16KHR  ComponentTypeKHR = 8
-	ComponentTypeUint32KHR  ComponentTypeKHR = 9
-	ComponentTypeUint64KHR  ComponentTypeKHR = 10
+	ComponentTypeFloat16KHR  ComponentTypeKHR = 0
+	ComponentTypeFloat32KHR  ComponentTypeKHR = 1
+	ComponentTypeFloat64KHR  ComponentTypeKHR = 2
+	ComponentTypeSint8KHR    ComponentTypeKHR = 3
+	ComponentTypeSint16KHR   ComponentTypeKHR = 4
+	ComponentTypeSint32KHR   ComponentTypeKHR = 5
+	ComponentTypeSint64KHR   ComponentTypeKHR = 6
+	ComponentTypeUint8KHR    ComponentTypeKHR = 7
+	ComponentTypeUint16KHR   ComponentTypeKHR = 8
+	ComponentTypeUint32KHR   ComponentTypeKHR = 9
+	ComponentTypeUint64KHR   ComponentTypeKHR = 10
+	ComponentTypeBfloat16KHR ComponentTypeKHR = 1000141000
 )
 
 type CompositeAlphaFlagsKHR uint32
@@ -324,6 +393,13 @@ type DescriptorBufferInfo struct {
 	Buffer Buffer
 	Offset uint64
 	Range  uint64
+}
+
+type DescriptorImageInfo struct {
+	_           structs.HostLayout
+	Sampler     Sampler
+	ImageView   ImageView
+	ImageLayout ImageLayout
 }
 
 type DescriptorPool uint64
@@ -530,6 +606,13 @@ const (
 )
 
 type Fence uint64
+
+type Filter int32
+
+const (
+	FilterNearest Filter = 0
+	FilterLinear  Filter = 1
+)
 
 type Format int32
 
@@ -777,6 +860,41 @@ const (
 	FormatA8Unorm                              Format = 1000470001
 )
 
+type FormatFeatureFlags uint32
+
+const (
+	FormatFeatureSampledImageBit                                                     FormatFeatureFlags = 1 << 0
+	FormatFeatureStorageImageBit                                                     FormatFeatureFlags = 1 << 1
+	FormatFeatureStorageImageAtomicBit                                               FormatFeatureFlags = 1 << 2
+	FormatFeatureUniformTexelBufferBit                                               FormatFeatureFlags = 1 << 3
+	FormatFeatureStorageTexelBufferBit                                               FormatFeatureFlags = 1 << 4
+	FormatFeatureStorageTexelBufferAtomicBit                                         FormatFeatureFlags = 1 << 5
+	FormatFeatureVertexBufferBit                                                     FormatFeatureFlags = 1 << 6
+	FormatFeatureColorAttachmentBit                                                  FormatFeatureFlags = 1 << 7
+	FormatFeatureColorAttachmentBlendBit                                             FormatFeatureFlags = 1 << 8
+	FormatFeatureDepthStencilAttachmentBit                                           FormatFeatureFlags = 1 << 9
+	FormatFeatureBlitSrcBit                                                          FormatFeatureFlags = 1 << 10
+	FormatFeatureBlitDstBit                                                          FormatFeatureFlags = 1 << 11
+	FormatFeatureSampledImageFilterLinearBit                                         FormatFeatureFlags = 1 << 12
+	FormatFeatureTransferSrcBit                                                      FormatFeatureFlags = 1 << 14
+	FormatFeatureTransferDstBit                                                      FormatFeatureFlags = 1 << 15
+	FormatFeatureMidpointChromaSamplesBit                                            FormatFeatureFlags = 1 << 17
+	FormatFeatureSampledImageYcbcrConversionLinearFilterBit                          FormatFeatureFlags = 1 << 18
+	FormatFeatureSampledImageYcbcrConversionSeparateReconstructionFilterBit          FormatFeatureFlags = 1 << 19
+	FormatFeatureSampledImageYcbcrConversionChromaReconstructionExplicitBit          FormatFeatureFlags = 1 << 20
+	FormatFeatureSampledImageYcbcrConversionChromaReconstructionExplicitForceableBit FormatFeatureFlags = 1 << 21
+	FormatFeatureDisjointBit                                                         FormatFeatureFlags = 1 << 22
+	FormatFeatureCositedChromaSamplesBit                                             FormatFeatureFlags = 1 << 23
+	FormatFeatureSampledImageFilterMinmaxBit                                         FormatFeatureFlags = 1 << 16
+)
+
+type FormatProperties struct {
+	_                     structs.HostLayout
+	LinearTilingFeatures  FormatFeatureFlags
+	OptimalTilingFeatures FormatFeatureFlags
+	BufferFeatures        FormatFeatureFlags
+}
+
 type Image uint64
 
 type ImageAspectFlags uint32
@@ -791,6 +909,62 @@ const (
 	ImageAspectPlane2Bit   ImageAspectFlags = 1 << 6
 	ImageAspectNone        ImageAspectFlags = 0
 )
+
+type ImageCopy struct {
+	_              structs.HostLayout
+	SrcSubresource ImageSubresourceLayers
+	SrcOffset      Offset3D
+	DstSubresource ImageSubresourceLayers
+	DstOffset      Offset3D
+	Extent         Extent3D
+}
+
+type ImageCreateFlags uint32
+
+const (
+	ImageCreateSparseBindingBit            ImageCreateFlags = 1 << 0
+	ImageCreateSparseResidencyBit          ImageCreateFlags = 1 << 1
+	ImageCreateSparseAliasedBit            ImageCreateFlags = 1 << 2
+	ImageCreateMutableFormatBit            ImageCreateFlags = 1 << 3
+	ImageCreateCubeCompatibleBit           ImageCreateFlags = 1 << 4
+	ImageCreateAliasBit                    ImageCreateFlags = 1 << 10
+	ImageCreateSplitInstanceBindRegionsBit ImageCreateFlags = 1 << 6
+	ImageCreate2dArrayCompatibleBit        ImageCreateFlags = 1 << 5
+	ImageCreateBlockTexelViewCompatibleBit ImageCreateFlags = 1 << 7
+	ImageCreateExtendedUsageBit            ImageCreateFlags = 1 << 8
+	ImageCreateProtectedBit                ImageCreateFlags = 1 << 11
+	ImageCreateDisjointBit                 ImageCreateFlags = 1 << 9
+)
+
+type ImageCreateInfo struct {
+	_                     structs.HostLayout
+	SType                 StructureType
+	PNext                 unsafe.Pointer
+	Flags                 ImageCreateFlags
+	ImageType             ImageType
+	Format                Format
+	Extent                Extent3D
+	MipLevels             uint32
+	ArrayLayers           uint32
+	Samples               SampleCountFlags
+	Tiling                ImageTiling
+	Usage                 ImageUsageFlags
+	SharingMode           SharingMode
+	QueueFamilyIndexCount uint32
+	PQueueFamilyIndices   *uint32
+	InitialLayout         ImageLayout
+}
+
+func (*ImageCreateInfo) tag() StructureType { return 14 }
+
+type ImageFormatProperties struct {
+	_               structs.HostLayout
+	MaxExtent       Extent3D
+	MaxMipLevels    uint32
+	MaxArrayLayers  uint32
+	SampleCounts    SampleCountFlags
+	MaxResourceSize uint64
+}
 
 type ImageLayout int32
 
@@ -849,6 +1023,21 @@ type ImageSubresourceRange struct {
 	LayerCount     uint32
 }
 
+type ImageTiling int32
+
+const (
+	ImageTilingOptimal ImageTiling = 0
+	ImageTilingLinear  ImageTiling = 1
+)
+
+type ImageType int32
+
+const (
+	ImageType1d ImageType = 0
+	ImageType2d ImageType = 1
+	ImageType3d ImageType = 2
+)
+
 type ImageUsageFlags uint32
 
 const (
@@ -861,6 +1050,36 @@ const (
 	ImageUsageTransientAttachmentBit    ImageUsageFlags = 1 << 6
 	ImageUsageInputAttachmentBit        ImageUsageFlags = 1 << 7
 	ImageUsageHostTransferBit           ImageUsageFlags = 1 << 22
+)
+
+type ImageView uint64
+
+type ImageViewCreateFlags uint32
+
+type ImageViewCreateInfo struct {
+	_                structs.HostLayout
+	SType            StructureType
+	PNext            unsafe.Pointer
+	Flags            ImageViewCreateFlags
+	Image            Image
+	ViewType         ImageViewType
+	Format           Format
+	Components       ComponentMapping
+	SubresourceRange ImageSubresourceRange
+}
+
+func (*ImageViewCreateInfo) tag() StructureType { return 15 }
+
+type ImageViewType int32
+
+const (
+	ImageViewType1d        ImageViewType = 0
+	ImageViewType2d        ImageViewType = 1
+	ImageViewType3d        ImageViewType = 2
+	ImageViewTypeCube      ImageViewType = 3
+	ImageViewType1dArray   ImageViewType = 4
+	ImageViewType2dArray   ImageViewType = 5
+	ImageViewTypeCubeArray ImageViewType = 6
 )
 
 type ImportMemoryHostPointerInfoEXT struct {
@@ -905,6 +1124,24 @@ type MappedMemoryRange struct {
 }
 
 func (*MappedMemoryRange) tag() StructureType { return 6 }
+
+type MemoryAllocateFlags uint32
+
+const (
+	MemoryAllocateDeviceMaskBit                 MemoryAllocateFlags = 1 << 0
+	MemoryAllocateDeviceAddressBit              MemoryAllocateFlags = 1 << 1
+	MemoryAllocateDeviceAddressCaptureReplayBit MemoryAllocateFlags = 1 << 2
+)
+
+type MemoryAllocateFlagsInfo struct {
+	_          structs.HostLayout
+	SType      StructureType
+	PNext      unsafe.Pointer
+	Flags      MemoryAllocateFlags
+	DeviceMask uint32
+}
+
+func (*MemoryAllocateFlagsInfo) tag() StructureType { return 1000060000 }
 
 type MemoryAllocateInfo struct {
 	_               structs.HostLayout
@@ -1295,6 +1532,26 @@ type PhysicalDeviceProperties2 struct {
 
 func (*PhysicalDeviceProperties2) tag() StructureType { return 1000059001 }
 
+type PhysicalDeviceShaderAtomicFloat2FeaturesEXT struct {
+	_                               structs.HostLayout
+	SType                           StructureType
+	PNext                           unsafe.Pointer
+	ShaderBufferFloat16Atomics      uint32
+	ShaderBufferFloat16AtomicAdd    uint32
+	ShaderBufferFloat16AtomicMinMax uint32
+	ShaderBufferFloat32AtomicMinMax uint32
+	ShaderBufferFloat64AtomicMinMax uint32
+	ShaderSharedFloat16Atomics      uint32
+	ShaderSharedFloat16AtomicAdd    uint32
+	ShaderSharedFloat16AtomicMinMax uint32
+	ShaderSharedFloat32AtomicMinMax uint32
+	ShaderSharedFloat64AtomicMinMax uint32
+	ShaderImageFloat32AtomicMinMax  uint32
+	SparseImageFloat32AtomicMinMax  uint32
+}
+
+func (*PhysicalDeviceShaderAtomicFloat2FeaturesEXT) tag() StructureType { return 1000273000 }
+
 type PhysicalDeviceShaderAtomicFloatFeaturesEXT struct {
 	_                            structs.HostLayout
 	SType                        StructureType
@@ -1314,6 +1571,27 @@ type PhysicalDeviceShaderAtomicFloatFeaturesEXT struct {
 }
 
 func (*PhysicalDeviceShaderAtomicFloatFeaturesEXT) tag() StructureType { return 1000260000 }
+
+type PhysicalDeviceShaderBfloat16FeaturesKHR struct {
+	_                               structs.HostLayout
+	SType                           StructureType
+	PNext                           unsafe.Pointer
+	ShaderBFloat16Type              uint32
+	ShaderBFloat16DotProduct        uint32
+	ShaderBFloat16CooperativeMatrix uint32
+}
+
+func (*PhysicalDeviceShaderBfloat16FeaturesKHR) tag() StructureType { return 1000141000 }
+
+type PhysicalDeviceShaderClockFeaturesKHR struct {
+	_                   structs.HostLayout
+	SType               StructureType
+	PNext               unsafe.Pointer
+	ShaderSubgroupClock uint32
+	ShaderDeviceClock   uint32
+}
+
+func (*PhysicalDeviceShaderClockFeaturesKHR) tag() StructureType { return 1000181000 }
 
 type PhysicalDeviceShaderCoreProperties2AMD struct {
 	_                      structs.HostLayout
@@ -1346,6 +1624,24 @@ type PhysicalDeviceShaderCorePropertiesAMD struct {
 }
 
 func (*PhysicalDeviceShaderCorePropertiesAMD) tag() StructureType { return 1000185000 }
+
+type PhysicalDeviceShaderExpectAssumeFeatures struct {
+	_                  structs.HostLayout
+	SType              StructureType
+	PNext              unsafe.Pointer
+	ShaderExpectAssume uint32
+}
+
+func (*PhysicalDeviceShaderExpectAssumeFeatures) tag() StructureType { return 1000544000 }
+
+type PhysicalDeviceShaderFloatControls2Features struct {
+	_                    structs.HostLayout
+	SType                StructureType
+	PNext                unsafe.Pointer
+	ShaderFloatControls2 uint32
+}
+
+func (*PhysicalDeviceShaderFloatControls2Features) tag() StructureType { return 1000528000 }
 
 type PhysicalDeviceShaderIntegerDotProductFeatures struct {
 	_                       structs.HostLayout
@@ -1394,6 +1690,26 @@ type PhysicalDeviceShaderIntegerDotProductProperties struct {
 
 func (*PhysicalDeviceShaderIntegerDotProductProperties) tag() StructureType { return 1000280001 }
 
+type PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR struct {
+	_                          structs.HostLayout
+	SType                      StructureType
+	PNext                      unsafe.Pointer
+	ShaderMaximalReconvergence uint32
+}
+
+func (*PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR) tag() StructureType { return 1000434000 }
+
+type PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR struct {
+	_                                structs.HostLayout
+	SType                            StructureType
+	PNext                            unsafe.Pointer
+	ShaderRelaxedExtendedInstruction uint32
+}
+
+func (*PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR) tag() StructureType {
+	return 1000558000
+}
+
 type PhysicalDeviceShaderSMBuiltinsPropertiesNV struct {
 	_                structs.HostLayout
 	SType            StructureType
@@ -1403,6 +1719,27 @@ type PhysicalDeviceShaderSMBuiltinsPropertiesNV struct {
 }
 
 func (*PhysicalDeviceShaderSMBuiltinsPropertiesNV) tag() StructureType { return 1000154001 }
+
+type PhysicalDeviceShaderSubgroupRotateFeatures struct {
+	_                             structs.HostLayout
+	SType                         StructureType
+	PNext                         unsafe.Pointer
+	ShaderSubgroupRotate          uint32
+	ShaderSubgroupRotateClustered uint32
+}
+
+func (*PhysicalDeviceShaderSubgroupRotateFeatures) tag() StructureType { return 1000416000 }
+
+type PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR struct {
+	_                                structs.HostLayout
+	SType                            StructureType
+	PNext                            unsafe.Pointer
+	ShaderSubgroupUniformControlFlow uint32
+}
+
+func (*PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR) tag() StructureType {
+	return 1000323000
+}
 
 type PhysicalDeviceSparseProperties struct {
 	_                                        structs.HostLayout
@@ -1602,6 +1939,27 @@ type PhysicalDeviceVulkan12Properties struct {
 }
 
 func (*PhysicalDeviceVulkan12Properties) tag() StructureType { return 52 }
+
+type PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR struct {
+	_                                              structs.HostLayout
+	SType                                          StructureType
+	PNext                                          unsafe.Pointer
+	WorkgroupMemoryExplicitLayout                  uint32
+	WorkgroupMemoryExplicitLayoutScalarBlockLayout uint32
+	WorkgroupMemoryExplicitLayout8BitAccess        uint32
+	WorkgroupMemoryExplicitLayout16BitAccess       uint32
+}
+
+func (*PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR) tag() StructureType { return 1000336000 }
+
+type PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures struct {
+	_                                   structs.HostLayout
+	SType                               StructureType
+	PNext                               unsafe.Pointer
+	ShaderZeroInitializeWorkgroupMemory uint32
+}
+
+func (*PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures) tag() StructureType { return 1000325000 }
 
 type Pipeline uint64
 
@@ -1935,6 +2293,49 @@ const (
 
 type Sampler uint64
 
+type SamplerAddressMode int32
+
+const (
+	SamplerAddressModeRepeat            SamplerAddressMode = 0
+	SamplerAddressModeMirroredRepeat    SamplerAddressMode = 1
+	SamplerAddressModeClampToEdge       SamplerAddressMode = 2
+	SamplerAddressModeClampToBorder     SamplerAddressMode = 3
+	SamplerAddressModeMirrorClampToEdge SamplerAddressMode = 4
+)
+
+type SamplerCreateFlags uint32
+
+type SamplerCreateInfo struct {
+	_                       structs.HostLayout
+	SType                   StructureType
+	PNext                   unsafe.Pointer
+	Flags                   SamplerCreateFlags
+	MagFilter               Filter
+	MinFilter               Filter
+	MipmapMode              SamplerMipmapMode
+	AddressModeU            SamplerAddressMode
+	AddressModeV            SamplerAddressMode
+	AddressModeW            SamplerAddressMode
+	MipLodBias              float32
+	AnisotropyEnable        uint32
+	MaxAnisotropy           float32
+	CompareEnable           uint32
+	CompareOp               CompareOp
+	MinLod                  float32
+	MaxLod                  float32
+	BorderColor             BorderColor
+	UnnormalizedCoordinates uint32
+}
+
+func (*SamplerCreateInfo) tag() StructureType { return 31 }
+
+type SamplerMipmapMode int32
+
+const (
+	SamplerMipmapModeNearest SamplerMipmapMode = 0
+	SamplerMipmapModeLinear  SamplerMipmapMode = 1
+)
+
 type ScopeKHR int32
 
 const (
@@ -2209,7 +2610,7 @@ type WriteDescriptorSet struct {
 	DstArrayElement  uint32
 	DescriptorCount  uint32
 	DescriptorType   DescriptorType
-	PImageInfo       unsafe.Pointer
+	PImageInfo       *DescriptorImageInfo
 	PBufferInfo      *DescriptorBufferInfo
 	PTexelBufferView *BufferView
 }

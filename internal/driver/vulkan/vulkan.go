@@ -30,19 +30,20 @@ type header struct {
 	next  unsafe.Pointer
 }
 
-type extensible[T any] interface {
+// Extensible is a pointer to a struct with a structure type.
+type Extensible[T any] interface {
 	*T
 	tag() StructureType
 }
 
 // New returns a copy of v with its structure type set.
-func New[T any, P extensible[T]](v T) *T {
+func New[T any, P Extensible[T]](v T) *T {
 	(*header)(unsafe.Pointer(&v)).sType = P(&v).tag()
 	return &v
 }
 
 // Chain puts a copy of v at the head of a pNext chain and returns the copy.
-func Chain[T any, P extensible[T]](head *unsafe.Pointer, v T) *T {
+func Chain[T any, P Extensible[T]](head *unsafe.Pointer, v T) *T {
 	link := New[T, P](v)
 	(*header)(unsafe.Pointer(link)).next = *head
 	*head = unsafe.Pointer(link)
@@ -50,7 +51,7 @@ func Chain[T any, P extensible[T]](head *unsafe.Pointer, v T) *T {
 }
 
 // Find returns the T in a pNext chain, or nil.
-func Find[T any, P extensible[T]](chain unsafe.Pointer) *T {
+func Find[T any, P Extensible[T]](chain unsafe.Pointer) *T {
 	for h := (*header)(chain); h != nil; h = (*header)(h.next) {
 		if h.sType == P(nil).tag() {
 			return (*T)(unsafe.Pointer(h))

@@ -3,6 +3,7 @@ package compile
 
 import (
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/scoria-gpu/scoria/internal/base/guard"
@@ -22,6 +23,7 @@ type Compiler struct {
 	driver  hal.Device
 	info    vk.Info
 	shaders hal.Shaders
+	logger  *slog.Logger
 	// works reports why the device cannot be used, and compiled hears of each compilation that began at some time.
 	works    func() error
 	compiled func(kernel string, start time.Time)
@@ -34,14 +36,17 @@ type Compiler struct {
 }
 
 // New reads the disk cache.
-func New(driver hal.Device, info vk.Info, config Config, works func() error, compiled func(kernel string, start time.Time)) *Compiler {
-	c := &Compiler{driver: driver, info: info, shaders: driver.Shaders(), works: works, compiled: compiled, generated: newGeneratedCache()}
+func New(driver hal.Device, info vk.Info, config Config, logger *slog.Logger, works func() error, compiled func(kernel string, start time.Time)) *Compiler {
+	c := &Compiler{driver: driver, info: info, shaders: driver.Shaders(), logger: logger, works: works, compiled: compiled, generated: newGeneratedCache()}
 	c.guard = guard.New(fmt.Errorf("pipeline: the device is %w", memory.ErrClosed), c.free)
 	c.cache.folder, c.cache.driver = cacheFolder(config, driver), driver
 	c.cache.load()
 	c.choices.saved, c.choices.changed = c.readChoices(), map[string]string{}
 	return c
 }
+
+// Shaders is what modules the device takes. It must not be changed.
+func (c *Compiler) Shaders() *hal.Shaders { return &c.shaders }
 
 // Close waits for the compilations, saves the cache and frees the kernels. The device must be idle.
 func (c *Compiler) Close() error { return c.guard.Close() }

@@ -20,5 +20,6 @@ func (c *Compiler) Generated(form ir.Form) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.isBuiltIn = true
 	return c.generated.add(form, k), nil
 }

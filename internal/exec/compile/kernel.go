@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/driver/hal"
+	"github.com/scoria-gpu/scoria/internal/kernel/shaders"
 	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 	"github.com/scoria-gpu/scoria/vk"
 )
@@ -30,13 +30,16 @@ type Shader struct {
 
 // Kernel is what pipeline.Kernel is made of.
 type Kernel struct {
-	compiler     *Compiler
-	key, name    string
-	module       *spirv.Module
-	constants    map[uint32]uint32
-	subgroupSize int
-	isGenerated  bool
-	matching     sync.Map // the parameter types that passed the check
+	compiler               *Compiler
+	key, name              string
+	module                 *spirv.Module
+	constants              map[uint32]uint32
+	subgroupSize           int
+	isGenerated, isBuiltIn bool
+	// isStrict refuses what may be a mistake, which is otherwise logged once.
+	isStrict bool
+	doubts   sync.Map
+	matching sync.Map // the types of parameters and blocks that passed the check
 
 	turn     chan struct{} // with room for the one who compiles
 	compiled hal.Pipeline
@@ -46,14 +49,34 @@ type Kernel struct {
 }
 
 // Load checks a shader against the device. Equal shaders give the same kernel.
-func (c *Compiler) Load(s Shader) (*Kernel, error) {
+func (c *Compiler) Load(s Shader) (*Kernel, error) { return c.load(s, false) }
+
+// LoadStrictly is Load for a kernel that refuses what it would doubt. It has its own name, and its constants are any Go numbers.
+func (c *Compiler) LoadStrictly(s Shader, constants map[uint32]any) (_ *Kernel, err error) {
+	if len(constants) > 0 {
+		name := cmp.Or(s.Name, fmt.Sprintf("%.4x", c.kernels.digest(s.SPIRV)))
+		if s.SPIRV, err = spirv.Specialize(s.SPIRV, constants); err != nil {
+			return nil, (&Kernel{name: name}).Wrap(err)
+		}
+	}
+	return c.load(s, true)
+}
+
+func (c *Compiler) load(s Shader, isStrict bool) (*Kernel, error) {
 	key := appendKey(make([]byte, 0, 512), c.kernels.digest(s.SPIRV), s)
+	if isStrict {
+		key = append(append(key, 0), s.Name...)
+	}
 	if k := c.kernels.find(key); k != nil {
 		return k, nil
 	}
 	k, err := c.newKernel(key, s)
 	if err != nil {
 		return nil, err
+	}
+	k.isBuiltIn, k.isStrict = shaders.IsBuiltIn(s.SPIRV), isStrict
+	if err := k.doubtModule(); err != nil {
+		return nil, k.Wrap(err)
 	}
 	return c.kernels.add(k), nil
 }
@@ -66,7 +89,7 @@ func (c *Compiler) newKernel(key []byte, s Shader) (*Kernel, error) {
 		if k.subgroupSize = s.SubgroupSize; s.SubgroupSize == 0 && slices.Contains(k.module.Capabilities, "CooperativeMatrixKHR") {
 			k.subgroupSize = c.info.Limits.SubgroupSize
 		}
-		err = cmp.Or(checkCapabilities(k.module, c.shaders), checkLimits(k.module, c.info.Limits),
+		err = cmp.Or(checkCapabilities(k.module, c.shaders), checkLimits(k.module, c.info.Limits, c.shaders),
 			checkSubgroups(k.module.LocalSize, k.subgroupSize, c.info.Limits, c.shaders.MostSubgroups))
 	}
 	if err != nil {
@@ -86,6 +109,9 @@ func (k *Kernel) CheckLoaded() error {
 // IsOf reports whether a compiler loaded the kernel.
 func (k *Kernel) IsOf(c *Compiler) bool { return k != nil && k.compiler == c }
 
+// IsBuiltIn is true of the kernels of operations.
+func (k *Kernel) IsBuiltIn() bool { return k.isBuiltIn }
+
 // Name is the shader's, or else the start of its digest.
 func (k *Kernel) Name() string { return k.name }
 
@@ -97,63 +123,6 @@ func (k *Kernel) Pipeline() hal.Pipeline { return k.compiled }
 
 // Wrap names the kernel in an error.
 func (k *Kernel) Wrap(err error) error { return fmt.Errorf("pipeline: kernel %s: %w", k.name, err) }
-
-func checkCapabilities(m *spirv.Module, device hal.Shaders) error {
-	if v, newest := m.Version, device.Version; v > newest {
-		return fmt.Errorf("it is SPIR-V %d.%d, and the device takes up to %d.%d: compile it with --target-env=vulkan1.2", v>>16, v>>8&0xff, newest>>16, newest>>8&0xff)
-	}
-	for _, c := range m.Capabilities {
-		if c == "PhysicalStorageBufferAddresses" {
-			return errors.New("it uses buffer device addresses, which hide what it touches; bind its buffers")
-		} else if !device.Capabilities[c] {
-			return fmt.Errorf("it needs the SPIR-V capability %s, which is not enabled on this device", c)
-		}
-	}
-	return nil
-}
-
-func checkLimits(m *spirv.Module, l vk.Limits) error {
-	uniforms := 0
-	for _, b := range m.Bindings {
-		if b.Uniform {
-			uniforms++
-		}
-	}
-	size := m.LocalSize
-	for _, c := range []struct {
-		what       string
-		need, have int
-	}{
-		{"invocations in x", size[0], l.WorkgroupSize[0]},
-		{"invocations in y", size[1], l.WorkgroupSize[1]},
-		{"invocations in z", size[2], l.WorkgroupSize[2]},
-		{"invocations in a workgroup", size[0] * size[1] * size[2], l.Invocations},
-		{"bytes of push constants", m.PushBytes, l.PushConstantBytes},
-		{"bytes of shared memory", int(min(m.SharedBytes, math.MaxInt32)), l.SharedBytes},
-		{"storage buffers", len(m.Bindings) - uniforms, l.StorageBindings},
-		{"uniform buffers", uniforms, l.UniformBindings},
-	} {
-		if c.need > c.have {
-			return fmt.Errorf("it needs %d %s, and the device allows %d", c.need, c.what, c.have)
-		}
-	}
-	return nil
-}
-
-func checkSubgroups(workgroup [3]int, size int, l vk.Limits, most int) error {
-	switch invocations := workgroup[0] * workgroup[1] * workgroup[2]; {
-	case size == 0:
-	case l.MinSubgroupSize == l.MaxSubgroupSize && size != l.MinSubgroupSize:
-		return fmt.Errorf("it asks for subgroups of %d, and the device has only those of %d", size, l.MinSubgroupSize)
-	case size < l.MinSubgroupSize || size > l.MaxSubgroupSize || size&(size-1) != 0:
-		return fmt.Errorf("it asks for subgroups of %d, and the device has the powers of two from %d to %d", size, l.MinSubgroupSize, l.MaxSubgroupSize)
-	case workgroup[0]%size != 0:
-		return fmt.Errorf("it needs full subgroups, so its %d invocations in x must be a multiple of the subgroup size, %d", workgroup[0], size)
-	case most > 0 && invocations/size > most:
-		return fmt.Errorf("it needs %d subgroups of %d in a workgroup, and the device allows %d", invocations/size, size, most)
-	}
-	return nil
-}
 
 // compile does nothing the second time. A failure is not remembered, because it may pass.
 func (k *Kernel) compile(ctx context.Context) error {
@@ -180,7 +149,7 @@ func (k *Kernel) askForPipeline() (err error) {
 		SubgroupSize: k.subgroupSize,
 	}
 	for _, b := range k.module.Bindings {
-		spec.Slots = append(spec.Slots, hal.Slot{Binding: b.Number, Uniform: b.Uniform})
+		spec.Slots = append(spec.Slots, b.Slot)
 	}
 	if k.compiled, err = c.driver.NewPipeline(spec); err != nil {
 		return k.Wrap(err)

@@ -3,8 +3,6 @@ package compile
 import (
 	"fmt"
 	"reflect"
-	"strings"
-	"unsafe"
 
 	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 )
@@ -14,66 +12,50 @@ func (k *Kernel) CheckParams(params any) error {
 	if err := k.CheckLoaded(); err != nil {
 		return err
 	}
-	t := reflect.TypeOf(params)
-	if _, ok := k.matching.Load(t); ok {
-		return nil
+	_, err := k.addressesIn(reflect.TypeOf(params))
+	return err
+}
+
+// addressesIn checks a type of parameters, and returns their offsets.
+func (k *Kernel) addressesIn(t reflect.Type) (offsets []int, _ error) {
+	if known, ok := k.matching.Load(t); ok {
+		return known.([]int), nil
 	}
-	var fields []spirv.Scalar
+	rest := k.module.Push
 	if t != nil {
 		if t.Size() > uintptr(k.compiler.info.Limits.PushConstantBytes) {
-			return k.Wrap(fmt.Errorf("%v has %d bytes, and push constants hold %d", t, t.Size(), k.compiler.info.Limits.PushConstantBytes))
+			return nil, k.Wrap(fmt.Errorf("%v has %d bytes, and push constants hold %d", t, t.Size(), k.compiler.info.Limits.PushConstantBytes))
 		}
-		fields = flatten(nil, t, t.Name(), 0)
-	}
-	if err := compareLayouts(fields, k.module.Push); err != nil {
-		return k.Wrap(err)
-	}
-	k.matching.Store(t, true)
-	return nil
-}
-
-func flatten(all []spirv.Scalar, t reflect.Type, name string, offset uintptr) []spirv.Scalar {
-	switch t.Kind() {
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if f.Name != "_" {
-				all = flatten(all, f.Type, strings.TrimPrefix(name+"."+f.Name, "."), offset+f.Offset)
+		for field := range scalarsOf(t) {
+			if len(rest) == 0 {
+				return nil, k.Wrap(fmt.Errorf("the shader has no push constant for %s", describe(field)))
+			}
+			n := matching(field, rest)
+			if n == 0 {
+				return nil, k.Wrap(mismatch(field, "the push constant", rest[0]))
+			}
+			if rest = rest[n:]; field.Type == spirv.Address {
+				offsets = append(offsets, field.Offset)
 			}
 		}
-	case reflect.Array:
-		for i := range t.Len() {
-			all = flatten(all, t.Elem(), fmt.Sprintf("%s[%d]", name, i), offset+uintptr(i)*t.Elem().Size())
-		}
-	default:
-		all = append(all, spirv.Scalar{Name: name, Type: t.Kind().String(), Offset: int(offset)})
 	}
-	return all
+	if len(rest) > 0 {
+		return nil, k.Wrap(fmt.Errorf("the parameters lack the push constant %s", describe(rest[0])))
+	}
+	k.matching.Store(t, offsets)
+	return offsets, nil
 }
 
-func compareLayouts(fields, constants []spirv.Scalar) error {
-	describe := func(s spirv.Scalar) string {
-		return strings.TrimSpace(fmt.Sprintf("%s (%s at byte %d)", s.Name, s.Type, s.Offset))
+// PushConstants checks a value as CheckParams does, and returns it.
+func (k *Kernel) PushConstants(params any) (Value, error) {
+	t := reflect.TypeOf(params)
+	offsets, err := k.addressesIn(t)
+	if err != nil || k.module.PushBytes == 0 {
+		return Value{}, err
 	}
-	for i := range max(len(fields), len(constants)) {
-		switch {
-		case i == len(fields):
-			return fmt.Errorf("the parameters lack the push constant %s", describe(constants[i]))
-		case i == len(constants):
-			return fmt.Errorf("the shader has no push constant for %s", describe(fields[i]))
-		case fields[i].Type != constants[i].Type || fields[i].Offset != constants[i].Offset:
-			return fmt.Errorf("%s does not match the push constant %s", describe(fields[i]), describe(constants[i]))
-		}
-	}
-	return nil
-}
-
-// PushConstants returns the bytes of a value that passed CheckParams.
-func (k *Kernel) PushConstants(params any) []byte {
-	push := make([]byte, k.module.PushBytes)
-	if len(push) > 0 {
-		value := reflect.New(reflect.TypeOf(params))
-		value.Elem().Set(reflect.ValueOf(params))
-		copy(push, unsafe.Slice((*byte)(value.UnsafePointer()), value.Elem().Type().Size()))
-	}
-	return push
+	value, v := reflect.New(t), Value{Bytes: make([]byte, 0, max(k.module.PushBytes, int(t.Size())))}
+	value.Elem().Set(reflect.ValueOf(params))
+	v.append(value.UnsafePointer(), int(t.Size()), offsets)
+	v.Bytes = v.Bytes[:k.module.PushBytes]
+	return v, nil
 }

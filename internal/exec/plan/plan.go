@@ -65,6 +65,8 @@ type Buffer struct {
 	IsValue bool
 	// OnlyCopied says that kernels must not be given it in place of a temporary.
 	OnlyCopied bool
+	// StaysWhole marks an image, which has no windows.
+	StaysWhole bool
 }
 
 // Program is steps on numbered buffers, and how they are to be submitted.

@@ -28,7 +28,8 @@ func (p *Program) CutTransfers(limit Limit) error {
 	cut := make([]Step, 0, len(p.Steps))
 	for _, s := range p.Steps {
 		if !s.IsTransfer || s.Accesses[0].Size <= min(limit.View, limit.Step/int64(len(s.Accesses))) ||
-			slices.ContainsFunc(s.Accesses, func(a Access) bool { return a.Packed != nil }) {
+			slices.ContainsFunc(s.Accesses, func(a Access) bool { return a.Packed != nil }) ||
+			!slices.ContainsFunc(s.Accesses, func(a Access) bool { return !p.Buffers[a.Buffer].StaysWhole }) {
 			cut = append(cut, s)
 			continue
 		}

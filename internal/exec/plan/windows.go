@@ -34,7 +34,7 @@ func (p *Program) Pieces(limit Limit, budget int64, spills bool) Pieces {
 	choose := func(windowed func(room, widestView int64) bool) Pieces {
 		chosen := slices.Clone(mustHave)
 		for i, b := range p.Buffers {
-			chosen[i] = chosen[i] || b.Room > 0 && spills && windowed(b.Room, widestView[i])
+			chosen[i] = chosen[i] || b.Room > 0 && spills && !b.StaysWhole && windowed(b.Room, widestView[i])
 		}
 		return p.windows(chosen)
 	}

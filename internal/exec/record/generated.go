@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 
 	"github.com/scoria-gpu/scoria/internal/exec/compile"
-	"github.com/scoria-gpu/scoria/internal/exec/run"
 	"github.com/scoria-gpu/scoria/internal/kernel/ir"
 	"github.com/scoria-gpu/scoria/memory"
 )
@@ -35,5 +34,5 @@ func (r *Recorder) DispatchForm(form ir.Form, groups int, work int64, params ir.
 	for _, word := range params.Words[:min(cap(push)/4, len(params.Words))] {
 		push = binary.LittleEndian.AppendUint32(push, word)
 	}
-	r.dispatch(run.Step{Kernel: kernel, Push: push, Work: work}, Grid{Counts: [3]int{groups, 1, 1}}, buffers)
+	r.Fail(r.dispatch(kernel, Grid{Grid: compile.Grid{Counts: [3]int{groups, 1, 1}}, Work: work}, compile.Value{Bytes: push}, buffers))
 }

@@ -112,7 +112,7 @@ func (r *Recorder) Declare(p *run.Port, shape []int) memory.Range {
 		return memory.Range{}
 	}
 	words, pinned := memory.Placeholder(units.RoundUp(bytes, 4), memory.Activations, p.Label), memory.Placeholder(bytes, memory.Transfer, p.Label)
-	(*mem.Buffer)(words).MarkElements(p.Elements)
+	(*mem.Buffer)(words).MarkElements(p.Elements, false)
 	d := declaration{run.Declaration{Port: p, Extent: e, Size: bytes, Pinned: (*mem.Buffer)(pinned)}, words.Range().Section(0, bytes)}
 	if r.declared == nil {
 		r.declared = map[*run.Port]bool{}

@@ -6,14 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/exec/compile"
 	"github.com/scoria-gpu/scoria/internal/exec/plan"
 	"github.com/scoria-gpu/scoria/internal/exec/run"
-	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 	"github.com/scoria-gpu/scoria/internal/mem"
 	"github.com/scoria-gpu/scoria/memory"
 )
@@ -110,102 +107,11 @@ func (r *Recorder) add(s run.Step) {
 	}
 }
 
-// Grid mirrors pipeline.Grid.
-type Grid struct {
-	Counts              [3]int
-	IsItems, IsIndirect bool
-	Indirect            memory.View
-	Work                int64
-}
-
-// Dispatch records a kernel.
-func (r *Recorder) Dispatch(kernel *compile.Kernel, grid Grid, params any, buffers ...memory.View) {
-	if r.Err() != nil {
-		return
-	}
-	if !kernel.IsOf(r.engine.Compiler()) {
-		r.Fail(errors.New("pipeline: the kernel is nil or belongs to another device"))
-		return
-	}
-	if r.Fail(kernel.CheckParams(params)) {
-		return
-	}
-	r.dispatch(run.Step{Kernel: kernel, Push: kernel.PushConstants(params), Indirect: grid.IsIndirect, Work: grid.Work}, grid, buffers)
-}
-
-func (r *Recorder) dispatch(s run.Step, grid Grid, buffers []memory.View) {
-	kernel := s.Kernel
-	var err error
-	if !s.Indirect {
-		if s.Groups, err = kernel.Workgroups(grid.Counts, grid.IsItems); r.Fail(err) {
-			return
-		}
-		if slices.Contains(s.Groups[:], 0) {
-			r.checkBounds(kernel, buffers)
-			return
-		}
-	}
-	if s.Operands, err = r.bind(kernel.Module().Bindings, buffers); err == nil && s.Indirect {
-		var counts run.Operand
-		counts, err = r.indirectOperand(grid.Indirect)
-		s.Operands = append(s.Operands, counts)
-	}
-	if err != nil {
-		r.Fail(kernel.Wrap(err))
-		return
-	}
-	r.add(s)
-}
-
-// checkBounds is for a dispatch of nothing, whose empty grid may itself come from a view that is out of bounds.
-func (r *Recorder) checkBounds(k *compile.Kernel, buffers []memory.View) {
-	for _, v := range buffers {
-		if view, err := memory.RangeOf(v); err != nil && view.Buffer != nil {
-			r.Fail(k.Wrap(err))
-		}
-	}
-}
-
 // Label names the steps that follow, in plans, profiles and graphics debuggers.
 func (r *Recorder) Label(label string) {
 	if r.Err() == nil {
 		r.title.label = label
 	}
-}
-
-func (r *Recorder) bind(bindings []spirv.Binding, buffers []memory.View) ([]run.Operand, error) {
-	operands := make([]run.Operand, len(bindings))
-	for i, b := range bindings {
-		if int64(b.Number) >= int64(len(buffers)) {
-			return nil, fmt.Errorf("it was given %d buffers, and so none for %v", len(buffers), b)
-		}
-		var err error
-		if operands[i], err = r.bindOne(b, buffers[b.Number]); err != nil {
-			return nil, fmt.Errorf("%v: %w", b, err)
-		}
-	}
-	return operands, nil
-}
-
-func (r *Recorder) bindOne(b spirv.Binding, v memory.View) (run.Operand, error) {
-	o, err := r.operand(v, b.Written)
-	limits := &r.engine.Info().Limits
-	largest := limits.StorageBindingBytes
-	if o.Alignment = int32(limits.StorageAlignment); b.Uniform {
-		largest, o.Alignment = limits.UniformBindingBytes, int32(limits.UniformAlignment)
-	}
-	switch {
-	case err != nil:
-	case o.Size == 0:
-		err = fmt.Errorf("the view of %v is empty", o.Of)
-	case o.Size < b.LeastBytes:
-		err = fmt.Errorf("the view of %v has %d bytes, and the shader reads up to %d", o.Of, o.Size, b.LeastBytes)
-	case o.Size > largest:
-		err = fmt.Errorf("the view of %v has %d bytes (%s), and the device binds at most %d; record the kernel with Split or SplitRows", o.Of, o.Size, units.Format(o.Size), largest)
-	case o.Offset%int64(o.Alignment) != 0:
-		err = fmt.Errorf("the view of %v starts at byte %d, and the device needs a multiple of %d", o.Of, o.Offset, o.Alignment)
-	}
-	return o, err
 }
 
 func (r *Recorder) operand(v memory.View, writes bool) (run.Operand, error) {
@@ -231,21 +137,6 @@ func (r *Recorder) operand(v memory.View, writes bool) (run.Operand, error) {
 	return o, r.engine.Memory().Check(b)
 }
 
-// indirectBytes is the size of three counts of workgroups.
-const indirectBytes = 12
-
-// indirectOperand is read by the device itself, and goes after a step's bound buffers.
-func (r *Recorder) indirectOperand(counts memory.View) (run.Operand, error) {
-	o, err := r.operand(counts, false)
-	if o.Alignment = 4; err == nil && (o.Size != indirectBytes || o.Offset%int64(o.Alignment) != 0) {
-		err = fmt.Errorf("%d bytes from byte %d of %v are not three aligned words", o.Size, o.Offset, o.Of)
-	}
-	if err != nil {
-		return o, fmt.Errorf("its indirect grid: %w", err)
-	}
-	return o, nil
-}
-
 // Copy records a copy between two views of one size that do not overlap.
 func (r *Recorder) Copy(dst, src memory.View) {
 	to, toErr := r.operand(dst, true)
@@ -253,14 +144,29 @@ func (r *Recorder) Copy(dst, src memory.View) {
 	err := errors.Join(toErr, fromErr)
 	if err == nil && (to.Size != from.Size || to.Of == from.Of && max(to.Offset, from.Offset) < min(to.Offset, from.Offset)+to.Size) {
 		err = fmt.Errorf("%d bytes of %v and %d bytes of %v differ in size or overlap", from.Size, from.Of, to.Size, to.Of)
+	} else if err == nil {
+		err = mem.CheckTexels(to.Of, to.Offset, from.Of, from.Offset, to.Size)
+		to.Alignment, from.Alignment = texelBytes(from), texelBytes(to)
 	}
 	r.transfer("copy", err, to, from)
+}
+
+// texelBytes is the alignment that the other side of a copy needs.
+func texelBytes(o run.Operand) int32 {
+	if spec := o.Of.Image(); spec != nil {
+		return int32(spec.Format.Bytes)
+	}
+	return 1
 }
 
 // Zero records the zeroing of a view whose offset and size are multiples of 4.
 func (r *Recorder) Zero(v memory.View) {
 	o, err := r.operand(v, true)
-	if o.Alignment = 4; err == nil && (o.Offset%4 != 0 || o.Size%4 != 0) {
+	if o.Alignment = 4; err == nil && o.Of.Image() != nil {
+		if o.Size != o.Of.Size() {
+			err = fmt.Errorf("%v can only be zeroed whole", o.Of)
+		}
+	} else if err == nil && (o.Offset%4 != 0 || o.Size%4 != 0) {
 		err = fmt.Errorf("%d bytes from byte %d of %v are not whole words", o.Size, o.Offset, o.Of)
 	}
 	r.transfer("zero", err, o)

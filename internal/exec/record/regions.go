@@ -43,7 +43,7 @@ func (r *Recorder) While(condition memory.View, most int, body func()) {
 }
 
 func (r *Recorder) condition(of string, v memory.View) run.Operand {
-	o, err := r.operand(v, false)
+	o, err := r.bufferOperand(v, false)
 	if err == nil && (o.Size == 0 || o.Size > mostConditionBytes) {
 		err = fmt.Errorf("the view of %v has %d bytes, and may have 1 to %d", o.Of, o.Size, mostConditionBytes)
 	}

@@ -115,6 +115,8 @@ func (r *Run) bind(res *resource, v memory.View) error {
 	switch {
 	case b.IsPlaceholder():
 		return errors.New("it is a placeholder too")
+	case b.Image() != nil:
+		return fmt.Errorf("%v cannot stand for a buffer: name it in the recording", b)
 	case named || r.bound[b]: // barriers were derived on the premise that different resources share no bytes
 		return fmt.Errorf("the program already uses %v", b)
 	case view.Size != res.buffer.Size():

@@ -161,14 +161,16 @@ func (r *Run) encode(ctx context.Context, e *encoding, s *plan.Segment) (err err
 			return err
 		}
 	}
-	operands := 0
+	dispatches := make([]hal.Pipeline, 0, len(s.Turns))
 	for _, t := range s.Turns {
-		operands += len(l.Bindings[t.Step])
+		if k := l.recorded[l.Steps[t.Step].Origin].Kernel; k != nil {
+			dispatches = append(dispatches, k.Pipeline())
+		}
 	}
 	if err := p.engine.provideCommands(ctx, e, len(s.Turns)); err != nil {
 		return err
 	}
-	if err := e.commands.Begin(len(s.Turns), operands); err != nil {
+	if err := e.commands.Begin(dispatches...); err != nil {
 		return err
 	}
 	var regions []hal.Region
@@ -187,7 +189,7 @@ func (r *Run) encode(ctx context.Context, e *encoding, s *plan.Segment) (err err
 		if step := &l.Steps[t.Step]; step.Fence != nil {
 			e.commands.Copy(r.lookRegion(e, regions[0].Size), regions[0])
 		} else {
-			l.recorded[step.Origin].encode(e.commands, regions)
+			l.recorded[step.Origin].encode(p.engine.driver, e.commands, regions)
 		}
 	}
 	if e.timer != nil {
@@ -201,19 +203,6 @@ func (r *Run) encode(ctx context.Context, e *encoding, s *plan.Segment) (err err
 		e.regions = append(e.regions, r.regions[u.Home])
 	}
 	return nil
-}
-
-func (s *Step) encode(commands hal.Commands, regions []hal.Region) {
-	switch last := len(regions) - 1; {
-	case s.Indirect:
-		commands.DispatchIndirect(s.Kernel.Pipeline(), regions[:last], s.Push, regions[last])
-	case s.Kernel != nil:
-		commands.Dispatch(s.Kernel.Pipeline(), regions, s.Push, s.Groups)
-	case len(regions) == 2:
-		commands.Copy(regions[0], regions[1])
-	default:
-		commands.Zero(regions[0])
-	}
 }
 
 func (r *Run) regionOf(b plan.Binding, e *encoding) hal.Region {

@@ -68,7 +68,7 @@ type Engine struct {
 func New(driver hal.Device, info vk.Info, m *mem.Manager, config Config) *Engine {
 	e := &Engine{driver: driver, info: info, config: config, memory: m, layouts: map[*layout]struct{}{}}
 	e.scheduler.turn = make(chan struct{}, 1)
-	e.compiler = compile.New(driver, info, config.Cache, e.Err, func(kernel string, start time.Time) {
+	e.compiler = compile.New(driver, info, config.Cache, config.Logger, e.Err, func(kernel string, start time.Time) {
 		e.Trace("compile "+kernel, start)
 		config.Logger.Info("compiled", "kernel", kernel, "time", clock.Since(start))
 	})

@@ -72,7 +72,7 @@ func (g *gating) canGate(s *plan.Step) bool {
 		res, bound := &g.resources[a.Buffer], g.bindable(a)
 		// An app's buffer may lack the usage, and is not padded to whole words as ours are. An argument may be one.
 		mayOverrun := res.role == parameter && !g.Buffers[a.Buffer].OnlyCopied && bound.Offset+bound.Size > res.buffer.Size()
-		return res.buffer.IsWrapped() || mayOverrun || a.Packed != nil || bound.Size > g.program.engine.DeviceLimit().View
+		return res.buffer.IsWrapped() || res.buffer.Image() != nil || mayOverrun || a.Packed != nil || bound.Size > g.program.engine.DeviceLimit().View
 	})
 }
 
@@ -196,12 +196,13 @@ func (g *gating) asKernel(accesses []plan.Access) Step {
 
 func (g *gating) builtIn(name string, params any, items int) (s Step) {
 	k, err := g.program.engine.compiler.Load(compile.Shader{Name: name, SPIRV: shaders.SPIRV(name)})
+	var push compile.Value
 	if err == nil {
-		err = k.CheckParams(params)
+		push, err = k.PushConstants(params)
 	}
 	if err == nil {
-		s.Kernel, s.Push = k, k.PushConstants(params)
-		s.Groups, err = k.Workgroups([3]int{items, 1, 1}, true)
+		s.Kernel, s.Push = k, push.Bytes
+		s.Groups, err = k.Workgroups(compile.Grid{Counts: [3]int{items, 1, 1}, IsItems: true})
 	}
 	g.err = cmp.Or(g.err, err)
 	return s

@@ -13,7 +13,8 @@ import (
 type Port struct {
 	Label        string
 	ElementBytes int64
-	Elements     reflect.Kind
+	Elements     reflect.Type
+	Err          error // of that type
 	IsOutput     bool
 }
 
@@ -38,6 +39,9 @@ func (e Extent) String() string { return fmt.Sprint(e.shape()) }
 func (p *Port) Measure(shape []int) (e Extent, bytes int64, err error) {
 	if p == nil {
 		return e, 0, errors.New("pipeline: an Input or Output is the zero value; use NewInput or NewOutput")
+	}
+	if p.Err != nil {
+		return e, 0, fmt.Errorf("pipeline: %v: %w", p, p.Err)
 	}
 	if e.rank = copy(e.lengths[:], shape); e.rank < len(shape) {
 		return e, 0, fmt.Errorf("pipeline: %v has %d axes, and may have %d", p, len(shape), e.rank)

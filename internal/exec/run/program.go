@@ -30,6 +30,7 @@ type Step struct {
 	// Members are the operations that were fused into it, if they are several.
 	Members  []string
 	Operands []Operand
+	Wiring   *Wiring
 	Fence    *plan.Fence
 }
 
@@ -86,8 +87,10 @@ func (s *Step) estimatedWork() float64 {
 func IsTemporary(b *mem.Buffer) bool { return b.IsPlaceholder() && b.Usage().IsTemporary() }
 
 // IsOnlyCopied reports whether a copy to or from the buffer must stay one. Kernels would work across the bus on
-// the one kind, and the other may lack the usage that they need.
-func IsOnlyCopied(b *mem.Buffer) bool { return b.Usage() == residency.Transfer || b.IsWrapped() }
+// pinned memory, an app's may lack the usage that they need, and an image is no buffer.
+func IsOnlyCopied(b *mem.Buffer) bool {
+	return b.Usage() == residency.Transfer || b.IsWrapped() || b.Image() != nil
+}
 
 // Recording is what a program is made from.
 type Recording struct {
@@ -228,7 +231,7 @@ func (p *Program) number(c *cut, b *mem.Buffer) (int, error) {
 	c.numbers[b], c.resources = len(c.resources), append(c.resources, res)
 	c.Buffers = append(c.Buffers, plan.Buffer{
 		Size: b.Size(), Room: b.DeviceBytes(), Temporary: res.role == temporary, IsValue: res.role == value,
-		OnlyCopied: IsOnlyCopied(b),
+		OnlyCopied: IsOnlyCopied(b), StaysWhole: b.Image() != nil,
 	})
 	return len(c.resources) - 1, nil
 }

@@ -39,7 +39,7 @@ func (e *Engine) takeStopwatch() (w *stopwatch, err error) {
 			*commands, err = e.driver.NewCommands(hal.Compute)
 		}
 		if err == nil {
-			err = (*commands).Begin(0, 0)
+			err = (*commands).Begin()
 		}
 		if err == nil {
 			(*commands).Mark(w.timer, mark)

@@ -22,6 +22,7 @@ const (
 
 // The opcodes, decorations and storage classes that matter here.
 const (
+	opSource, opExtension                     = 3, 10
 	opName, opMemberName                      = 5, 6
 	opExtInst, opEntryPoint, opExecutionMode  = 12, 15, 16
 	opCapability                              = 17
@@ -48,24 +49,29 @@ type Module struct {
 	Entry        string
 	Version      uint32
 	Capabilities []string
-	SharedBytes  int64 // at least
+	Extensions   []string
+	Language     Language
+	Constants    []uint32 // the ids of those that can be specialized
+	SharedBytes  int64    // at least
+	ZeroesShared bool
 	LocalSize    [3]int
-	Bindings     []Binding // by number
+	Bindings     []Binding // by set and number
 	Push         []Scalar  // by offset
 	PushBytes    int
 	// FoldsGrid says that the module numbers its workgroups with scoria_index.glsl.
 	FoldsGrid bool
+	// ReadsRows says that a workgroup has several rows, and that the code certainly looks at y or z in the grid.
+	ReadsRows bool
+	// StoresByAddress says that it writes through some buffer's address. AddressAlignment is the most that any access through one assumes.
+	StoresByAddress  bool
+	AddressAlignment int
 }
 
-// Binding is a buffer in descriptor set 0.
-type Binding struct {
-	Number  uint32
-	Name    string
-	Uniform bool
-	Written bool
-	// LeastBytes is how far its members of a fixed size reach.
-	LeastBytes int64
-}
+// Language is what a module says that it was compiled from.
+type Language uint32
+
+// The languages that matter here.
+const UnknownLanguage, HLSL, Slang Language = 0, 5, 11
 
 type instruction struct {
 	op       uint32
@@ -76,6 +82,7 @@ type instruction struct {
 	result, resultType uint32
 	hasResult          bool
 	uses               []uint32
+	isCode             bool // in a function, and no debug information
 }
 
 // member is a struct's member, or with index whole, any id itself.
@@ -96,24 +103,23 @@ type parser struct {
 	constants    map[uint32]uint32 // the caller's, by specialization id
 	visits       int
 	hasPush      bool
+	sizeErr      error
+	// users has the code that uses each global variable.
+	users map[uint32][]*instruction
+	// written are the pointers that are stored through, and storedThrough the members of variables whose addresses are.
+	written       map[uint32]bool
+	storedThrough map[member]bool
 }
 
 // Reflect reads a module with the given specialization. An empty entry means its only compute entry point.
 func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, error) {
-	m := new(Module)
-	p := &parser{names: map[member]string{}, decorations: map[decoration]uint32{}, constants: constants}
-	var err error
-	if m.Words, err = words(code); err != nil {
+	p, all, err := parse(code)
+	if err != nil {
 		return nil, err
 	}
-	if err := p.split(m.Words); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(p.checkNesting(), p.define(m.Words[3])); err != nil {
-		return nil, err
-	}
-	p.index(m)
-	if err := p.checkConstants(); err != nil {
+	m := &Module{Words: all, Version: all[1]}
+	p.constants = constants
+	if err := cmp.Or(p.readNeeds(m), p.readConstants(m)); err != nil {
 		return nil, err
 	}
 	function, err := p.findEntry(m, entry)
@@ -129,8 +135,29 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 	if p.visits > maxVisits {
 		return nil, errEndless
 	}
-	m.FoldsGrid = m.LocalSize[1]*m.LocalSize[2] == 1 && slices.ContainsFunc(p.instructions, p.testsFolding)
-	return m, nil
+	if m.LocalSize[1]*m.LocalSize[2] == 1 {
+		m.FoldsGrid = slices.ContainsFunc(p.instructions, p.testsFolding)
+	} else {
+		m.ReadsRows = p.readsRows()
+	}
+	return m, p.sizeErr
+}
+
+// parse also returns the words, of which the instructions' operands are parts.
+func parse(code []byte) (*parser, []uint32, error) {
+	p := &parser{names: map[member]string{}, decorations: map[decoration]uint32{}, users: map[uint32][]*instruction{}}
+	all, err := words(code)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := p.split(all); err != nil {
+		return nil, nil, err
+	}
+	if err := cmp.Or(p.checkNesting(), p.define(all[3])); err != nil {
+		return nil, nil, err
+	}
+	p.index()
+	return p, all, nil
 }
 
 func words(code []byte) ([]uint32, error) {
@@ -190,12 +217,31 @@ func firstOr0(operands []uint32) uint32 {
 	return operands[0]
 }
 
-func (p *parser) index(m *Module) {
-	m.Version = m.Words[1]
+func (p *parser) readNeeds(m *Module) error {
 	for _, in := range p.instructions {
-		switch o := in.operands; in.op {
-		case opCapability:
+		switch o := in.operands; {
+		case in.op == opCapability:
 			m.Capabilities = append(m.Capabilities, cmp.Or(capabilityNames[o[0]], fmt.Sprint(o[0])))
+		case in.op == opExtension:
+			m.Extensions = append(m.Extensions, text(o))
+		case in.op == opSource:
+			m.Language = Language(o[0])
+		case comparesDepths(in):
+			return errors.New("it compares depths with a shadow sampler, and samplers here only read colours")
+		}
+	}
+	return nil
+}
+
+func (p *parser) index() {
+	inFunctions := false
+	for i := range p.instructions {
+		in := &p.instructions[i]
+		inFunctions = inFunctions || in.op == opFunction
+		if in.isCode = inFunctions && !p.isDebugInformation(in); in.isCode {
+			p.noteUses(in)
+		}
+		switch o := in.operands; in.op {
 		case opName:
 			p.names[member{o[0], whole}] = text(o[1:])
 		case opMemberName:
@@ -204,6 +250,22 @@ func (p *parser) index(m *Module) {
 			p.decorations[decoration{member{o[0], whole}, o[1]}] = firstOr0(o[2:])
 		case opMemberDecorate:
 			p.decorations[decoration{member{o[0], o[1]}, o[2]}] = firstOr0(o[3:])
+		}
+	}
+}
+
+func (p *parser) isDebugInformation(in *instruction) bool {
+	if in.op != opExtInst {
+		return false
+	}
+	set := p.definition(in.operands[2])
+	return set.op == opExtInstImport && strings.HasPrefix(text(set.operands[1:]), "NonSemantic.Shader.")
+}
+
+func (p *parser) noteUses(in *instruction) {
+	for _, id := range in.uses {
+		if used := &p.instructions[p.places[id]-1]; used.op == opVariable && used.operands[2] != function {
+			p.users[id] = append(p.users[id], in)
 		}
 	}
 }
@@ -248,7 +310,10 @@ func (p *parser) findEntry(m *Module, want string) (function uint32, err error) 
 }
 
 func (p *parser) readVariables(m *Module, function uint32) error {
-	written, used := p.writtenPointers(), p.reachableFrom(function)
+	used := p.reachableFrom(function)
+	if p.written = p.writtenPointers(); slices.Contains(m.Capabilities, "PhysicalStorageBufferAddresses") {
+		p.readAddresses(m)
+	}
 	// What a lone entry point declares counts even if unused, so that parameters can match the source.
 	isShared := slices.ContainsFunc(p.instructions, func(in instruction) bool { return in.op == opEntryPoint && in.operands[1] != function })
 	for _, in := range p.instructions {
@@ -259,56 +324,21 @@ func (p *parser) readVariables(m *Module, function uint32) error {
 		if !slices.Contains([]uint32{uniformConstant, uniform, workgroup, storageBuffer, pushConstant}, class) {
 			continue
 		}
-		pointer := p.definition(in.operands[0])
-		if pointer.op != opTypePointer {
-			return errors.New("the module is damaged: a variable has no type")
-		}
 		var err error
-		switch block := pointer.operands[2]; {
+		switch block := p.pointee(id); {
+		case block == 0:
+			err = errors.New("the module is damaged: a variable has no type")
 		case class == pushConstant:
-			err = p.readPush(m, block)
+			err = p.readPush(m, id, block)
 		case class != workgroup:
-			err = p.addBinding(m, id, block, class, written[id])
+			err = p.addBinding(m, id, class, used[id])
 		case used[id]:
-			m.SharedBytes += p.leastBytes(block, 0)
+			p.addShared(m, in)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	slices.SortFunc(m.Bindings, func(a, b Binding) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(m.Bindings, func(a, b Binding) int { return cmp.Or(cmp.Compare(a.Set, b.Set), cmp.Compare(a.Binding, b.Binding)) })
 	return nil
-}
-
-func (p *parser) addBinding(m *Module, variable, block, class uint32, written bool) error {
-	number, _ := p.decoration(variable, binding)
-	_, oldStyleStorage := p.decoration(block, bufferBlock)
-	b := Binding{
-		Number: number, Name: cmp.Or(p.names[member{variable, whole}], p.names[member{block, whole}]),
-		Uniform: class == uniform && !oldStyleStorage, Written: written, LeastBytes: p.leastBytes(block, 0),
-	}
-	if class == uniformConstant {
-		return fmt.Errorf("%v is an image or a sampler, and kernels take only buffers", b)
-	}
-	if set, _ := p.decoration(variable, descriptorSet); set != 0 {
-		return fmt.Errorf("%v is in descriptor set %d, and kernels use only set 0", b, set)
-	}
-	if p.definition(block).op != opTypeStruct {
-		return fmt.Errorf("%v is an array of buffers; give each its own binding", b)
-	}
-	// Several declarations may view one binding as different types.
-	if i := slices.IndexFunc(m.Bindings, func(other Binding) bool { return other.Number == number }); i >= 0 {
-		first := &m.Bindings[i]
-		first.Written, first.LeastBytes = first.Written || written, min(first.LeastBytes, b.LeastBytes)
-	} else if m.Bindings = append(m.Bindings, b); len(m.Bindings) > maxBindings {
-		return fmt.Errorf("the module has more than the limit of %d bindings", maxBindings)
-	}
-	return nil
-}
-
-func (b Binding) String() string {
-	if b.Name == "" {
-		return fmt.Sprintf("binding %d", b.Number)
-	}
-	return fmt.Sprintf("binding %d (%s)", b.Number, b.Name)
 }

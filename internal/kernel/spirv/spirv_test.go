@@ -2,6 +2,7 @@ package spirv
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,19 +19,23 @@ func TestReflect(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "main", m.Entry)
 	assert.Equal(t, [3]int{48, 2, 1}, m.LocalSize)
-	assert.Equal(t, []Binding{
-		{Number: 0, Name: "Read"},
-		{Number: 1, Name: "Stored", Written: true},
-		{Number: 2, Name: "Counted", Written: true, LeastBytes: 4},
-		{Number: 3, Name: "Constants", Uniform: true, LeastBytes: 4},
-		{Number: 5, Name: "AsFloats", Written: true},
-		{Number: 6, Name: "Whole", Written: true, LeastBytes: 4},
-		{Number: 7, Name: "Result", Written: true, LeastBytes: 4},
-	}, m.Bindings)
-	assert.Equal(t, []Scalar{
-		{"count", "int32", 0}, {"origin", "float32", 8}, {"origin", "float32", 12},
-		{"steps", "uint32", 16}, {"steps", "uint32", 20}, {"late", "float32", 32},
-	}, m.Push)
+	var bindings, push []string
+	for _, b := range m.Bindings {
+		bindings = append(bindings, fmt.Sprintf("%v: %v of %d, written %t", &b, b.Kind, b.LeastBytes, b.Written))
+	}
+	assert.Equal(t, []string{
+		"binding 0 (Read): storage buffer of 0, written false",
+		"binding 1 (Stored): storage buffer of 0, written true",
+		"binding 2 (Counted): storage buffer of 4, written true",
+		"binding 3 (Constants): uniform buffer of 4, written false",
+		"binding 5 (AsFloats): storage buffer of 0, written true",
+		"binding 6 (Whole): storage buffer of 4, written true",
+		"binding 7 (Result): storage buffer of 4, written true",
+	}, bindings)
+	for _, s := range m.Push {
+		push = append(push, fmt.Sprint(s.Name, " ", s.Type, " ", s.Offset))
+	}
+	assert.Equal(t, []string{"count int32 0", "origin float32 8", "origin float32 12", "steps uint32 16", "steps uint32 20", "late float32 32"}, push)
 	assert.Equal(t, 36, m.PushBytes)
 }
 
@@ -84,9 +89,6 @@ func TestReflectSaysWhatIsWrong(t *testing.T) {
 		"no compute entry point": edited(t, func(_ []uint32, all []instruction) {
 			first(all, opEntryPoint).operands[0] = 0
 		}),
-		"is in descriptor set 1": edited(t, func(_ []uint32, all []instruction) {
-			all[slices.IndexFunc(all, func(in instruction) bool { return in.op == opDecorate && in.operands[1] == descriptorSet })].operands[2] = 1
-		}),
 	} {
 		_, err := Reflect(code, "", nil)
 		assert.ErrorContains(t, err, want)
@@ -108,6 +110,13 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 func FuzzReflect(f *testing.F) {
 	f.Add(testkernels.Saxpy)
 	f.Add(testkernels.Survey)
+	styles, err := filepath.Glob("../../../tests/kernels/testdata/*.spv")
+	require.NoError(f, err)
+	for _, path := range styles {
+		code, err := os.ReadFile(path)
+		require.NoError(f, err)
+		f.Add(code)
+	}
 	f.Fuzz(func(t *testing.T, code []byte) {
 		m, err := Reflect(code, "", nil)
 		if err != nil {
@@ -116,7 +125,8 @@ func FuzzReflect(f *testing.F) {
 		require.Positive(t, slices.Min(m.LocalSize[:]))
 		require.Zero(t, m.PushBytes%4)
 		for i := 1; i < len(m.Bindings); i++ {
-			require.Less(t, m.Bindings[i-1].Number, m.Bindings[i].Number)
+			a, b := m.Bindings[i-1], m.Bindings[i]
+			require.True(t, a.Set < b.Set || a.Set == b.Set && a.Binding < b.Binding)
 		}
 		for _, scalar := range m.Push {
 			require.LessOrEqual(t, scalar.Offset, m.PushBytes)
@@ -126,6 +136,15 @@ func FuzzReflect(f *testing.F) {
 		again, err := Reflect(code, m.Entry, nil)
 		require.NoError(t, err)
 		require.Equal(t, m, again)
+		if shifted, err := Shifted(m.Words, 0, 1<<20); err == nil {
+			_, _, err = parse(shifted)
+			require.NoError(t, err)
+		}
+		for _, id := range m.Constants {
+			if specialized, err := Specialize(code, map[uint32]any{id: 1}); err == nil {
+				require.Len(t, specialized, len(code))
+			}
+		}
 	})
 }
 

@@ -90,11 +90,13 @@ type Allocator struct {
 	DriverAllocations int64
 
 	driver hal.Device
+	// images lie in spans, and are freed with them.
+	images map[*Span]hal.ImageBlock
 }
 
 // New returns an allocator whose limits are all zero.
 func New(driver hal.Device, heaps int, largest int64) *Allocator {
-	return &Allocator{driver: driver, Largest: units.RoundDown(largest, Granule), Blocks: map[*Block]struct{}{}, ByHeap: make([]Amounts, heaps)}
+	return &Allocator{driver: driver, Largest: units.RoundDown(largest, Granule), Blocks: map[*Block]struct{}{}, images: map[*Span]hal.ImageBlock{}, ByHeap: make([]Amounts, heaps)}
 }
 
 // Accounts lists all four, the budget's last.
@@ -245,6 +247,9 @@ func (al *Allocator) DropEmpty(a *Account) bool {
 
 // Close frees every block, and keeps the peaks. The device must be idle.
 func (al *Allocator) Close() {
+	for s := range al.images {
+		al.vacate(s)
+	}
 	for b := range al.Blocks {
 		al.Release(b)
 	}

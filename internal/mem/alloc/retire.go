@@ -40,7 +40,18 @@ func (al *Allocator) Reap(a *Account) bool {
 	return len(a.retiring) < before
 }
 
+// Occupy notes an image that lies in a span.
+func (al *Allocator) Occupy(s *Span, image hal.ImageBlock) { al.images[s] = image }
+
+func (al *Allocator) vacate(s *Span) {
+	if image := al.images[s]; image != nil {
+		image.Free()
+		delete(al.images, s)
+	}
+}
+
 func (al *Allocator) free(r retiree) {
+	al.vacate(r.span)
 	al.ByUsage[r.usage].Reserved -= r.span.Size * Granule
 	b := r.span.Block
 	if rest := b.Pool.spans.Free(r.span); rest.Whole() {

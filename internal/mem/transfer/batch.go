@@ -79,6 +79,9 @@ func piecesOf(t tile.Tile, piece func(packed, offset, size int64) hal.Piece) []h
 
 // enqueue orders an operation behind the uses of its places that it conflicts with. A place may have no history.
 func (e *Engine) enqueue(queue hal.Queue, dst, src Place, pieces []hal.Piece) (done hal.Stamp) {
+	if dst.IsImage() || src.IsImage() { // a copy engine takes only coarse boxes of one
+		queue = hal.Compute
+	}
 	if last := len(e.batches) - 1; last < 0 || e.batches[last].queue != queue || len(e.batches[last].operations) == maxBatch {
 		_ = e.Flush() // if that fails, the next flush tries again and reports it
 		e.openBatch(queue)
@@ -179,7 +182,7 @@ func (e *Engine) Pace(ctx context.Context) error {
 }
 
 func (b *batch) record(commands hal.Commands) error {
-	if err := commands.Begin(0, 0); err != nil {
+	if err := commands.Begin(); err != nil {
 		return err
 	}
 	for _, op := range b.operations {
