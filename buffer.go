@@ -134,3 +134,22 @@ func (b *Buffer[T]) Lend(ctx context.Context) (*memory.Loan, error) {
 
 // Close frees the buffer once the runs that use it have finished. Closing twice is harmless.
 func (b *Buffer[T]) Close() error { return b.Range().Buffer.Close() }
+
+// ViewOf is a view of elements of a type, as a kernel written in Go takes it: a *Buffer[T], or any view through [As].
+type ViewOf[T any] interface {
+	memory.View
+	holds(T)
+}
+
+func (*Buffer[T]) holds(T) {}
+
+// As takes the bytes of a view for elements of a type. It is for a slice of a buffer, an input or output, a chunk or a tensor.
+func As[T any](view memory.View) ViewOf[T] {
+	bytes, _ := memory.RangeOf(view) // whoever is given it checks it
+	return rangeOf[T]{bytes}
+}
+
+type rangeOf[T any] struct{ bytes memory.Range }
+
+func (r rangeOf[T]) Range() memory.Range { return r.bytes }
+func (rangeOf[T]) holds(T)               {}

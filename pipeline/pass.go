@@ -86,7 +86,7 @@ func (p *Pass) record(shape chunkShape) (*chunkProgram, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(program.engine().Ports(), func(d run.Declaration) bool { return d.IsOutput }) {
+	if slices.ContainsFunc(program.engine().Ports(), func(d run.Declaration) bool { return d.IsOutput && d.Explain == nil }) {
 		return nil, errors.New("pipeline: a pass cannot declare an Output; write to the chunk's")
 	}
 	if _, written := maps.Collect(program.engine().Written())[(*mem.Buffer)(chunk.Output.Buffer)]; p.outputBytes > 0 && !written {

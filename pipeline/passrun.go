@@ -86,7 +86,12 @@ func (r *passRun) all(ctx context.Context) error {
 	if err := r.deliver(ctx); err != nil {
 		return err
 	}
-	return r.started[r.turn%chunksInFlight].Wait(ctx)
+	for later := range chunksInFlight { // a kernel may have failed in any
+		if err := r.started[(r.turn+1+later)%chunksInFlight].Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *passRun) start(ctx context.Context, first, rows int64) (err error) {

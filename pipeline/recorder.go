@@ -50,7 +50,7 @@ func (r *Recorder) Load(s Shader) *Kernel {
 // binding i of set 0, unless it came from [Named] or [At]. Nil skips a binding that the module lacks, perhaps
 // because the compiler found it unused. Any other view there is ignored and logged, or refused by a kernel from scoria.LoadWith.
 func (r *Recorder) Dispatch(k *Kernel, grid Grid, params any, buffers ...memory.View) {
-	r.engine().Dispatch(k.engine(), grid.grid, params, buffers...)
+	r.engine().Dispatch(k.engine(), grid.engine(), params, buffers...)
 }
 
 // Label names the steps that follow, in plans, profiles and graphics debuggers.

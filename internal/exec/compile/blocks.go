@@ -28,7 +28,7 @@ type checkedBlock struct {
 // CheckBlock compares what a buffer holds with the block at a binding. It needs to suit only one of several declarations.
 func (k *Kernel) CheckBlock(b *spirv.Binding, c Contents) error {
 	key := checkedBlock{b, c}
-	if _, passed := k.matching.Load(key); passed || len(b.Layouts) == 0 {
+	if _, passed := k.matching.Load(key); passed || len(b.Layouts) == 0 || k.checking == trusted {
 		return nil
 	}
 	var err error

@@ -8,12 +8,21 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/spirv"
 )
 
+// checking is what becomes of a doubt.
+type checking uint8
+
+const (
+	lenient checking = iota
+	strict
+	trusted
+)
+
 // Doubt takes what may be a mistake and may be harmless. It returns that if the kernel is strict, and else logs it.
 func (k *Kernel) Doubt(err error) error {
-	if k.isStrict {
+	if k.checking == strict {
 		return err
 	}
-	if k.isBuiltIn {
+	if k.checking == trusted {
 		return nil
 	}
 	if _, told := k.doubts.LoadOrStore(err.Error(), nil); !told {
@@ -49,7 +58,7 @@ func (k *Kernel) contest() error {
 
 // Spare is for a view that a dispatch gives to a binding which the module lacks.
 func (k *Kernel) Spare(binding int) error {
-	if k.isBuiltIn {
+	if k.checking == trusted {
 		return nil
 	}
 	if err := k.contest(); err != nil {

@@ -20,6 +20,6 @@ func (c *Compiler) Generated(form ir.Form) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.isBuiltIn = true
+	k.isBuiltIn, k.checking = true, trusted
 	return c.generated.add(form, k), nil
 }

@@ -37,7 +37,7 @@ func (k *Kernel) Cover(grid Grid) (counts [3]int, _ error) {
 	}
 	if grid.IsLine && size[1]*size[2] > 1 {
 		err := fmt.Errorf("its workgroup is %d×%d×%d, and Items covers only x: use Items2D, Items3D or Groups", size[0], size[1], size[2])
-		if !k.module.ReadsRows || k.isBuiltIn { // the other axes may be lanes that work on one item
+		if !k.module.ReadsRows || k.checking == trusted { // the other axes may be lanes that work on one item
 			err = k.Doubt(err)
 		}
 		if err != nil {

@@ -36,10 +36,9 @@ type Kernel struct {
 	constants              map[uint32]uint32
 	subgroupSize           int
 	isGenerated, isBuiltIn bool
-	// isStrict refuses what may be a mistake, which is otherwise logged once.
-	isStrict bool
-	doubts   sync.Map
-	matching sync.Map // the types of parameters and blocks that passed the check
+	checking               checking
+	doubts                 sync.Map // that were logged
+	matching               sync.Map // the types of parameters and blocks that passed the check
 
 	turn     chan struct{} // with room for the one who compiles
 	compiled hal.Pipeline
@@ -49,7 +48,10 @@ type Kernel struct {
 }
 
 // Load checks a shader against the device. Equal shaders give the same kernel.
-func (c *Compiler) Load(s Shader) (*Kernel, error) { return c.load(s, false) }
+func (c *Compiler) Load(s Shader) (*Kernel, error) { return c.load(s, lenient) }
+
+// LoadFromGo is Load for a kernel that scoria gen made, whose wrapper has checked what it is given.
+func (c *Compiler) LoadFromGo(s Shader) (*Kernel, error) { return c.load(s, trusted) }
 
 // LoadStrictly is Load for a kernel that refuses what it would doubt. It has its own name, and its constants are any Go numbers.
 func (c *Compiler) LoadStrictly(s Shader, constants map[uint32]any) (_ *Kernel, err error) {
@@ -59,13 +61,13 @@ func (c *Compiler) LoadStrictly(s Shader, constants map[uint32]any) (_ *Kernel, 
 			return nil, (&Kernel{name: name}).Wrap(err)
 		}
 	}
-	return c.load(s, true)
+	return c.load(s, strict)
 }
 
-func (c *Compiler) load(s Shader, isStrict bool) (*Kernel, error) {
+func (c *Compiler) load(s Shader, checking checking) (*Kernel, error) {
 	key := appendKey(make([]byte, 0, 512), c.kernels.digest(s.SPIRV), s)
-	if isStrict {
-		key = append(append(key, 0), s.Name...)
+	if checking != lenient {
+		key = append(append(key, 0, byte(checking)), s.Name...)
 	}
 	if k := c.kernels.find(key); k != nil {
 		return k, nil
@@ -74,7 +76,9 @@ func (c *Compiler) load(s Shader, isStrict bool) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.isBuiltIn, k.isStrict = shaders.IsBuiltIn(s.SPIRV), isStrict
+	if k.isBuiltIn, k.checking = shaders.IsBuiltIn(s.SPIRV), checking; k.isBuiltIn && checking == lenient {
+		k.checking = trusted
+	}
 	if err := k.doubtModule(); err != nil {
 		return nil, k.Wrap(err)
 	}

@@ -23,6 +23,15 @@ type Grid struct {
 	Work       int64
 }
 
+// SealedGrid is what pipeline.Grid is made of. Its field stays unexported for that reason.
+type SealedGrid struct{ grid Grid }
+
+// Sealed hides a grid's fields from users.
+func (g Grid) Sealed() SealedGrid { return SealedGrid{g} }
+
+// Open is the inverse of Sealed.
+func (s SealedGrid) Open() Grid { return s.grid }
+
 // Dispatch records a kernel.
 func (r *Recorder) Dispatch(kernel *compile.Kernel, grid Grid, params any, buffers ...memory.View) {
 	if r.Err() != nil {

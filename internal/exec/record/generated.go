@@ -26,13 +26,17 @@ func (r *Recorder) LoadForm(form ir.Form) *compile.Kernel {
 
 // DispatchForm records so many workgroups of a generated kernel. Work is as in a Grid.
 func (r *Recorder) DispatchForm(form ir.Form, groups int, work int64, params ir.Params, buffers ...memory.View) {
-	kernel := r.LoadForm(form)
+	r.DispatchWords(r.LoadForm(form), Grid{Grid: compile.Grid{Counts: [3]int{groups, 1, 1}}, Work: work}, params.Words, buffers...)
+}
+
+// DispatchWords takes push constants of which the kernel may use only the first.
+func (r *Recorder) DispatchWords(kernel *compile.Kernel, grid Grid, words []uint32, buffers ...memory.View) {
 	if r.Err() != nil {
 		return
 	}
 	push := make([]byte, 0, kernel.Module().PushBytes)
-	for _, word := range params.Words[:min(cap(push)/4, len(params.Words))] {
+	for _, word := range words[:min(cap(push)/4, len(words))] {
 		push = binary.LittleEndian.AppendUint32(push, word)
 	}
-	r.Fail(r.dispatch(kernel, Grid{Grid: compile.Grid{Counts: [3]int{groups, 1, 1}}, Work: work}, compile.Value{Bytes: push}, buffers))
+	r.Fail(r.dispatch(kernel, grid, compile.Value{Bytes: push}, buffers))
 }

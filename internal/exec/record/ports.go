@@ -111,6 +111,10 @@ func (r *Recorder) Declare(p *run.Port, shape []int) memory.Range {
 	if r.Fail(err) {
 		return memory.Range{}
 	}
+	return r.declare(p, e, bytes)
+}
+
+func (r *Recorder) declare(p *run.Port, e run.Extent, bytes int64) memory.Range {
 	words, pinned := memory.Placeholder(units.RoundUp(bytes, 4), memory.Activations, p.Label), memory.Placeholder(bytes, memory.Transfer, p.Label)
 	(*mem.Buffer)(words).MarkElements(p.Elements, false)
 	d := declaration{run.Declaration{Port: p, Extent: e, Size: bytes, Pinned: (*mem.Buffer)(pinned)}, words.Range().Section(0, bytes)}

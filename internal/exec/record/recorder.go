@@ -25,11 +25,12 @@ type Recorder struct {
 	ports       []declaration
 	declared    map[*run.Port]bool
 	chunkOutput memory.Range
+	faults      faults
 	hasGaps     map[*memory.Buffer]bool
 
-	limit      plan.Limit
-	divisibles []divisible
-	splitting  bool
+	limit                       plan.Limit
+	divisibles                  []divisible
+	splitting, isRecordingAgain bool
 	// deferred is the work that is recorded once it has been fused.
 	deferred                            []deferred
 	isUnfused, isOptional, keepsResults bool

@@ -42,7 +42,7 @@ func (r *Recorder) Split(body func(*Recorder, plan.Limit)) {
 func (r *Recorder) stepsWithin(ctx context.Context, limit plan.Limit) ([]run.Step, error) {
 	recorded, next := r.steps, 0
 	// Bodies get this same recorder, because what they captured may belong to it.
-	r.steps, r.limit, r.splitting, r.err, r.ctx = nil, limit, true, nil, ctx
+	r.steps, r.limit, r.splitting, r.isRecordingAgain, r.err, r.ctx = nil, limit, true, true, nil, ctx
 	defer func() { r.steps, r.err, r.ctx = recorded, errRecordingEnded, nil }()
 	for _, d := range r.divisibles {
 		if slices.ContainsFunc(recorded[d.first:d.end], func(s run.Step) bool { return !admits(limit, &s) }) && !r.Fail(ctx.Err()) {

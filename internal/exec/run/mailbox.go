@@ -22,7 +22,10 @@ type mailbox struct {
 
 	mu sync.Mutex
 	// It is idle again once its run has been submitted, and its outputs delivered or given up.
-	running, awaited bool
+	running, awaited, watched bool
+	// reports says that its waiter is to look for a fault.
+	reports bool
+	report  Report
 	// turn counts the runs that are through with it, so that a second wait cannot take a later run's outputs.
 	turn    uint64
 	targets []Arg // where each output goes, if anywhere
@@ -111,9 +114,10 @@ func (m *mailbox) close() {
 }
 
 // fill writes a run's inputs and notes where its outputs go.
-func (m *mailbox) fill(ctx context.Context, args []Arg) (err error) {
+func (m *mailbox) fill(ctx context.Context, args []Arg, waits bool) (err error) {
 	m.mu.Lock()
-	m.running = true
+	m.running, m.reports, m.report = true, waits && m.owner.reportPort() >= 0, Report{}
+	m.awaited = m.reports
 	m.mu.Unlock()
 	for at := range args {
 		a := &args[at]
@@ -168,6 +172,11 @@ func (m *mailbox) deliver(ctx context.Context, turn uint64) error {
 	if m.turn != turn || !m.awaited {
 		return nil
 	}
+	if m.reports {
+		if err := m.fault(ctx); err != nil {
+			return err
+		}
+	}
 	for i := range m.targets {
 		if a := &m.targets[i]; a.Port != nil {
 			if err := m.read(ctx, &m.owner.ports[i], m.buffers[i], a); err != nil {
@@ -210,7 +219,7 @@ func (m *mailbox) endRun(done hal.Stamp, succeeded bool) {
 }
 
 func (m *mailbox) releaseIfIdle() {
-	if m.running || m.awaited {
+	if m.running || m.awaited || m.watched {
 		return
 	}
 	m.turn++

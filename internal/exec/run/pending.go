@@ -18,6 +18,7 @@ type Pending struct {
 	mailbox *mailbox
 	turn    uint64
 	timing  *timing
+	watch   *watch
 	// aloneSince is when a run began that has the device to itself.
 	aloneSince time.Time
 	passes     float64
@@ -41,6 +42,14 @@ func (p Pending) Wait(ctx context.Context) error {
 		if p.done = p.rest.done; p.rest.failure.Err != nil {
 			p.rest.failure.Reported.Store(true)
 			return p.rest.failure.Err
+		}
+	}
+	if p.watch != nil {
+		if err := p.watch.wait(ctx); err != nil {
+			if ctx.Err() == nil {
+				p.Discard()
+			}
+			return err
 		}
 	}
 	return Insist(ctx, func() error {

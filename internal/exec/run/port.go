@@ -16,6 +16,8 @@ type Port struct {
 	Elements     reflect.Type
 	Err          error // of that type
 	IsOutput     bool
+	// Explain is set for the output in which kernels report a fault.
+	Explain func(Report) error
 }
 
 func (p *Port) String() string {

@@ -116,13 +116,18 @@ func (r *Run) Start(ctx context.Context, waits bool) (pending Pending, err error
 		err = r.finish(ctx)
 		goesOn = err != nil && errors.Is(err, ctx.Err()) && r.reach.writesShared
 	}
+	if pending.done = r.done; goesOn {
+		pending.rest = &rest{over: make(chan struct{})}
+	}
+	if m := r.mailbox; (goesOn || err == nil) && !waits && m != nil && m.owner.reportPort() >= 0 {
+		pending.watch = pending.watchFor(m)
+	}
 	switch {
 	case goesOn:
-		pending.rest = &rest{over: make(chan struct{})}
 		go r.finishAlone(context.WithoutCancel(ctx), pending.rest)
 	case err == nil:
 		// The time of a run that waits for an app says nothing about its steps.
-		if pending.done = r.done; r.alone && !r.semaphores.any() {
+		if r.alone && !r.semaphores.any() {
 			pending.aloneSince, pending.passes = r.started, r.passes()
 		}
 	case errors.Is(err, ctx.Err()):
@@ -190,7 +195,7 @@ func (r *Run) prepare(ctx context.Context, room residency.Room) (err error) {
 			r.arguments[p.whole.resources[number].input].buffer = r.mailbox.buffers[i]
 		}
 	}
-	if err = r.mailbox.fill(ctx, r.args); err != nil {
+	if err = r.mailbox.fill(ctx, r.args, r.waits); err != nil {
 		r.mailbox.endRun(hal.Stamp{}, false)
 		r.mailbox = nil
 	}

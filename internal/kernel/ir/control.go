@@ -6,6 +6,22 @@ func (k *Kernel) Group() Value { return k.add(Group, Scalar(U32), 0) }
 // Local numbers the invocation in its workgroup.
 func (k *Kernel) Local() Value { return k.add(Local, Scalar(U32), 0) }
 
+// Measure is what a coordinate counts.
+type Measure uint8
+
+// The measures.
+const (
+	InGrid Measure = iota
+	InGroup
+	OfGroup
+	Groups
+)
+
+// Coordinate is for a grid of up to three axes that is not folded.
+func (k *Kernel) Coordinate(m Measure, axis int) Value {
+	return k.add(Coordinate, Scalar(U32), uint64(m)<<32|uint64(axis))
+}
+
 // Item numbers the invocation in the grid, and ends those from count on, which is below 2³¹. No barrier may follow.
 func (k *Kernel) Item(count Value) Value {
 	item := k.Group().MulAdd(N(k.Invocations), k.Local())

@@ -58,6 +58,7 @@ const (
 	Argument
 	Group
 	Local
+	Coordinate // the literal has its Measure above its axis
 	SubgroupNumber
 	SubgroupCount
 	SubgroupLane
@@ -117,7 +118,7 @@ const (
 	SubgroupShuffle
 )
 
-// These have effects. The literal of an Atomic has its Op above the binding.
+// These have effects. The literal of an Atomic has its Op above the binding, or above InShared and the array's number.
 const (
 	StoreVariable Op = iota + SubgroupShuffle + 1
 	StoreShared
@@ -151,18 +152,27 @@ type Instruction struct {
 	Literal uint64
 }
 
-// SharedArray is memory of a workgroup.
+// InShared marks the memory of an atomic as a workgroup's.
+const InShared = 1 << 31
+
+// SharedArray is memory of a workgroup or, if it is private, of each invocation.
 type SharedArray struct {
-	Type   Type
-	Length int
+	Type      Type
+	Length    int
+	IsPrivate bool
+	Initial   []uint64 // the bits of each element of a private one, if it starts with any
 }
 
 // Kernel is a compute shader in the making.
 type Kernel struct {
-	Invocations int
-	Code        []Instruction
-	Variables   []Type
-	Shared      []SharedArray
+	// A workgroup has so many invocations along x, and unless they are zero, along y and z.
+	Invocations, Height, Depth int
+	// BarriersOrderBuffers extends them to the buffers that the kernel both reads and writes.
+	BarriersOrderBuffers bool
+
+	Code      []Instruction
+	Variables []Type
+	Shared    []SharedArray
 	// Result is set in a function that is to be spliced into another module.
 	Result ID
 

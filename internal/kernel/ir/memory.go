@@ -52,10 +52,26 @@ type Shared Var
 func (k *Kernel) NewShared(t Type, length int) Shared {
 	s := Shared{k, len(k.Shared), t}
 	for _, part := range k.Const(t.Kind, N(0)).Spread(int(t.Lanes)).parts() {
-		k.Shared = append(k.Shared, SharedArray{part.typ, length})
+		k.Shared = append(k.Shared, SharedArray{Type: part.typ, Length: length})
 	}
 	return s
 }
+
+// NewPrivate declares an array of scalars that each invocation has to itself. It starts with some constants or, with none, any contents.
+func (k *Kernel) NewPrivate(kind Kind, length int, constants []Value) Shared {
+	s := k.NewShared(Scalar(kind), length)
+	for part := range k.Shared[s.number:] {
+		array := &k.Shared[s.number+part]
+		array.IsPrivate = true
+		for _, c := range constants {
+			array.Initial = append(array.Initial, c.parts()[part].instruction().Literal)
+		}
+	}
+	return s
+}
+
+// Atomics gives the atomic operations of a buffer for an array of words.
+func (s Shared) Atomics() Buffer { return Buffer{s.k, InShared | uint64(s.number)} }
 
 func (k *Kernel) index(i Operand) Value { return i.as(k, U32).Spread(1) }
 

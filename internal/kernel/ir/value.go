@@ -79,6 +79,17 @@ func (v Value) argument(i int) Value {
 	return Value{k: v.k, id: id, typ: v.k.Code[id].Type}
 }
 
+// Bits returns those of a constant.
+func (v Value) Bits() (bits uint64, isConstant bool) {
+	for i, part := range v.parts() {
+		if part.instruction().Op != Constant {
+			return 0, false
+		}
+		bits |= part.instruction().Literal << (32 * i)
+	}
+	return bits, true
+}
+
 // isWord reports whether all lanes are known to hold some bits.
 func (v Value) isWord(bits uint64) bool {
 	return (v.Kind() == U32 || v.Kind() == I32) && v.instruction().Op == Constant && v.instruction().Literal == bits

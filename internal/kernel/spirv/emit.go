@@ -27,6 +27,8 @@ type emitter struct {
 	shared    []uint32
 	buffers   map[bufferView]uint32
 	written   map[uint32]bool // by binding
+	coherent  map[uint32]bool
+	builtIns  map[uint32]uint32
 	blocks    []block
 }
 
@@ -44,7 +46,8 @@ const (
 	opTypeVoid, opTypeBool, opTypeRuntimeArray, opTypeFunction          = 19, 20, 29, 33
 	opConstantTrue, opConstantFalse, opSpecConstantTrue                 = 41, 42, 48
 	blockDecoration, aliased, nonWritable, noContraction                = 2, 20, 24, 42
-	input, function                                                     = 1, 7
+	coherent                                                            = 23
+	input, private, function                                            = 1, 6, 7
 	shaderCapability, float64Capability                                 = 1, 10
 	subgroupCapability, arithmeticCapability, shuffleCapability         = 61, 63, 65
 	version, logicalAddressing, glslMemory, foldsID, firstFreeID uint32 = 0x00010500, 0, 1, 23552, 1
@@ -63,7 +66,8 @@ func Emit(k *ir.Kernel) ([]byte, error) {
 func newEmitter(k *ir.Kernel, bound uint32) *emitter {
 	return &emitter{
 		kernel: k, ids: make([]uint32, len(k.Code)), bound: bound, capabilities: map[uint32]bool{shaderCapability: true},
-		declared: map[declaration]uint32{}, buffers: map[bufferView]uint32{}, written: map[uint32]bool{}, body: make([]uint32, 0, 8*len(k.Code)),
+		declared: map[declaration]uint32{}, buffers: map[bufferView]uint32{}, written: map[uint32]bool{},
+		coherent: map[uint32]bool{}, builtIns: map[uint32]uint32{}, body: make([]uint32, 0, 8*len(k.Code)),
 	}
 }
 
@@ -87,8 +91,14 @@ func (e *emitter) emitCode() error {
 func live(k *ir.Kernel) []bool {
 	isLive := make([]bool, len(k.Code))
 	isLive[k.Result] = true
+	isRead := make([]bool, len(k.Variables))
+	for _, in := range k.Code {
+		if in.Op == ir.LoadVariable {
+			isRead[in.Literal] = true
+		}
+	}
 	for id, in := range slices.Backward(k.Code) {
-		if isLive[id] = isLive[id] || in.Op.HasEffect(); isLive[id] {
+		if isLive[id] = isLive[id] || in.Op.HasEffect() && (in.Op != ir.StoreVariable || isRead[in.Literal]); isLive[id] {
 			for _, arg := range in.Args {
 				isLive[arg] = true
 			}
@@ -125,7 +135,7 @@ func (e *emitter) module() []uint32 {
 	put(&words, opExtInstImport, append([]uint32{e.extended}, textWords("GLSL.std.450")...)...)
 	put(&words, opMemoryModel, logicalAddressing, glslMemory)
 	put(&words, opEntryPoint, slices.Concat([]uint32{glCompute, main}, textWords("main"), e.interfaces)...)
-	put(&words, opExecutionMode, main, localSizeMode, uint32(e.kernel.Invocations), 1, 1)
+	put(&words, opExecutionMode, main, localSizeMode, uint32(e.kernel.Invocations), uint32(max(e.kernel.Height, 1)), uint32(max(e.kernel.Depth, 1)))
 	words = slices.Concat(words, e.decorations, e.declarations)
 	put(&words, opFunction, void, main, 0, signature)
 	put(&words, opLabel, start)
@@ -200,9 +210,9 @@ var wordType = ir.Scalar(ir.U32)
 func (e *emitter) word(n uint32) uint32 { return e.constant(wordType, uint64(n)) }
 
 // variable declares one outside the function.
-func (e *emitter) variable(class, typ uint32) uint32 {
+func (e *emitter) variable(class, typ uint32, initial ...uint32) uint32 {
 	pointer, id := e.declareType(opTypePointer, class, typ), e.newID()
-	put(&e.declarations, opVariable, pointer, id, class)
+	put(&e.declarations, opVariable, append([]uint32{pointer, id, class}, initial...)...)
 	e.interfaces = append(e.interfaces, id)
 	return id
 }
@@ -232,7 +242,46 @@ func (e *emitter) declareMemory(isLive []bool) {
 		e.variables = append(e.variables, e.result(&e.head, opVariable, e.declareType(opTypePointer, function, e.typeOf(t)), function))
 	}
 	for _, s := range e.kernel.Shared {
-		e.shared = append(e.shared, e.variable(workgroup, e.declareType(opTypeArray, e.typeOf(s.Type), e.word(uint32(s.Length)))))
+		e.shared = append(e.shared, e.array(s))
+	}
+	if e.kernel.BarriersOrderBuffers {
+		e.findCoherent(isLive)
+	}
+}
+
+func classOf(s ir.SharedArray) uint32 {
+	if s.IsPrivate {
+		return private
+	}
+	return workgroup
+}
+
+func (e *emitter) array(s ir.SharedArray) uint32 {
+	typ := e.declareType(opTypeArray, e.typeOf(s.Type), e.word(uint32(s.Length)))
+	if s.Initial == nil {
+		return e.variable(classOf(s), typ)
+	}
+	elements := make([]uint32, len(s.Initial))
+	for i, bits := range s.Initial {
+		elements[i] = e.constant(s.Type, bits)
+	}
+	return e.variable(private, typ, e.result(&e.declarations, opConstantComposite, typ, elements...))
+}
+
+// findCoherent notes the buffers through which invocations could hand each other values.
+func (e *emitter) findCoherent(isLive []bool) {
+	isLoaded, isStored := map[uint32]bool{}, map[uint32]bool{}
+	for id, in := range e.kernel.Code {
+		if number := uint32(in.Literal); isLive[id] && in.Op == ir.LoadBuffer {
+			isLoaded[number] = true
+		} else if in.Op >= ir.StoreBuffer && in.Op <= ir.CompareExchange {
+			isStored[number] = true
+		}
+	}
+	for number := range isLoaded {
+		if isStored[number] {
+			e.coherent[number] = true
+		}
 	}
 }
 
@@ -257,6 +306,8 @@ func (e *emitter) decorateBuffers() {
 		}
 		put(&e.decorations, opDecorate, id, descriptorSet, 0)
 		put(&e.decorations, opDecorate, id, binding, view.binding)
-		put(&e.decorations, opDecorate, id, promise)
+		if put(&e.decorations, opDecorate, id, promise); e.coherent[view.binding] {
+			put(&e.decorations, opDecorate, id, coherent)
+		}
 	}
 }

@@ -11,6 +11,7 @@ const (
 	opReturn, opSubgroupShuffle                                   = 253, 345
 	deviceScope, workgroupScope, subgroupScope                    = 1, 2, 3
 	relaxed, acquireAndReleaseShared, reduction, exclusiveScan    = 0, 0x108, 0, 2
+	bufferMemory                                                  = 0x40
 	groupCountBuiltIn, groupBuiltIn, localBuiltIn, glslUnpackHalf = 24, 26, 27, 62
 
 	// unknown stands for the id of an instruction that its kind does not have.
@@ -44,7 +45,8 @@ var (
 		ir.Add: {350, 349, 349}, ir.Mul: {352, 351, 351}, ir.Min: {355, 353, 354}, ir.Max: {358, 356, 357},
 		ir.And: {0, 359, 359, 362}, ir.Or: {0, 360, 360, 363}, ir.Xor: {0, 361, 361, 364},
 	}
-	subgroupBuiltIns = map[ir.Op]uint32{ir.SubgroupSize: 36, ir.SubgroupCount: 38, ir.SubgroupNumber: 40, ir.SubgroupLane: 41}
+	coordinateBuiltIns = [...]uint32{ir.InGrid: invocationBuiltIn, ir.InGroup: localBuiltIn, ir.OfGroup: groupBuiltIn, ir.Groups: groupCountBuiltIn}
+	subgroupBuiltIns   = map[ir.Op]uint32{ir.SubgroupSize: 36, ir.SubgroupCount: 38, ir.SubgroupNumber: 40, ir.SubgroupLane: 41}
 )
 
 // result adds an instruction that has one, unless its opcode is zero.
@@ -83,9 +85,12 @@ func (e *emitter) instruction(in ir.Instruction) uint32 {
 func (e *emitter) global(in ir.Instruction) uint32 {
 	word := e.typeOf(wordType)
 	read := func(what uint32, t ir.Type) uint32 {
-		v := e.variable(input, e.typeOf(t))
-		put(&e.decorations, opDecorate, v, builtIn, what)
-		return e.result(&e.head, opLoad, e.typeOf(t), v)
+		if e.builtIns[what] == 0 {
+			v := e.variable(input, e.typeOf(t))
+			put(&e.decorations, opDecorate, v, builtIn, what)
+			e.builtIns[what] = e.result(&e.head, opLoad, e.typeOf(t), v)
+		}
+		return e.builtIns[what]
 	}
 	axis := func(vector, i uint32) uint32 { return e.result(&e.head, opCompositeExtract, word, vector, i) }
 	triple := ir.Type{Kind: ir.U32, Lanes: 3}
@@ -98,6 +103,8 @@ func (e *emitter) global(in ir.Instruction) uint32 {
 		return e.arguments[in.Literal]
 	case ir.Local:
 		return axis(read(localBuiltIn, triple), 0)
+	case ir.Coordinate:
+		return axis(read(coordinateBuiltIns[in.Literal>>32], triple), uint32(in.Literal))
 	case ir.Group: // as in shaders/scoria_index.glsl
 		folds, _ := e.declare(false, opSpecConstantTrue, e.typeOf(ir.Scalar(ir.Bool)))
 		put(&e.decorations, opDecorate, folds, specID, foldsID)
@@ -166,11 +173,13 @@ func (e *emitter) access(in ir.Instruction, args []uint32) uint32 {
 		t = e.kernel.Code[in.Args[len(args)-1]].Type
 	}
 	var pointer uint32
-	switch in.Op {
-	case ir.LoadVariable, ir.StoreVariable:
+	scope := uint32(deviceScope)
+	switch {
+	case in.Op == ir.LoadVariable, in.Op == ir.StoreVariable:
 		pointer = e.variables[number]
-	case ir.LoadShared, ir.StoreShared:
-		pointer = e.result(&e.body, opAccessChain, e.declareType(opTypePointer, workgroup, e.typeOf(t)), e.shared[number], args[0])
+	case in.Op == ir.LoadShared, in.Op == ir.StoreShared, number&ir.InShared != 0:
+		number, scope = number&^ir.InShared, workgroupScope
+		pointer = e.result(&e.body, opAccessChain, e.declareType(opTypePointer, classOf(e.kernel.Shared[number]), e.typeOf(t)), e.shared[number], args[0])
 	default:
 		pointer = e.inBuffer(number, t, args[0], in.Op.HasEffect())
 	}
@@ -179,9 +188,9 @@ func (e *emitter) access(in ir.Instruction, args []uint32) uint32 {
 		put(&e.body, opStore, pointer, args[len(args)-1])
 		return 0
 	case in.Op == ir.Atomic:
-		return e.result(&e.body, atomicOps[ir.Op(in.Literal>>32)].of(t.Kind), e.typeOf(t), pointer, e.word(deviceScope), e.word(relaxed), args[1])
+		return e.result(&e.body, atomicOps[ir.Op(in.Literal>>32)].of(t.Kind), e.typeOf(t), pointer, e.word(scope), e.word(relaxed), args[1])
 	case in.Op == ir.CompareExchange:
-		return e.result(&e.body, opAtomicCompareExchange, e.typeOf(t), pointer, e.word(deviceScope), e.word(relaxed), e.word(relaxed), args[2], args[1])
+		return e.result(&e.body, opAtomicCompareExchange, e.typeOf(t), pointer, e.word(scope), e.word(relaxed), e.word(relaxed), args[2], args[1])
 	}
 	return e.result(&e.body, opLoad, e.typeOf(t), pointer)
 }
@@ -202,7 +211,11 @@ func (e *emitter) control(op ir.Op, args []uint32) {
 	last := len(e.blocks) - 1
 	switch op {
 	case ir.Barrier:
-		put(&e.body, opControlBarrier, e.word(workgroupScope), e.word(workgroupScope), e.word(acquireAndReleaseShared))
+		ordered := uint32(acquireAndReleaseShared)
+		if len(e.coherent) > 0 {
+			ordered |= bufferMemory
+		}
+		put(&e.body, opControlBarrier, e.word(workgroupScope), e.word(workgroupScope), e.word(ordered))
 	case ir.If:
 		b := block{other: e.newID(), merge: e.newID()}
 		choose(e.newID(), b.other, b.merge)
