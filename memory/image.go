@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ type Image struct {
 
 // NewImage makes one that is zeroed. The error wraps [errors.ErrUnsupported] if the device lacks the format.
 func (m *Manager) NewImage(o ImageOptions) (*Image, error) {
-	return newImage(o, func(spec *hal.ImageSpec) (*mem.Buffer, error) {
+	return m.newImage(o, func(spec *hal.ImageSpec) (*mem.Buffer, error) {
 		return m.engine().NewImage(spec, residency.Usage(o.Usage), o.Label)
 	})
 }
@@ -76,14 +77,14 @@ func (m *Manager) NewImage(o ImageOptions) (*Image, error) {
 // WrapImage is [Manager.Wrap] for the first mip level of an app's VkImage, which the options describe. It is State, whatever
 // they say. Layout is the VkImageLayout that the app keeps it in: each of our submissions finds it so, and leaves it so.
 func (m *Manager) WrapImage(vkImage uint64, layout int32, o ImageOptions) (*Image, error) {
-	return newImage(o, func(spec *hal.ImageSpec) (*mem.Buffer, error) {
+	return m.newImage(o, func(spec *hal.ImageSpec) (*mem.Buffer, error) {
 		return m.engine().WrapImage(vkImage, layout, spec, o.Label)
 	})
 }
 
-func newImage(o ImageOptions, from func(*hal.ImageSpec) (*mem.Buffer, error)) (*Image, error) {
+func (m *Manager) newImage(o ImageOptions, from func(*hal.ImageSpec) (*mem.Buffer, error)) (*Image, error) {
 	spec, err := o.spec()
-	if err != nil {
+	if err := cmp.Or(m.engine().Err(), err); err != nil {
 		return nil, err
 	}
 	texels, err := from(spec)
