@@ -25,7 +25,7 @@ var importLayers = [][]string{
 	{"internal/timing/benchmark"},
 	{"cluster", "models"},
 	{"workload"},
-	{"ops", "window"},
+	{"gpu", "ops", "window"},
 	{"internal/kernel"},
 	{"scoriatest"},
 	{"."},

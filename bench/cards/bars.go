@@ -40,6 +40,11 @@ func atMost(bar string, ours, theirs, factor float64) verdict {
 
 // judge holds our side to every bar that covers a case.
 func judge(c card, t testCase, ours, theirs side) []verdict {
+	if t.class == usersKernels {
+		return nil
+	} else if t.class == twins {
+		return judgeTwins(c, ours)
+	}
 	all := []verdict{judgeSpills(c, ours, theirs)}
 	bars := map[class][]string{
 		product: {instructions, loadedBytes, occupancy, matrixUnits}, attention: {instructions, occupancy, matrixUnits},

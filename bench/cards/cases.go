@@ -26,6 +26,9 @@ const (
 	matVec
 	attention
 	kMeans
+	// usersKernels need only compile. Among twins, that in Go is held to that in GLSL.
+	usersKernels
+	twins
 )
 
 // precision is what a case lets either side round its f32 operands to.

@@ -23,6 +23,8 @@ type options struct {
 	jobs                      int
 	list, record              bool
 	root, ggml, cache, worker string
+	// random is the folder of the random kernels in Go.
+	random string
 }
 
 func main() {
@@ -38,6 +40,7 @@ func main() {
 	pflag.StringVar(&o.ggml, "ggml", "", "the program from bench/peers/ggml.c; run.sh sets it")
 	pflag.StringVar(&o.cache, "cache", "", "a folder that keeps ggml's kernels; run.sh sets it")
 	pflag.StringVar(&o.worker, "worker", "", "be the process that has the card, and write to this file")
+	pflag.StringVar(&o.random, "random", "", "the folder of the random kernels, for a worker")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := o.run(ctx)
@@ -47,7 +50,13 @@ func main() {
 	}
 }
 
-func (o *options) run(ctx context.Context) error {
+func (o *options) run(ctx context.Context) (err error) {
+	if o.worker == "" {
+		if o.random, err = os.MkdirTemp("", "random"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(o.random)) }()
+	}
 	chosen, cases, err := o.selection()
 	switch {
 	case err != nil:
@@ -63,6 +72,11 @@ func (o *options) run(ctx context.Context) error {
 		return errors.New("start it with bench/cards/run.sh, which builds ggml's side")
 	case o.record && len(o.choices) > 0:
 		return errors.New("--record is for the default kernels, so it does not go with --choose")
+	}
+	if slices.ContainsFunc(cases, func(t testCase) bool { return t.name == randomCase }) {
+		if err := o.generateRandom(ctx); err != nil {
+			return err
+		}
 	}
 	path := filepath.Join(o.root, "bench", "cards", "missed.txt")
 	misses, err := readKnown(path)
@@ -106,7 +120,7 @@ func (o *options) selection() (chosen []card, cases []testCase, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("--cases: %w", err)
 	}
-	if cases = slices.DeleteFunc(allCases(), func(t testCase) bool { return !pattern.MatchString(t.name) }); len(cases) == 0 {
+	if cases = slices.DeleteFunc(append(allCases(), o.goCases()...), func(t testCase) bool { return !pattern.MatchString(t.name) }); len(cases) == 0 {
 		return nil, nil, fmt.Errorf("no case matches %q: --list shows them", o.cases)
 	}
 	return chosen, cases, nil

@@ -35,7 +35,7 @@ func (o *options) ours(ctx context.Context, c card, cases []testCase, scratch st
 		return nil, err
 	}
 	results := filepath.Join(scratch, "results")
-	command := []string{self, "--cards", c.name, "--cases", o.cases, "--worker", results}
+	command := []string{self, "--cards", c.name, "--cases", o.cases, "--worker", results, "--root", o.root, "--random", o.random}
 	for _, choice := range o.choices {
 		command = append(command, "--choose", choice)
 	}

@@ -32,7 +32,7 @@ func genCommand() *cobra.Command {
 			if kernels == 0 {
 				tell(command.ErrOrStderr(), "no function there is marked //scoria:kernel")
 			}
-			return update(files, check)
+			return writeGenerated(files, check)
 		},
 	}
 	command.Flags().BoolVar(&check, "check", false, "write nothing, and fail if a generated file is stale")
@@ -40,7 +40,7 @@ func genCommand() *cobra.Command {
 	return command
 }
 
-func update(files []golang.File, onlyCheck bool) error {
+func writeGenerated(files []golang.File, onlyCheck bool) error {
 	var stale []string
 	for _, f := range files {
 		found, err := os.ReadFile(f.Path)

@@ -11,7 +11,6 @@ import (
 //go:generate go tool scoria gen
 
 //scoria:kernel
-//scoria:rows x y
 func saxpy(t gpu.Thread, a float32, x, y []float32) {
 	if i := t.Item(); i < len(y) {
 		y[i] += a * x[i]

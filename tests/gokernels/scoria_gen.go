@@ -33,7 +33,7 @@ func (scoriaSaxpy) OnCPU(ctx context.Context, grid pipeline.Grid, a float32, x [
 //go:embed saxpy_gen.spv
 var scoriaSaxpyModule []byte
 
-var scoriaSaxpyKernel = gpu.Generated(`{"version":1,"name":"saxpy","workgroup":[128],"words":13,"parameters":[{"name":"a","word":0},{"name":"x","word":1,"element_bytes":4,"halo":{}},{"name":"y","word":5,"element_bytes":4,"halo":{}}],"rows":{"word":9},"faults":[{"file":"algorithms.go","line":17,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":17,"reason":"element {1} of y is outside the rows that //scoria:rows gives this invocation"},{"file":"algorithms.go","line":17,"reason":"element {1} of x is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":12}`, scoriaSaxpyModule)
+var scoriaSaxpyKernel = gpu.Generated(`{"version":1,"name":"saxpy","workgroup":[128],"words":4,"parameters":[{"name":"a","word":0},{"name":"x","word":1,"element_bytes":4},{"name":"y","word":2,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":16,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":3}`, scoriaSaxpyModule)
 
 // Product runs the kernel product.
 var Product scoriaProduct
@@ -58,7 +58,7 @@ func (scoriaProduct) OnCPU(ctx context.Context, grid pipeline.Grid, m int, n int
 //go:embed product_gen.spv
 var scoriaProductModule []byte
 
-var scoriaProductKernel = gpu.Generated(`{"version":1,"name":"product","workgroup":[8,8],"cooperates":true,"words":7,"parameters":[{"name":"m","word":0},{"name":"n","word":1},{"name":"k","word":2},{"name":"a","word":3,"element_bytes":4},{"name":"b","word":4,"element_bytes":4},{"name":"c","word":5,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":33,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":36,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":38,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":41,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":46,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":6}`, scoriaProductModule)
+var scoriaProductKernel = gpu.Generated(`{"version":1,"name":"product","workgroup":[8,8],"cooperates":true,"words":7,"parameters":[{"name":"m","word":0},{"name":"n","word":1},{"name":"k","word":2},{"name":"a","word":3,"element_bytes":4},{"name":"b","word":4,"element_bytes":4},{"name":"c","word":5,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":32,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":35,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":37,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":40,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":45,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":6}`, scoriaProductModule)
 
 // Reduce runs the kernel reduce.
 var Reduce scoriaReduce
@@ -83,7 +83,7 @@ func (scoriaReduce) OnCPU(ctx context.Context, grid pipeline.Grid, x []float32, 
 //go:embed reduce_gen.spv
 var scoriaReduceModule []byte
 
-var scoriaReduceKernel = gpu.Generated(`{"version":1,"name":"reduce","workgroup":[128],"cooperates":true,"subgroups":true,"words":3,"parameters":[{"name":"x","word":0,"element_bytes":4},{"name":"sums","word":1,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":57,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":60,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":66,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":68,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaReduceModule)
+var scoriaReduceKernel = gpu.Generated(`{"version":1,"name":"reduce","workgroup":[128],"cooperates":true,"subgroups":true,"words":3,"parameters":[{"name":"x","word":0,"element_bytes":4},{"name":"sums","word":1,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":56,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":59,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":65,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":67,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaReduceModule)
 
 // Histogram runs the kernel histogram.
 var Histogram scoriaHistogram
@@ -108,7 +108,7 @@ func (scoriaHistogram) OnCPU(ctx context.Context, grid pipeline.Grid, text []byt
 //go:embed histogram_gen.spv
 var scoriaHistogramModule []byte
 
-var scoriaHistogramKernel = gpu.Generated(`{"version":1,"name":"histogram","workgroup":[128],"cooperates":true,"words":9,"parameters":[{"name":"text","word":0,"element_bytes":1,"halo":{}},{"name":"counts","word":4,"element_bytes":4}],"rows":{"word":5,"in_groups":true},"faults":[{"file":"algorithms.go","line":77,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":77,"reason":"element {1} of text is outside the rows that //scoria:rows gives this invocation"},{"file":"algorithms.go","line":81,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":82,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":8}`, scoriaHistogramModule)
+var scoriaHistogramKernel = gpu.Generated(`{"version":1,"name":"histogram","workgroup":[128],"cooperates":true,"words":9,"parameters":[{"name":"text","word":0,"element_bytes":1,"halo":{}},{"name":"counts","word":4,"element_bytes":4}],"rows":{"word":5,"in_groups":true},"faults":[{"file":"algorithms.go","line":76,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":76,"reason":"element {1} of text is outside the rows that //scoria:rows gives this invocation"},{"file":"algorithms.go","line":80,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":81,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":8}`, scoriaHistogramModule)
 
 // Gravitate runs the kernel gravitate.
 var Gravitate scoriaGravitate
@@ -133,7 +133,7 @@ func (scoriaGravitate) OnCPU(ctx context.Context, grid pipeline.Grid, dt float32
 //go:embed gravitate_gen.spv
 var scoriaGravitateModule []byte
 
-var scoriaGravitateKernel = gpu.Generated(`{"version":1,"name":"gravitate","workgroup":[64],"words":10,"parameters":[{"name":"dt","word":0},{"name":"before","word":1,"element_bytes":28},{"name":"after","word":2,"element_bytes":28,"halo":{}}],"rows":{"word":6},"faults":[{"file":"algorithms.go","line":111,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":121,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":121,"reason":"element {1} of after is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":9}`, scoriaGravitateModule)
+var scoriaGravitateKernel = gpu.Generated(`{"version":1,"name":"gravitate","workgroup":[64],"words":10,"parameters":[{"name":"dt","word":0},{"name":"before","word":1,"element_bytes":28},{"name":"after","word":2,"element_bytes":28,"halo":{}}],"rows":{"word":6},"faults":[{"file":"algorithms.go","line":110,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":120,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":120,"reason":"element {1} of after is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":9}`, scoriaGravitateModule)
 
 // Blur runs the kernel blur.
 var Blur scoriaBlur
@@ -158,7 +158,7 @@ func (scoriaBlur) OnCPU(ctx context.Context, grid pipeline.Grid, width int, radi
 //go:embed blur_gen.spv
 var scoriaBlurModule []byte
 
-var scoriaBlurKernel = gpu.Generated(`{"version":1,"name":"blur","workgroup":[16,8],"words":14,"parameters":[{"name":"width","word":0},{"name":"radius","word":1},{"name":"in","word":2,"element_bytes":4,"halo":{"parameter":"radius"}},{"name":"out","word":6,"element_bytes":4,"halo":{}}],"rows":{"word":10},"faults":[{"file":"algorithms.go","line":130,"reason":"integer divide by zero"},{"file":"algorithms.go","line":136,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"algorithms.go","line":138,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":138,"reason":"element {1} of in is outside the rows that //scoria:rows gives this invocation"},{"file":"algorithms.go","line":141,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":141,"reason":"element {1} of out is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":13}`, scoriaBlurModule)
+var scoriaBlurKernel = gpu.Generated(`{"version":1,"name":"blur","workgroup":[16,8],"words":14,"parameters":[{"name":"width","word":0},{"name":"radius","word":1},{"name":"in","word":2,"element_bytes":4,"halo":{"parameter":"radius"}},{"name":"out","word":6,"element_bytes":4,"halo":{}}],"rows":{"word":10},"faults":[{"file":"algorithms.go","line":129,"reason":"integer divide by zero"},{"file":"algorithms.go","line":135,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"algorithms.go","line":137,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":137,"reason":"element {1} of in is outside the rows that //scoria:rows gives this invocation"},{"file":"algorithms.go","line":140,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":140,"reason":"element {1} of out is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":13}`, scoriaBlurModule)
 
 // SparseProduct runs the kernel sparseProduct.
 var SparseProduct scoriaSparseProduct
@@ -185,7 +185,7 @@ func (scoriaSparseProduct) OnCPU(ctx context.Context, grid pipeline.Grid, starts
 //go:embed sparseproduct_gen.spv
 var scoriaSparseProductModule []byte
 
-var scoriaSparseProductKernel = gpu.Generated(`{"version":1,"name":"sparseProduct","workgroup":[128],"words":5,"parameters":[{"name":"starts","word":0,"element_bytes":4},{"name":"entries","word":1,"element_bytes":4},{"name":"x","word":2,"element_bytes":4},{"name":"y","word":3,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":155,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":155,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"algorithms.go","line":156,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":158,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":4}`, scoriaSparseProductModule)
+var scoriaSparseProductKernel = gpu.Generated(`{"version":1,"name":"sparseProduct","workgroup":[128],"words":5,"parameters":[{"name":"starts","word":0,"element_bytes":4},{"name":"entries","word":1,"element_bytes":4},{"name":"x","word":2,"element_bytes":4},{"name":"y","word":3,"element_bytes":4}],"faults":[{"file":"algorithms.go","line":154,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":154,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"algorithms.go","line":155,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":157,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":4}`, scoriaSparseProductModule)
 
 // Mandelbrot runs the kernel mandelbrot.
 var Mandelbrot scoriaMandelbrot
@@ -210,7 +210,7 @@ func (scoriaMandelbrot) OnCPU(ctx context.Context, grid pipeline.Grid, side int,
 //go:embed mandelbrot_gen.spv
 var scoriaMandelbrotModule []byte
 
-var scoriaMandelbrotKernel = gpu.Generated(`{"version":1,"name":"mandelbrot","workgroup":[8,8],"words":3,"parameters":[{"name":"side","word":0},{"name":"steps","word":1,"element_bytes":1}],"faults":[{"file":"algorithms.go","line":171,"reason":"integer divide by zero"},{"file":"algorithms.go","line":177,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaMandelbrotModule)
+var scoriaMandelbrotKernel = gpu.Generated(`{"version":1,"name":"mandelbrot","workgroup":[8,8],"words":3,"parameters":[{"name":"side","word":0},{"name":"steps","word":1,"element_bytes":1}],"faults":[{"file":"algorithms.go","line":170,"reason":"integer divide by zero"},{"file":"algorithms.go","line":176,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaMandelbrotModule)
 
 // Hash runs the kernel hash.
 var Hash scoriaHash
@@ -237,4 +237,333 @@ func (scoriaHash) OnCPU(ctx context.Context, grid pipeline.Grid, starts []int32,
 //go:embed hash_gen.spv
 var scoriaHashModule []byte
 
-var scoriaHashKernel = gpu.Generated(`{"version":1,"name":"hash","workgroup":[32],"words":4,"parameters":[{"name":"starts","word":0,"element_bytes":4},{"name":"text","word":1,"element_bytes":1},{"name":"sums","word":2,"element_bytes":32}],"faults":[{"file":"algorithms.go","line":221,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":221,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"algorithms.go","line":229,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":233,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":198,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":199,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":242,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":242,"reason":"negative shift amount"},{"file":"algorithms.go","line":244,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":3}`, scoriaHashModule)
+var scoriaHashKernel = gpu.Generated(`{"version":1,"name":"hash","workgroup":[32],"words":4,"parameters":[{"name":"starts","word":0,"element_bytes":4},{"name":"text","word":1,"element_bytes":1},{"name":"sums","word":2,"element_bytes":32}],"faults":[{"file":"algorithms.go","line":220,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":220,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"algorithms.go","line":228,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":232,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":197,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":198,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":241,"reason":"index out of range [{1}] with length {2}"},{"file":"algorithms.go","line":241,"reason":"negative shift amount"},{"file":"algorithms.go","line":243,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":3}`, scoriaHashModule)
+
+// Blunder runs the kernel blunder.
+var Blunder scoriaBlunder
+
+type scoriaBlunder struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaBlunder) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, kind mistake, n int64, x scoria.ViewOf[int32]) error {
+	return scoriaBlunderKernel.Run(ctx, dev, grid, kind, n, x)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaBlunder) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, kind mistake, n int64, x scoria.ViewOf[int32]) {
+	scoriaBlunderKernel.Dispatch(r, grid, kind, n, x)
+}
+
+// OnCPU calls blunder itself for each invocation.
+func (scoriaBlunder) OnCPU(ctx context.Context, grid pipeline.Grid, kind mistake, n int64, x []int32) error {
+	return scoriaBlunderKernel.OnCPU(ctx, grid, func(t gpu.Thread) { blunder(t, kind, n, x[:len(x):len(x)]) })
+}
+
+//go:embed blunder_gen.spv
+var scoriaBlunderModule []byte
+
+var scoriaBlunderKernel = gpu.Generated(`{"version":1,"name":"blunder","workgroup":[64],"cooperates":true,"words":5,"parameters":[{"name":"kind","word":0},{"name":"n","word":1},{"name":"x","word":3,"element_bytes":4}],"faults":[{"file":"faults.go","line":30,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":32,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":34,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":36,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":38,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"faults.go","line":38,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":40,"reason":"slice bounds out of range: {1} is not from 0 to {2}"},{"file":"faults.go","line":40,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":42,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":42,"reason":"integer divide by zero"},{"file":"faults.go","line":44,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":44,"reason":"negative shift amount"},{"file":"faults.go","line":46,"reason":"n is unlucky"},{"file":"faults.go","line":48,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":50,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":55,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":4}`, scoriaBlunderModule)
+
+// Gather runs the kernel gather.
+var Gather scoriaGather
+
+type scoriaGather struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaGather) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, table scoria.ViewOf[float32], from scoria.ViewOf[int32], out scoria.ViewOf[float32]) error {
+	return scoriaGatherKernel.Run(ctx, dev, grid, table, from, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaGather) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, table scoria.ViewOf[float32], from scoria.ViewOf[int32], out scoria.ViewOf[float32]) {
+	scoriaGatherKernel.Dispatch(r, grid, table, from, out)
+}
+
+// OnCPU calls gather itself for each invocation.
+func (scoriaGather) OnCPU(ctx context.Context, grid pipeline.Grid, table []float32, from []int32, out []float32) error {
+	return scoriaGatherKernel.OnCPU(ctx, grid, func(t gpu.Thread) {
+		gather(t, table[:len(table):len(table)], from[:len(from):len(from)], out[:len(out):len(out)])
+	})
+}
+
+//go:embed gather_gen.spv
+var scoriaGatherModule []byte
+
+var scoriaGatherKernel = gpu.Generated(`{"version":1,"name":"gather","workgroup":[128],"words":13,"parameters":[{"name":"table","word":0,"element_bytes":4},{"name":"from","word":1,"element_bytes":4,"halo":{}},{"name":"out","word":5,"element_bytes":4,"halo":{}}],"rows":{"word":9},"faults":[{"file":"faults.go","line":64,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":64,"reason":"element {1} of out is outside the rows that //scoria:rows gives this invocation"},{"file":"faults.go","line":64,"reason":"element {1} of from is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":12}`, scoriaGatherModule)
+
+// Peek runs the kernel peek.
+var Peek scoriaPeek
+
+type scoriaPeek struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaPeek) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, distance int, in scoria.ViewOf[uint8], out scoria.ViewOf[uint8]) error {
+	return scoriaPeekKernel.Run(ctx, dev, grid, distance, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaPeek) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, distance int, in scoria.ViewOf[uint8], out scoria.ViewOf[uint8]) {
+	scoriaPeekKernel.Dispatch(r, grid, distance, in, out)
+}
+
+// OnCPU calls peek itself for each invocation.
+func (scoriaPeek) OnCPU(ctx context.Context, grid pipeline.Grid, distance int, in []uint8, out []uint8) error {
+	return scoriaPeekKernel.OnCPU(ctx, grid, func(t gpu.Thread) { peek(t, distance, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed peek_gen.spv
+var scoriaPeekModule []byte
+
+var scoriaPeekKernel = gpu.Generated(`{"version":1,"name":"peek","workgroup":[128],"words":13,"parameters":[{"name":"distance","word":0},{"name":"in","word":1,"element_bytes":1,"halo":{"rows":1}},{"name":"out","word":5,"element_bytes":1,"halo":{}}],"rows":{"word":9},"faults":[{"file":"faults.go","line":75,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":75,"reason":"element {1} of out is outside the rows that //scoria:rows gives this invocation"},{"file":"faults.go","line":75,"reason":"element {1} of in is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":12}`, scoriaPeekModule)
+
+// Abstractions runs the kernel abstractions.
+var Abstractions scoriaAbstractions
+
+type scoriaAbstractions struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaAbstractions) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[results]) error {
+	return scoriaAbstractionsKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaAbstractions) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[results]) {
+	scoriaAbstractionsKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls abstractions itself for each invocation.
+func (scoriaAbstractions) OnCPU(ctx context.Context, grid pipeline.Grid, in []int32, out []results) error {
+	return scoriaAbstractionsKernel.OnCPU(ctx, grid, func(t gpu.Thread) { abstractions(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed abstractions_gen.spv
+var scoriaAbstractionsModule []byte
+
+var scoriaAbstractionsKernel = gpu.Generated(`{"version":1,"name":"abstractions","workgroup":[128],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":48}],"faults":[{"file":"language.go","line":36,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":38,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":46,"reason":"negative shift amount"}],"reporter_word":2}`, scoriaAbstractionsModule)
+
+// Edges runs the kernel edges.
+var Edges scoriaEdges
+
+type scoriaEdges struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaEdges) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[results]) error {
+	return scoriaEdgesKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaEdges) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[results]) {
+	scoriaEdgesKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls edges itself for each invocation.
+func (scoriaEdges) OnCPU(ctx context.Context, grid pipeline.Grid, in []int32, out []results) error {
+	return scoriaEdgesKernel.OnCPU(ctx, grid, func(t gpu.Thread) { edges(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed edges_gen.spv
+var scoriaEdgesModule []byte
+
+var scoriaEdgesKernel = gpu.Generated(`{"version":1,"name":"edges","workgroup":[128],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":48}],"faults":[{"file":"language.go","line":66,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":66,"reason":"integer divide by zero"},{"file":"language.go","line":72,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":73,"reason":"integer divide by zero"}],"reporter_word":2}`, scoriaEdgesModule)
+
+// Subgroups runs the kernel subgroups.
+var Subgroups scoriaSubgroups
+
+type scoriaSubgroups struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaSubgroups) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[results]) error {
+	return scoriaSubgroupsKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaSubgroups) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[results]) {
+	scoriaSubgroupsKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls subgroups itself for each invocation.
+func (scoriaSubgroups) OnCPU(ctx context.Context, grid pipeline.Grid, in []int32, out []results) error {
+	return scoriaSubgroupsKernel.OnCPU(ctx, grid, func(t gpu.Thread) { subgroups(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed subgroups_gen.spv
+var scoriaSubgroupsModule []byte
+
+var scoriaSubgroupsKernel = gpu.Generated(`{"version":1,"name":"subgroups","workgroup":[64],"cooperates":true,"subgroups":true,"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":48}],"faults":[{"file":"language.go","line":81,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":82,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaSubgroupsModule)
+
+// Atomics runs the kernel atomics.
+var Atomics scoriaAtomics
+
+type scoriaAtomics struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaAtomics) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[tally]) error {
+	return scoriaAtomicsKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaAtomics) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[int32], out scoria.ViewOf[tally]) {
+	scoriaAtomicsKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls atomics itself for each invocation.
+func (scoriaAtomics) OnCPU(ctx context.Context, grid pipeline.Grid, in []int32, out []tally) error {
+	return scoriaAtomicsKernel.OnCPU(ctx, grid, func(t gpu.Thread) { atomics(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed atomics_gen.spv
+var scoriaAtomicsModule []byte
+
+var scoriaAtomicsKernel = gpu.Generated(`{"version":1,"name":"atomics","workgroup":[64],"cooperates":true,"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":48}],"faults":[{"file":"language.go","line":121,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":122,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":124,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaAtomicsModule)
+
+// Volume runs the kernel volume.
+var Volume scoriaVolume
+
+type scoriaVolume struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaVolume) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, s settings, points scoria.ViewOf[gpu.Vec4[float32]], out scoria.ViewOf[[3]int16]) error {
+	return scoriaVolumeKernel.Run(ctx, dev, grid, s, points, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaVolume) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, s settings, points scoria.ViewOf[gpu.Vec4[float32]], out scoria.ViewOf[[3]int16]) {
+	scoriaVolumeKernel.Dispatch(r, grid, s, points, out)
+}
+
+// OnCPU calls volume itself for each invocation.
+func (scoriaVolume) OnCPU(ctx context.Context, grid pipeline.Grid, s settings, points []gpu.Vec4[float32], out [][3]int16) error {
+	return scoriaVolumeKernel.OnCPU(ctx, grid, func(t gpu.Thread) { volume(t, s, points[:len(points):len(points)], out[:len(out):len(out)]) })
+}
+
+//go:embed volume_gen.spv
+var scoriaVolumeModule []byte
+
+var scoriaVolumeKernel = gpu.Generated(`{"version":1,"name":"volume","workgroup":[4,2,2],"words":48,"bound":true,"parameters":[{"name":"s","word":0},{"name":"points","word":45,"element_bytes":16},{"name":"out","word":46,"element_bytes":6}],"faults":[{"file":"language.go","line":141,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":142,"reason":"integer divide by zero"},{"file":"language.go","line":142,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":143,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":47}`, scoriaVolumeModule)
+
+// Singles runs the kernel singles.
+var Singles scoriaSingles
+
+type scoriaSingles struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaSingles) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[[2]float32], out scoria.ViewOf[[35]float32]) error {
+	return scoriaSinglesKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaSingles) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[[2]float32], out scoria.ViewOf[[35]float32]) {
+	scoriaSinglesKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls singles itself for each invocation.
+func (scoriaSingles) OnCPU(ctx context.Context, grid pipeline.Grid, in [][2]float32, out [][35]float32) error {
+	return scoriaSinglesKernel.OnCPU(ctx, grid, func(t gpu.Thread) { singles(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed singles_gen.spv
+var scoriaSinglesModule []byte
+
+var scoriaSinglesKernel = gpu.Generated(`{"version":1,"name":"singles","workgroup":[32],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":8},{"name":"out","word":1,"element_bytes":140}],"faults":[{"file":"math.go","line":16,"reason":"index out of range [{1}] with length {2}"},{"file":"math.go","line":17,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaSinglesModule)
+
+// Doubles runs the kernel doubles.
+var Doubles scoriaDoubles
+
+type scoriaDoubles struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaDoubles) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[[2]float64], out scoria.ViewOf[[35]float64]) error {
+	return scoriaDoublesKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaDoubles) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[[2]float64], out scoria.ViewOf[[35]float64]) {
+	scoriaDoublesKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls doubles itself for each invocation.
+func (scoriaDoubles) OnCPU(ctx context.Context, grid pipeline.Grid, in [][2]float64, out [][35]float64) error {
+	return scoriaDoublesKernel.OnCPU(ctx, grid, func(t gpu.Thread) { doubles(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed doubles_gen.spv
+var scoriaDoublesModule []byte
+
+var scoriaDoublesKernel = gpu.Generated(`{"version":1,"name":"doubles","workgroup":[32],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":16},{"name":"out","word":1,"element_bytes":280}],"faults":[{"file":"math.go","line":34,"reason":"index out of range [{1}] with length {2}"},{"file":"math.go","line":35,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaDoublesModule)
+
+// UncheckedSaxpy runs the kernel uncheckedSaxpy.
+var UncheckedSaxpy scoriaUncheckedSaxpy
+
+type scoriaUncheckedSaxpy struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaUncheckedSaxpy) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, a float32, x scoria.ViewOf[float32], y scoria.ViewOf[float32]) error {
+	return scoriaUncheckedSaxpyKernel.Run(ctx, dev, grid, a, x, y)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaUncheckedSaxpy) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, a float32, x scoria.ViewOf[float32], y scoria.ViewOf[float32]) {
+	scoriaUncheckedSaxpyKernel.Dispatch(r, grid, a, x, y)
+}
+
+// OnCPU calls uncheckedSaxpy itself for each invocation.
+func (scoriaUncheckedSaxpy) OnCPU(ctx context.Context, grid pipeline.Grid, a float32, x []float32, y []float32) error {
+	return scoriaUncheckedSaxpyKernel.OnCPU(ctx, grid, func(t gpu.Thread) { uncheckedSaxpy(t, a, x[:len(x):len(x)], y[:len(y):len(y)]) })
+}
+
+//go:embed uncheckedsaxpy_gen.spv
+var scoriaUncheckedSaxpyModule []byte
+
+var scoriaUncheckedSaxpyKernel = gpu.Generated(`{"version":1,"name":"uncheckedSaxpy","workgroup":[128],"words":3,"parameters":[{"name":"a","word":0},{"name":"x","word":1,"element_bytes":4},{"name":"y","word":2,"element_bytes":4}]}`, scoriaUncheckedSaxpyModule)
+
+// UncheckedProduct runs the kernel uncheckedProduct.
+var UncheckedProduct scoriaUncheckedProduct
+
+type scoriaUncheckedProduct struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaUncheckedProduct) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, m int, n int, k int, a scoria.ViewOf[float32], b scoria.ViewOf[float32], c scoria.ViewOf[float32]) error {
+	return scoriaUncheckedProductKernel.Run(ctx, dev, grid, m, n, k, a, b, c)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaUncheckedProduct) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, m int, n int, k int, a scoria.ViewOf[float32], b scoria.ViewOf[float32], c scoria.ViewOf[float32]) {
+	scoriaUncheckedProductKernel.Dispatch(r, grid, m, n, k, a, b, c)
+}
+
+// OnCPU calls uncheckedProduct itself for each invocation.
+func (scoriaUncheckedProduct) OnCPU(ctx context.Context, grid pipeline.Grid, m int, n int, k int, a []float32, b []float32, c []float32) error {
+	return scoriaUncheckedProductKernel.OnCPU(ctx, grid, func(t gpu.Thread) {
+		uncheckedProduct(t, m, n, k, a[:len(a):len(a)], b[:len(b):len(b)], c[:len(c):len(c)])
+	})
+}
+
+//go:embed uncheckedproduct_gen.spv
+var scoriaUncheckedProductModule []byte
+
+var scoriaUncheckedProductKernel = gpu.Generated(`{"version":1,"name":"uncheckedProduct","workgroup":[8,8],"cooperates":true,"words":6,"parameters":[{"name":"m","word":0},{"name":"n","word":1},{"name":"k","word":2},{"name":"a","word":3,"element_bytes":4},{"name":"b","word":4,"element_bytes":4},{"name":"c","word":5,"element_bytes":4}]}`, scoriaUncheckedProductModule)
+
+// UncheckedReduce runs the kernel uncheckedReduce.
+var UncheckedReduce scoriaUncheckedReduce
+
+type scoriaUncheckedReduce struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaUncheckedReduce) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, x scoria.ViewOf[float32], sums scoria.ViewOf[float32]) error {
+	return scoriaUncheckedReduceKernel.Run(ctx, dev, grid, x, sums)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaUncheckedReduce) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, x scoria.ViewOf[float32], sums scoria.ViewOf[float32]) {
+	scoriaUncheckedReduceKernel.Dispatch(r, grid, x, sums)
+}
+
+// OnCPU calls uncheckedReduce itself for each invocation.
+func (scoriaUncheckedReduce) OnCPU(ctx context.Context, grid pipeline.Grid, x []float32, sums []float32) error {
+	return scoriaUncheckedReduceKernel.OnCPU(ctx, grid, func(t gpu.Thread) { uncheckedReduce(t, x[:len(x):len(x)], sums[:len(sums):len(sums)]) })
+}
+
+//go:embed uncheckedreduce_gen.spv
+var scoriaUncheckedReduceModule []byte
+
+var scoriaUncheckedReduceKernel = gpu.Generated(`{"version":1,"name":"uncheckedReduce","workgroup":[128],"cooperates":true,"subgroups":true,"words":2,"parameters":[{"name":"x","word":0,"element_bytes":4},{"name":"sums","word":1,"element_bytes":4}]}`, scoriaUncheckedReduceModule)

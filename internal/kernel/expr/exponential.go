@@ -59,8 +59,7 @@ func logarithm(x value) value {
 	if !isDouble(x) {
 		return withEnds(x.Log(), x, -infinity, infinity)
 	}
-	fraction, exponent := splitAroundOne(x)
-	return withEnds(logarithmOfParts(fraction.Sub(n(1)), exponent), x, -infinity, infinity)
+	return closeLogarithm(x)
 }
 
 func logarithmOfOnePlus(x value) value {

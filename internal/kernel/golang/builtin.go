@@ -55,7 +55,7 @@ func (c *compiler) builtIn(e *ast.CallExpr) []value {
 }
 
 func extreme(name string, all []value) value {
-	choose := map[string]func(a, b ir.Value) ir.Value{"min": expr.Lesser, "max": expr.Greater}[name]
+	choose := map[string]func(a, b ir.Value) ir.Value{"min": expr.Least, "max": expr.Greatest}[name]
 	result := all[0]
 	for _, v := range all[1:] {
 		isNatural := result.isNatural() && v.isNatural() || name == "max" && (result.isNatural() || v.isNatural())

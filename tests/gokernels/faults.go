@@ -1,0 +1,77 @@
+package gokernels
+
+import "github.com/scoria-gpu/scoria/gpu"
+
+type mistake int32
+
+const (
+	noMistake mistake = iota
+	reading
+	writing
+	inArray
+	inShared
+	inSlice
+	slicing
+	dividing
+	shifting
+	panicking
+	adding
+	looping
+)
+
+// blunder lets item 70 make a mistake with a number, between barriers that the others wait at.
+//
+//scoria:kernel workgroup=64
+func blunder(t gpu.Thread, kind mistake, n int64, x []int32) {
+	shared, own := gpu.Shared[[8]int32](t), [3]int32{}
+	if t.Item() == 70 {
+		switch kind {
+		case reading:
+			x[0] = x[n]
+		case writing:
+			x[n] = 1
+		case inArray:
+			own[n] = 1
+		case inShared:
+			shared[n] = 1
+		case inSlice:
+			x[1:3][n] = 1
+		case slicing:
+			x[n:][0] = 1
+		case dividing:
+			x[0] /= int32(n)
+		case shifting:
+			x[0] = 1 << n
+		case panicking:
+			panic("n is unlucky")
+		case adding:
+			gpu.AtomicAdd(&x[n], 1)
+		case looping:
+			for i := n; x[i] != 99; i++ {
+				own[0]++
+			}
+		case noMistake:
+		}
+		x[1] = 7 + own[1]
+	}
+	t.Barrier()
+}
+
+//scoria:kernel
+//scoria:rows from out
+func gather(t gpu.Thread, table []float32, from []int32, out []float32) {
+	if i := t.Item(); i < len(out) {
+		out[i] = table[from[i]]
+	}
+}
+
+// peek breaks its promise if the distance is more than one.
+//
+//scoria:kernel
+//scoria:rows in halo=1
+//scoria:rows out
+func peek(t gpu.Thread, distance int, in, out []uint8) {
+	if i := t.Item(); i < len(out) {
+		out[i] = in[max(i-1, 0)] ^ in[min(i+distance, len(in)-1)]
+	}
+}
