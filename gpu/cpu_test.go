@@ -12,7 +12,7 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
-// Kernels are held to their runs on the CPU in tests/gokernels. These tests are of what only the CPU does.
+// Kernels are held to their runs on the CPU in tests/internal/gokernels. These tests are of what only the CPU does.
 
 var (
 	alone    = Generated(`{"version":1,"name":"alone","workgroup":[3,2]}`, nil)

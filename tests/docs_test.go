@@ -96,3 +96,10 @@ func TestDocsNameOnlyWhatIsExported(t *testing.T) {
 		}
 	}
 }
+
+func TestTheREADMEsProgramIsAnExample(t *testing.T) {
+	example, err := os.ReadFile("../examples/gokernel/main.go")
+	require.NoError(t, err)
+	_, program, _ := strings.Cut(string(example), "\n")
+	assert.Contains(t, markdownPages(t)["README.md"], "```go\n"+program+"```")
+}

@@ -14,8 +14,7 @@ cached qemu debian13_unpack "$(dpkg --print-architecture)" trixie qemu-user
 qemu=$PREFIX/usr/bin/qemu-aarch64
 cached arm64 debian13_unpack arm64 trixie mesa-vulkan-drivers libvulkan1
 
-readme_program >"$SCRATCH/main.go"
-CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o "$SCRATCH/readme" "$SCRATCH/main.go"
+CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o "$SCRATCH/readme" ./examples/gokernel
 
 unset VK_ICD_FILENAMES VK_ADD_DRIVER_FILES SCORIA_DEVICE
 export VK_DRIVER_FILES=$PREFIX/usr/share/vulkan/icd.d/lvp_icd.json VK_LOADER_LAYERS_DISABLE='~implicit~' XDG_RUNTIME_DIR=$SCRATCH

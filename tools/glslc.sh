@@ -63,7 +63,7 @@ build() {
 	fi
 }
 
-# Only internal/kernel/shaders/spirv is wholly generated, so only there is an orphan deleted.
+# Only internal/kernel/shaders/spirv is wholly generated, so only there is an orphan deleted. NAME_gen.spv is from scoria gen.
 find_orphans() {
 	local orphan
 	while IFS= read -r orphan; do
@@ -73,7 +73,7 @@ find_orphans() {
 		else
 			fail "$orphan is orphaned: no source gives it"
 		fi
-	done < <(tree_files '*.spv' | LC_ALL=C comm -23 - "$SCRATCH/outputs")
+	done < <(tree_files '*.spv' | grep -v '_gen\.spv$' | LC_ALL=C comm -23 - "$SCRATCH/outputs")
 }
 
 check=0 status=0 caller=$PWD names=()

@@ -46,8 +46,8 @@ use_command() {
 use_readme_program() {
 	readme_program >main.go
 	go mod init example.com/readme
-	go mod edit -require "$module@$VERSION"
-	go mod tidy
+	go get -tool "$module/cmd/scoria@$VERSION"
+	go generate
 	go build
 	check_readme_program on_driver ./readme
 }

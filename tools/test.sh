@@ -84,7 +84,7 @@ suite_race() {
 	# -exec keeps GOGC=1 from the compiler, which it would slow many times over.
 	local flags=(-race -short -count=1 -exec "env GOGC=1" "$@")
 	need_command cc gcc libc6-dev
-	choose lavapipe "./vk ./memory ./pipeline ./internal/driver ./internal/base/... ./internal/exec/... ./internal/mem/... ./tests"
+	choose lavapipe "./vk ./memory ./pipeline ./internal/driver ./internal/base/... ./internal/exec/... ./internal/mem/... ./gpu ./tests/internal/gokernels ./tests"
 	for package in "${packages[@]}"; do
 		if [[ ${package%/} == ./tests ]]; then across=$package; else whole+=("$package"); fi
 	done

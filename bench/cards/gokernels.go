@@ -28,7 +28,7 @@ const (
 
 // goCases compile kernels that are written in Go: those of the tests, random ones, and three beside their twins in GLSL.
 func (o *options) goCases() []testCase {
-	tests := filepath.Join(o.root, "tests", "gokernels")
+	tests := filepath.Join(o.root, "tests", "internal", "gokernels")
 	all := []testCase{modulesCase("go-tests", usersKernels, filepath.Join(tests, "*.spv")), modulesCase(randomCase, usersKernels, filepath.Join(o.random, "*.spv"))}
 	for _, name := range []string{"saxpy", "product", "reduce"} {
 		all = append(all, modulesCase("go-"+name, twins,

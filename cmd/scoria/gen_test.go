@@ -27,9 +27,7 @@ func twice(_ g.Thread, ctx, scoria, _ int32, t []int32) { t[0] = 2 * ctx }
 
 func TestGenKeepsTheGeneratedFilesInStep(t *testing.T) {
 	share.To(t, share.SwiftShader) // it needs no driver
-	if _, err := exec.LookPath("go"); err != nil {
-		t.Skip(err)
-	}
+	goprograms.Need(t, "../..")
 	folder := t.TempDir()
 	require.NoError(t, goprograms.WriteModule(folder, "../..", nil))
 	t.Chdir(folder)

@@ -1,8 +1,9 @@
-// Gokernel runs a Go function on the GPU. After a change to the kernel, run go generate.
+// Gokernel runs a Go function on the GPU. After a change to this file, run go generate.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -21,30 +22,19 @@ func saxpy(t gpu.Thread, a float32, x, y []float32) {
 }
 
 func main() {
-	y, err := compute(context.Background())
+	ctx, dev := context.Background(), must(scoria.Open())
+	x, y := must(scoria.From(dev, []float32{1, 2, 3})), must(scoria.From(dev, []float32{10, 20, 30}))
+	result := make([]float32, y.Len())
+	err := Saxpy.Run(ctx, dev, scoria.Items(y.Len()), 2, x, y) // Saxpy is generated
+	if err := errors.Join(err, y.Read(ctx, result), x.Close(), y.Close(), dev.Close()); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result) // Output: [12 24 36]
+}
+
+func must[T any](value T, err error) T {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(y)
-}
-
-func compute(ctx context.Context) ([]float32, error) {
-	dev, err := scoria.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer dev.Close() // and its buffers with it
-	x, err := scoria.From(dev, []float32{1, 2, 3})
-	if err != nil {
-		return nil, err
-	}
-	y, err := scoria.From(dev, []float32{10, 20, 30})
-	if err != nil {
-		return nil, err
-	}
-	if err := Saxpy.Run(ctx, dev, scoria.Items(y.Len()), 2, x, y); err != nil {
-		return nil, err
-	}
-	result := make([]float32, y.Len())
-	return result, y.Read(ctx, result)
+	return value
 }

@@ -11,16 +11,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scoria-gpu/scoria/internal/testing/goprograms"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 )
 
-// What kernels compute is tested in tests/gokernels, and the files that are written in cmd/scoria.
+// What kernels compute is tested in tests/internal/gokernels, and the files that are written in cmd/scoria.
 
 func needGo(t *testing.T) {
 	share.To(t, share.SwiftShader) // it needs no driver
-	if _, err := exec.LookPath("go"); err != nil {
-		t.Skip(err)
-	}
+	goprograms.Need(t, "../../..")
 }
 
 func TestRefusalsSayWhereWhyAndWhatInstead(t *testing.T) {
@@ -45,7 +44,7 @@ func TestRefusalsSayWhereWhyAndWhatInstead(t *testing.T) {
 
 func TestTheCommittedKernelsAreWhatGenGives(t *testing.T) {
 	needGo(t)
-	files, kernels, err := Generate(t.Context(), "../../..", nil, "./examples/gokernel", "./tests/gokernels")
+	files, kernels, err := Generate(t.Context(), "../../..", nil, "./examples/gokernel", "./tests/internal/gokernels")
 	require.NoError(t, err)
 	require.Len(t, files, kernels+2)
 	for _, f := range files {

@@ -5,11 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 )
 
 const scoria = "github.com/scoria-gpu/scoria"
+
+// Need skips a test without the go command or the source of a repository, as under Wine and in the GPU kit.
+func Need(t testing.TB, repository string) {
+	t.Helper()
+	_, commandErr := exec.LookPath("go")
+	if _, err := os.Stat(filepath.Join(repository, "device.go")); err != nil || commandErr != nil {
+		t.Skip(errors.Join(commandErr, err))
+	}
+}
 
 // WriteModule makes a folder the module example.com/user, which takes Scoria from a repository, and has some files by their paths.
 func WriteModule(folder, repository string, files map[string]string) error {

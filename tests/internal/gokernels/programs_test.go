@@ -3,6 +3,7 @@ package gokernels
 import (
 	"math"
 	"math/bits"
+	"os"
 	"slices"
 	"testing"
 
@@ -108,4 +109,17 @@ func TestWrongCallsAreExplained(t *testing.T) {
 	}
 	assert.Error(t, Saxpy.Run(ctx, nil, three, 1, x, x))
 	assert.Equal(t, []float32{1, 2, 3}, read(t, x))
+}
+
+// Users keep what scoria gen wrote. These two files are peek in the first form, and are never generated again.
+func TestAKernelOfTheFirstFormStillRuns(t *testing.T) {
+	description, err := os.ReadFile("testdata/version1.json")
+	require.NoError(t, err)
+	module, err := os.ReadFile("testdata/version1_gen.spv")
+	require.NoError(t, err)
+	r, k := testrig.Open(t), gpu.Generated(string(description), module)
+	in, out := from(t, r, []uint8{1, 2, 4, 8}), from(t, r, make([]uint8, 4))
+	require.NoError(t, k.Run(t.Context(), r.Device, scoria.Items(4), 1, in, out))
+	assert.Equal(t, []uint8{3, 5, 10, 12}, read(t, out))
+	assert.Contains(t, faultOf(t, k.Run(t.Context(), r.Device, scoria.Items(4), 2, in, out)).Reason, "of in is outside the rows")
 }

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/scoria-gpu/scoria/gpu"
-	"github.com/scoria-gpu/scoria/tests/gokernels/shapes"
+	"github.com/scoria-gpu/scoria/tests/internal/gokernels/shapes"
 )
 
 // These kernels have what the random programs lack. Each invocation turns one number into some results.

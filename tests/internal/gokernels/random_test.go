@@ -12,17 +12,15 @@ import (
 	"github.com/scoria-gpu/scoria/internal/testing/goprograms"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
-	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 )
 
 // The validation layer runs spirv-val on each module. SCORIA_TEST_KEEP names a folder in which to keep the programs.
 func TestRandomProgramsAgreeWithTheGoCompiler(t *testing.T) {
-	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
-		t.Skip("it takes the go command, and some seconds")
+	if goprograms.Need(t, "../../.."); testing.Short() {
+		t.Skip("it takes some seconds")
 	}
-	testrig.Open(t)
 	folder := cmp.Or(os.Getenv("SCORIA_TEST_KEEP"), t.TempDir())
-	require.NoError(t, goprograms.WriteModule(folder, "../..", goprograms.Random(seed.Of(t), soak.Pick(8, 200))))
+	require.NoError(t, goprograms.WriteModule(folder, "../../..", goprograms.Random(seed.Of(t), soak.Pick(8, 200))))
 	files, _, err := golang.Generate(t.Context(), folder, nil)
 	require.NoError(t, err)
 	for _, f := range files {
