@@ -40,9 +40,10 @@ func atMost(bar string, ours, theirs, factor float64) verdict {
 
 // judge holds our side to every bar that covers a case.
 func judge(c card, t testCase, ours, theirs side) []verdict {
-	if t.class == usersKernels {
+	switch t.class {
+	case usersKernels:
 		return nil
-	} else if t.class == twins {
+	case twins:
 		return judgeTwins(c, ours)
 	}
 	all := []verdict{judgeSpills(c, ours, theirs)}

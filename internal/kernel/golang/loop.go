@@ -83,10 +83,10 @@ func (c *compiler) rangeLoop(s *ast.RangeStmt, label string) flow {
 		}
 		return c.statements(s.Body.List)
 	}
-	switch over := c.typeOf(s.X); {
-	case over.class == numberClass:
+	switch c.typeOf(s.X).class {
+	case numberClass:
 		return c.count(c.value(s.X), s.Pos(), label, func(i value) flow { return body(i) })
-	case over.class == functionClass:
+	case functionClass:
 		return c.iterate(s, label, body)
 	}
 	o := c.operand(s.X)

@@ -64,10 +64,10 @@ func bitsOf(v reflect.Value, t instruction) (bits uint64, fits bool) {
 	}
 	if t.op == opTypeFloat {
 		f := v.Convert(reflect.TypeFor[float64]()).Float()
-		switch half := float16.Fromfloat32(float32(f)); {
-		case width == 64:
+		switch half := float16.Fromfloat32(float32(f)); width {
+		case 64:
 			return math.Float64bits(f), true
-		case width == 32:
+		case 32:
 			return uint64(math.Float32bits(float32(f))), math.IsInf(f, 0) == math.IsInf(float64(float32(f)), 0)
 		default: // a third operand names another encoding
 			return uint64(half.Bits()), width == 16 && len(t.operands) == 2 && math.IsInf(f, 0) == half.IsInf(0)
