@@ -103,12 +103,13 @@ func everyCall() map[string]call {
 	for name, f := range map[string]unaryOperation{
 		"Neg": Neg, "Abs": Abs, "Sqrt": Sqrt, "Rsqrt": Rsqrt, "Exp": Exp, "Log": Log, "Sin": Sin, "Cos": Cos, "Tanh": Tanh,
 		"Sigmoid": Sigmoid, "Floor": Floor, "Ceil": Ceil, "Round": Round, "Softmax": Softmax, "Normalize": Normalize,
+		"Expm1": Expm1, "Log1p": Log1p, "Erf": Erf,
 	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 2, 3)) }
 	}
 	for name, f := range map[string]binaryOperation{
 		"Add": Add, "Sub": Sub, "Mul": Mul, "Div": Div, "Pow": Pow, "Minimum": Minimum, "Maximum": Maximum, "Equal": Equal,
-		"NotEqual": NotEqual, "Less": Less, "LessEqual": LessEqual, "Greater": Greater, "GreaterEqual": GreaterEqual,
+		"NotEqual": NotEqual, "Less": Less, "LessEqual": LessEqual, "Greater": Greater, "GreaterEqual": GreaterEqual, "Atan2": Atan2,
 	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 2, 3), x(F32, 3)) }
 	}
@@ -117,7 +118,9 @@ func everyCall() map[string]call {
 	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 2, 3), 1) }
 	}
-	for name, f := range map[string]unaryOperation{"Sign": Sign, "BitwiseNot": BitwiseNot, "LogicalNot": LogicalNot} {
+	for name, f := range map[string]unaryOperation{
+		"Sign": Sign, "BitwiseNot": BitwiseNot, "LogicalNot": LogicalNot, "OnesCount": OnesCount, "LeadingZeros": LeadingZeros,
+	} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(I32, 2, 3)) }
 	}
 	for name, f := range map[string]binaryOperation{
@@ -129,6 +132,10 @@ func everyCall() map[string]call {
 	for name, f := range map[string]func(*pipeline.Recorder, Tensor, int) Tensor{"FFT": FFT, "InverseFFT": InverseFFT, "RealFFT": RealFFT} {
 		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(F32, 3, 2), 0) }
 	}
+	for name, f := range map[string]randomOperation{"RandomUniform": RandomUniform, "RandomNormal": RandomNormal} {
+		calls[name] = func(r *pipeline.Recorder, x operandMaker) { f(r, x(U64, 2), F32, 2, 3) }
+	}
+	calls["RandomBits"] = func(r *pipeline.Recorder, x operandMaker) { RandomBits(r, x(U64, 2), U32, 2, 3) }
 	calls["InverseRealFFT"] = func(r *pipeline.Recorder, x operandMaker) { InverseRealFFT(r, x(F32, 3, 2), 0, 4) }
 	calls["IsFinite"] = func(r *pipeline.Recorder, x operandMaker) { IsFinite(r, x(F32, 2, 3)) }
 	calls["If"] = func(r *pipeline.Recorder, x operandMaker) { If(r, x(U32), func() {}, nil) }
