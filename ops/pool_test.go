@@ -40,6 +40,15 @@ func TestMaxPoolOfEveryType(t *testing.T) {
 	c.checkOn(g, x, gradient)
 }
 
+func TestAWindowOfTheLeastIntegersHasAWinner(t *testing.T) {
+	inShareOf(t, lavapipe)
+	g := newRig(t)
+	c := poolCase{windowCase: windowCase{1, 2, []int{7}, []int{3}, []int{2}, nil, [][2]int{{1, 1}}, false}, isMax: true, isGradient: true}
+	for dtype, least := range map[DType]float64{U32: 0, I32: math.MinInt32} {
+		c.checkOn(g, g.array(dtype, c.imageShape(), layout{}, func([]int) float64 { return least }), g.array(F32, c.pooledShape(), layout{}, random(1, 1)))
+	}
+}
+
 // The second window is larger than the budget, and than a loop may be long on some drivers.
 func TestPoolsUnderASmallBudget(t *testing.T) {
 	inShareOf(t, lavapipeConda)

@@ -18,7 +18,9 @@ void takeTap(ivec3 at, uint tap) {
 	uvec4 raw = loadSource(indexOf(p.source, ivec3(0, at.yz)) + (ALONG_CHANNELS ? x * p.source.x + lanes * p.source.channel : mix(ivec4(0), x, inside) * p.source.x));
 	if (MAXIMISES) {
 		uvec4 found = mix(uvec4(0), keysOf(SOURCE_TYPE, raw, false), inside);
-		complements = mix(complements, uvec4(~tap), greaterThan(found, keys));
+		// The least integer has the key 0, and wins all the same if it comes first.
+		uvec4 wins = uvec4(greaterThan(found, keys)) | uvec4(inside) & uvec4(equal(complements, uvec4(0)));
+		complements = mix(complements, uvec4(~tap), bvec4(wins));
 		keys = max(keys, found);
 	} else {
 		sums += toFloat(SOURCE_TYPE, mix(uvec4(0), raw, inside));
