@@ -12,12 +12,12 @@ import (
 var linkMakers = []func(*chain) link{
 	unaryLink, binaryLink, selectLink, castLink, concatLink, fillLink, copyLink, gatherLink, scatterLink,
 	padLink, reverseLink, gatherAtLink, scatterAtLink, dynamicSliceLink,
-	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, matMulLink, rotaryLink, attentionLink,
+	reductionLink, reductionLink, scanLink, topKLink, normLink, matMulLink, finishedProductLink, rotaryLink, attentionLink,
 	sortLink, compactLink, histogramLink,
 	fftLink,
 	reduceLink, prefixReduceLink, fedReductionLink,
 	convLink, poolLink,
-	integerLink, functionLink, bitcastLink, iotaLink, randomLink,
+	integerLink, functionLink, curveLink, arithmeticLink, predicateLink, bitcastLink, iotaLink, randomLink,
 }
 
 var allLinkMakers = append([]func(*chain) link{
@@ -27,7 +27,8 @@ var allLinkMakers = append([]func(*chain) link{
 
 // elementLinkMakers give the results that Into computes again in their destination.
 var elementLinkMakers = []func(*chain) link{
-	unaryLink, binaryLink, binaryLink, selectLink, castLink, integerLink, functionLink, bitcastLink, iotaLink, randomLink,
+	unaryLink, binaryLink, binaryLink, selectLink, castLink,
+	integerLink, functionLink, curveLink, curveLink, arithmeticLink, predicateLink, bitcastLink, iotaLink, randomLink,
 }
 
 var floatTypes = []DType{F32, F32, F16, BF16}
@@ -283,7 +284,7 @@ func intoLink(makers ...func(*chain) link) func(*chain) link {
 // updateLink is x = f(x, ...), or the same with the transpose of a square x as its destination.
 func updateLink(c *chain) link {
 	for {
-		l := oneOf(c, unaryLink, binaryLink, binaryLink, selectLink, integerLink, functionLink, normLink, scanLink)(c)
+		l := oneOf(c, unaryLink, binaryLink, binaryLink, selectLink, integerLink, functionLink, curveLink, normLink, scanLink)(c)
 		x := l.operands[0]
 		if c.mistake {
 			return l
@@ -453,6 +454,29 @@ func matMulLink(c *chain) link {
 					sum, size = sum+term, size+math.Abs(term)
 				}
 				return activate(sum) + after, float64(k+3) * 0x1p-23 * size
+			}
+		},
+	}
+}
+
+// finishedProductLink keeps nothing between a product and the work on its result, so that they can be fused.
+func finishedProductLink(c *chain) link {
+	product := matMulLink(c)
+	if c.mistake {
+		return product
+	}
+	shape, last := product.target.shape, len(product.operands)
+	least := c.operand(product.target.dtype, shape[c.IntN(len(shape)+1):])
+	return link{
+		target: product.target, operands: append(product.operands, least),
+		operation: func(r *pipeline.Recorder, in []Tensor) Tensor {
+			return Maximum(r, Neg(r, product.operation(r, in)), in[last])
+		},
+		want: func(in []array) reference {
+			want := product.want(in)
+			return func(i []int) (float64, float64) {
+				value, bound := want(i)
+				return max(-value, in[last].spreadAt(i)), bound
 			}
 		},
 	}

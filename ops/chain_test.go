@@ -384,7 +384,7 @@ type chainSetting struct {
 
 var (
 	shortAxes, longAxes = []int{1, 1, 2, 3, 4, 5, 8, 16, 17, 32}, []int{1, 2, 3, 8, 33, 64, 130, 1000, 4100}
-	// SwiftShader compiles many times as slowly, and so has these chains only in a soak.
+	// SwiftShader compiles many times as slowly, and so repeats only one of these, which the seed picks.
 	chainSettings = []chainSetting{
 		{name: "short", driver: lavapipe, lengths: shortAxes, most: 4096},
 		{name: "minimal", driver: lavapipe, lengths: shortAxes, most: 4096, minimal: true},
@@ -465,10 +465,10 @@ func TestFusedChainsEqualUnfusedOnes(t *testing.T) {
 func TestRandomChains(t *testing.T) {
 	rounds := soak.Pick(1, 20)
 	if swiftShader.InUse() {
-		soak.Only(t)
-		rounds = 4
+		rounds = soak.Pick(1, 4)
 	}
 	dealer := rand.New(rand.NewPCG(seed.Shared(t), 0))
+	onSwiftShader := dealer.IntN(len(chainSettings))
 	chainLinks := max(8, units.DivideUp(len(allLinkMakers), len(chainSettings)))
 	var refused, judged, chains int
 	for round := range rounds {
@@ -479,7 +479,7 @@ func TestRandomChains(t *testing.T) {
 			}
 		}
 		for i, s := range chainSettings {
-			if !soak.On() && !s.driver.IsCoveredHere() {
+			if !soak.On() && !s.driver.IsCoveredHere() && !(swiftShader.InUse() && i == onSwiftShader) {
 				continue
 			}
 			t.Run(fmt.Sprint(s.name, "/", round), func(t *testing.T) {

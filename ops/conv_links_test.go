@@ -55,7 +55,7 @@ func convLink(c *chain) link {
 }
 
 func poolLink(c *chain) link {
-	x := c.subject(3, 5, F32, F32, F16, BF16, I32, U32)
+	x := c.subject(3, 5, F32, F32, F32, F16, F16, BF16, I8, U8, I16, U16, I32, U32)
 	pc := poolCase{c.windows(x), x.dtype.isInteger() || c.IntN(2) == 0, c.IntN(2) == 0, c.sometimes()}
 	if !c.fits(4, pc.pooledShape()...) {
 		pc.padding = nil

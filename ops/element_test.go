@@ -42,13 +42,14 @@ func withinF32(want, bound float64) (float64, float64) {
 	return want, bound + 0x1p-126
 }
 
-func TestUnaryFloats(t *testing.T) {
-	g := newRig(t)
-	values, next := slices.Clone(specialFloats), random(1, 1)
-	for i := range 4000 {
-		values = append(values, next(nil)*8, math.Ldexp(next(nil), i%160-40))
-	}
-	x := g.vectorOf(F32, values...)
+// unaryFloat may be off in F32 by 2⁻²³ times its bound, which takes the sizes of the argument and the result.
+type unaryFloat struct {
+	operation unaryOperation
+	want      func(float64) float64
+	bound     func(x, y float64) float64
+}
+
+func unaryFloats() map[string]unaryFloat {
 	sigmoid := func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 	activation := func(a Activation) unaryOperation {
 		return func(r *pipeline.Recorder, x Tensor) Tensor { return Activate(r, x, a) }
@@ -56,7 +57,6 @@ func TestUnaryFloats(t *testing.T) {
 	gated := func(gate func(float64) float64) func(float64) float64 {
 		return func(x float64) float64 { return max(x, -math.MaxFloat32) * gate(x) }
 	}
-	// A result may be off by 2⁻²³ times the bound.
 	exact := func(_, _ float64) float64 { return 0 }
 	relative := func(n float64) func(x, y float64) float64 { return func(_, y float64) float64 { return n * y } }
 	exponential := func(x, y float64) float64 { return (4 + 2*min(x, 200)) * y }
@@ -66,11 +66,7 @@ func TestUnaryFloats(t *testing.T) {
 		}
 		return 4 * x
 	}
-	for name, c := range map[string]struct {
-		operation unaryOperation
-		want      func(float64) float64
-		bound     func(x, y float64) float64
-	}{
+	return map[string]unaryFloat{
 		"Neg":     {Neg, func(x float64) float64 { return -x }, exact},
 		"Abs":     {Abs, math.Abs, exact},
 		"Floor":   {Floor, math.Floor, exact},
@@ -97,7 +93,17 @@ func TestUnaryFloats(t *testing.T) {
 			func(r *pipeline.Recorder, x Tensor) Tensor { return Affine(r, x, -3, 0.25) },
 			func(x float64) float64 { return 0.25 - 3*x }, func(x, _ float64) float64 { return 3*x + 0.25 },
 		},
-	} {
+	}
+}
+
+func TestUnaryFloats(t *testing.T) {
+	g := newRig(t)
+	values, next := slices.Clone(specialFloats), random(1, 1)
+	for i := range 4000 {
+		values = append(values, next(nil)*8, math.Ldexp(next(nil), i%160-40))
+	}
+	x := g.vectorOf(F32, values...)
+	for name, c := range unaryFloats() {
 		t.Run(name, func(t *testing.T) {
 			rig{g.Device, t, g.plans}.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return c.operation(r, x.Tensor) },
 				func(i []int) (float64, float64) {
@@ -118,6 +124,9 @@ func (g rig) checkPairs(name string, values array, result DType, operation binar
 	})
 }
 
+// powerUnits is the error of a power y with the exponent b, in units of 2⁻²³·y.
+func powerUnits(b, y float64) float64 { return 4 + 4*math.Abs(b) + 6*math.Abs(math.Log2(math.Abs(y))) }
+
 func TestBinaryFloats(t *testing.T) {
 	g := newRig(t)
 	values := g.vectorOf(F32, append([]float64{7.3, -0.123}, specialFloats...)...)
@@ -131,7 +140,7 @@ func TestBinaryFloats(t *testing.T) {
 		if y == 0 || math.IsInf(b, 0) || b == 0 || math.Abs(a) == 1 {
 			return y, 0
 		}
-		return within(4+4*math.Abs(b)+6*math.Abs(math.Log2(math.Abs(y))), y)
+		return within(powerUnits(b, y), y)
 	})
 	g.checkPairs("Atan2", values, F32, Atan2, func(a, b float64) (float64, float64) { return within(4, math.Atan2(a, b)) })
 }
