@@ -32,6 +32,17 @@ func unsignedSize(x value) value { return unsigned(magnitude(x)) }
 // sign leaves zeros and NaN as they are.
 func sign(x value) value { return ir.Where(x.Greater(n(0)), n(1), ir.Where(x.Less(n(0)), n(-1), x)) }
 
+// nearestWhole does without RoundEven for an F64, because lavapipe 26's leaves 2⁵¹ + ½ as it is.
+func nearestWhole(x value) value {
+	if x.Kind() != ir.F64 {
+		return x.RoundEven()
+	}
+	below := x.Abs().Floor()
+	rest, half := x.Abs().Sub(below), below.Mul(n(0.5))
+	isUp := rest.Greater(n(0.5)).Or(rest.Equal(n(0.5)).And(half.Floor().NotEqual(half)))
+	return withSignOf(ir.Where(isUp, below.Add(n(1)), below), x)
+}
+
 // ordered puts false before true.
 func ordered(x value) value {
 	if x.Kind() == ir.Bool {

@@ -117,7 +117,7 @@ var operations = [opCount]operation{
 	Sign:         {takes: numbers, cost: 4, unary: sign},
 	Floor:        {takes: floats, cost: 1, unary: value.Floor},
 	Ceil:         {takes: floats, cost: 1, unary: value.Ceil},
-	Round:        {takes: floats, cost: 1, unary: value.RoundEven},
+	Round:        {takes: floats, cost: 1, unary: nearestWhole},
 	IsFinite:     {takes: floats, cost: 2, unary: isFinite},
 	Not:          {takes: bits, cost: 1, unary: value.Not},
 	OnesCount:    {takes: integers, cost: 1, raw: onesCount},
