@@ -179,7 +179,7 @@ func (op Op) Arity() int {
 func (op Op) cost(from, to dtype.Type) int {
 	const ofDoubleFunction, ofWide, ofTurn = 6, 2, 8
 	o, times := &operations[op], 1
-	if to == dtype.F64 && (o.isCurve || op == Div) {
+	if op.isDoubleFunction(to) {
 		times = ofDoubleFunction
 	} else if max(from.Bytes(), to.Bytes()) == 8 {
 		times = ofWide
@@ -187,9 +187,16 @@ func (op Op) cost(from, to dtype.Type) int {
 	return times*o.cost + ofTurn*op.turns(to)
 }
 
+// isDoubleFunction is true of what is a long series or iteration in F64.
+func (op Op) isDoubleFunction(to dtype.Type) bool {
+	return to == dtype.F64 && (operations[op].isCurve && op != ReLU || op == Div)
+}
+
 // turns is the most that the operation's loop takes for a type, if it has one.
 func (op Op) turns(t dtype.Type) int {
 	switch {
+	case op.isDoubleFunction(t):
+		return 4
 	case op == Remainder && t == dtype.F64:
 		return (1023+1074)/remainderBitsInTurn + 1
 	case op == Remainder && t.IsFloat():
@@ -215,8 +222,10 @@ func (op Op) Domain() string {
 
 // compute takes and gives raw elements, of the first argument's type and the result's.
 func (op Op) compute(from, to dtype.Type, args [3]value) value {
-	o := &operations[op]
+	o, lanes := &operations[op], max(args[0].Lanes(), args[1].Lanes(), args[2].Lanes())
 	switch {
+	case lanes > 1 && op.isDoubleFunction(to):
+		return laneByLane(args[:op.Arity()], lanes, func(own []value) value { return op.compute(from, to, [3]value(append(own, args[len(own):]...))) })
 	case o.raw != nil:
 		return o.raw(args[0], from, to)
 	case op == Select:
@@ -235,4 +244,32 @@ func (op Op) compute(from, to dtype.Type, args [3]value) value {
 	default:
 		return Raw(o.ternary(args[0], args[1], args[2]), to)
 	}
+}
+
+// laneByLane computes a U64 in a loop. Side by side, the lanes of a function of F64 take up to twice the registers.
+// Each turn takes the first lane, and moves the others down.
+func laneByLane(args []value, lanes int, compute func([]value) value) value {
+	k := args[0].Kernel()
+	movedDown := func(v ir.Var, last value) {
+		now := v.Get()
+		v.Set(ir.Each(lanes, func(lane int) value {
+			if lane == lanes-1 {
+				return last
+			}
+			return now.Lane(lane + 1)
+		}))
+	}
+	result, waiting := k.Var(k.Const(ir.U64, n(0)).Spread(lanes)), make([]ir.Var, len(args))
+	for i, arg := range args {
+		waiting[i] = k.Var(arg.Spread(lanes))
+	}
+	k.For(k.Word(0), n(lanes), n(1), func(value) {
+		own := make([]value, len(args))
+		for i, v := range waiting {
+			own[i] = v.Get().Lane(0)
+			movedDown(v, own[i])
+		}
+		movedDown(result, compute(own))
+	})
+	return result.Get()
 }
