@@ -57,7 +57,8 @@ func BenchmarkFusedChain(b *testing.B) {
 	b.ReportMetric(float64(took[1])/float64(took[0]), "×unfused")
 }
 
-// BenchmarkAHundredOperations records and plans on a new device each time, so that every module is generated. The driver's compiler is not timed.
+// BenchmarkAHundredOperations records and plans on a new device each time, so that every module is generated.
+// It goes round Device.Record, which would wait for the driver's compiler.
 func BenchmarkAHundredOperations(b *testing.B) {
 	matrix := func() ops.Tensor {
 		return ops.NewTensor(memory.Placeholder(4*256*256, memory.State, ""), ops.F32, 256, 256)
@@ -86,12 +87,12 @@ func BenchmarkAHundredOperations(b *testing.B) {
 				device, err := scoria.Open()
 				require.NoError(b, err)
 				start := clock.Now()
-				p, err := device.Record(body)
+				p, err := record.Program((*run.Engine)(device.Runtime()), func(r *record.Recorder) { body((*pipeline.Recorder)(r)) })
 				took += clock.Since(start)
 				require.NoError(b, err)
-				require.NoError(b, run.Compile(b.Context(), (*run.Program)(p)))
+				require.NoError(b, run.Compile(b.Context(), p))
 				start = clock.Now()
-				_, err = p.Plan()
+				_, err = (*pipeline.Program)(p).Plan()
 				took += clock.Since(start)
 				require.NoError(b, err)
 				require.NoError(b, device.Close())
