@@ -49,14 +49,17 @@ type Problem struct {
 	GathersElements bool
 }
 
+// isThin is true of a GPU's tile with more windows than filters. Each invocation gathers more of the image there, and holds the addresses.
+func isThin(v matmul.Variant) bool { return v.Only == catalog.GPU && v.Tile.Rows < v.Tile.Columns }
+
 // asProduct is the row of the product's table that a variant stands for.
 func (p Problem) asProduct(device vk.Info, v matmul.Variant) matmul.Variant {
+	const fewRegisters, shortestTurn = 128, 4
+	if v.Needs == 0 && (isThin(v) || p.GathersElements && device.Limits.Registers <= fewRegisters) { // a shorter turn of the loop holds fewer operands
+		v.Tile.Unrolled = min(v.Tile.Unrolled, shortestTurn)
+	}
 	if p.WindowsAreRows {
 		v.Tile.Rows, v.Tile.Columns = v.Tile.Columns, v.Tile.Rows
-	}
-	const fewRegisters, shortestTurn = 128, 4
-	if p.GathersElements && v.Needs == 0 && device.Limits.Registers <= fewRegisters { // a shorter turn of the loop holds fewer operands
-		v.Tile.Unrolled = min(v.Tile.Unrolled, shortestTurn)
 	}
 	v.Shader = productOf[v.Shader]
 	return v
@@ -65,7 +68,14 @@ func (p Problem) asProduct(device vk.Info, v matmul.Variant) matmul.Variant {
 // Job is the problem as the catalog takes it.
 func (p Problem) Job(device vk.Info) catalog.Job[matmul.Tile] {
 	product := p.Problem.Job(device)
-	return catalog.Job[matmul.Tile]{Class: product.Class, Cost: func(v matmul.Variant) (int64, bool) { return product.Cost(p.asProduct(device, v)) }}
+	return catalog.Job[matmul.Tile]{Class: product.Class, Cost: func(v matmul.Variant) (int64, bool) {
+		const mostThinSums = 32
+		cost, can := product.Cost(p.asProduct(device, v))
+		if isThin(v) && !v.Uses(catalog.CooperativeMatrix) && v.Tile.PartRows*v.Tile.PartColumns > mostThinSums { // too few subgroups would fit a core
+			cost += cost / 2
+		}
+		return cost, can
+	}}
 }
 
 // Kernel is a variant of [Tiled] fitted to a device and a problem.
