@@ -15,6 +15,9 @@ func fusedCases() []testCase {
 			ops.Add(r, ops.Affine(r, v, 0.999, 0), ops.Affine(r, ops.Mul(r, g, g), 0.001, 0)).Into(r, v)
 			rate := ops.Affine(r, ops.Pow(r, ops.Full(r, ops.F32, 0.9), step), -1, 1)
 			ops.Sub(r, p, ops.Div(r, ops.Mul(r, m, rate), ops.Affine(r, ops.Sqrt(r, v), 1, 1e-8))).Into(r, p)
+			for _, updated := range []ops.Tensor{p, m, v} { // which are temporaries here, so unread updates would go
+				r.Copy(in(ops.F32, side*side), updated)
+			}
 		}},
 		{name: "fused-pixels", record: func(r *pipeline.Recorder, in input) {
 			x := ops.Cast(r, in(ops.U8, side, side, 3), ops.F32)

@@ -117,9 +117,13 @@ func (o *options) compilePeers(ctx context.Context, c card, switches string, pro
 	}
 	for _, p := range problems {
 		kernels, err := ask(p)
-		// ggml refuses weights that are larger than the card can bind. Fewer rows take the same kernel.
-		for p.shape = maps.Clone(p.shape); err == nil && len(kernels) == 0 && p.shape["n"] >= 8192; kernels, err = ask(p) {
-			p.shape["n"] /= 2
+		// ggml refuses tensors that are larger than the card can bind. Fewer rows or images take the same kernel.
+		axis, least := "n", 8192
+		if p.operation == "conv_2d" {
+			axis, least = "batch", 8
+		}
+		for p.shape = maps.Clone(p.shape); err == nil && len(kernels) == 0 && p.shape[axis] >= least; kernels, err = ask(p) {
+			p.shape[axis] /= 2
 		}
 		if err != nil {
 			return all, err
