@@ -479,7 +479,7 @@ func TestRandomChains(t *testing.T) {
 			}
 		}
 		for i, s := range chainSettings {
-			if !soak.On() && !s.driver.IsCoveredHere() && !(swiftShader.InUse() && i == onSwiftShader) {
+			if isRepeated := swiftShader.InUse() && i == onSwiftShader; !soak.On() && !s.driver.IsCoveredHere() && !isRepeated {
 				continue
 			}
 			t.Run(fmt.Sprint(s.name, "/", round), func(t *testing.T) {

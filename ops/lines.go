@@ -79,12 +79,6 @@ func (t Tensor) elementType() int {
 	return int(t.dtype)
 }
 
-// firstWords views the first word of each partial result as an element.
-func (t Tensor) firstWords() Tensor {
-	t.shape, t.strides = t.shape[:lineAxis+1], t.strides[:lineAxis+1]
-	return t
-}
-
 // newLines returns a temporary with the lines of another tensor, each of the given shape.
 func newLines(r *pipeline.Recorder, like Tensor, dtype DType, line ...int) Tensor {
 	return newTemporary(r, "partial results", dtype, slices.Concat(like.shape[:lineAxis], line)...)
