@@ -31,7 +31,7 @@ type heldSource struct {
 	reading, released chan struct{}
 	release           func()
 	reads             atomic.Int64
-	laterErr          error // of the reads after the first
+	laterErr          func() error // of the reads after the first
 }
 
 // hold comes after all else that the test opens, so that its cleanup comes first.
@@ -47,7 +47,7 @@ func (s *heldSource) ReadAt(dst []byte, _ int64) (int, error) {
 		close(s.reading)
 	}
 	if <-s.released; !isFirst && s.laterErr != nil {
-		return 0, s.laterErr
+		return 0, s.laterErr()
 	}
 	return len(dst), nil
 }
@@ -160,9 +160,11 @@ func TestACancelledRunThatWritesStateGoesOnToItsEnd(t *testing.T) {
 func TestAFailureThatNobodyWaitsForReachesTheNextReader(t *testing.T) {
 	r, broken := stallARun(t, pagedRooms["Adaptive"]...), errors.New("the disk is gone")
 	r.cancel()
-	r.source.laterErr = broken
+	gone := make(chan struct{}) // a caller that is still there would get the error itself
+	r.source.laterErr = func() error { <-gone; return broken }
 	r.source.release()
-	require.ErrorIs(t, <-r.result, context.Canceled)
+	assert.ErrorIs(t, <-r.result, context.Canceled)
+	close(gone)
 	err := r.x.Read(t.Context(), 0, make([]byte, 4))
 	require.ErrorIs(t, err, pipeline.ErrPartlyRun)
 	require.ErrorIs(t, err, broken)
