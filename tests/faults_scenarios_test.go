@@ -26,7 +26,7 @@ type faultScenario struct {
 	options func(*testing.T) []scoria.Option
 	// These extend the fault to the calls of Open, and to those of Close.
 	fromOpen, untilClosed bool
-	// driver, if it is set, is the only one to take a sample when several share the tests.
+	// driver, if it is set, takes all its kinds of fault when several share the tests.
 	driver share.Driver
 }
 

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 	"github.com/scoria-gpu/scoria/internal/engine"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -117,14 +119,15 @@ func TestFaultSweep(t *testing.T) {
 }
 
 // sweepFaults strikes each driver call of each scenario in turn, on a new device, until no call is left.
-// make soak takes all. make test takes a sample of the calls, and deals each scenario's kinds of fault among the layouts.
+// make soak takes all. make test takes a sample of the calls, and deals each scenario's kinds of fault among the layouts and the drivers.
 func sweepFaults(t *testing.T, scenarios []faultScenario, layouts ...faultLayout) {
 	stride, points, calls := soak.Pick(17, 1), 0, map[string]bool{}
 	turn := int(seed.Of(t) % uint64(len(layouts)))
 	for place, layout := range layouts {
 		for i, s := range scenarios {
 			for j, kind := range faultKinds {
-				if !soak.On() && ((i+j+turn)%len(layouts) != place || s.driver != "" && !s.driver.IsCoveredHere()) {
+				driver := cmp.Or(s.driver, share.Drivers[(i+2*j)%len(share.Drivers)])
+				if !soak.On() && ((i+j+turn)%len(layouts) != place || !driver.IsCoveredHere()) {
 					continue
 				}
 				t.Run(fmt.Sprint(layout.name, "/", s.name, "/", kind.name), func(t *testing.T) {

@@ -115,6 +115,7 @@ func TestMainJobKMeans(t *testing.T) {
 }
 
 func TestKMeansShowsEachStrategy(t *testing.T) {
+	share.To(t, share.Lavapipe)
 	data, c := openData(t, digitsPath, ""), lloydCases(t)["digits, loose tolerance"]
 	dataBytes, passes := 4*data.Rows*int64(data.Columns), int64(c.Iterations+1)
 	streaming, pool := memory.Streaming(32*units.KiB), memory.Pool(2*units.MiB)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/driver/simulate"
 	"github.com/scoria-gpu/scoria/internal/driver/vulkan"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/soak"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
@@ -47,8 +49,12 @@ func TestModel(t *testing.T) {
 	for _, layout := range scoriatest.Layouts() {
 		layouts[string(layout)] = func(t testing.TB) scoria.Option { return scoriatest.Simulate(t, layout) }
 	}
-	for name, layout := range layouts {
-		for _, strategy := range testrig.Strategies(modelBudget) {
+	for i, name := range slices.Sorted(maps.Keys(layouts)) {
+		layout := layouts[name]
+		for j, strategy := range testrig.Strategies(modelBudget) {
+			if name != string(scoriatest.Native) && !share.Drivers[(i+j)%len(share.Drivers)].IsCoveredHere() {
+				continue
+			}
 			t.Run(fmt.Sprint(name, "/", strategy), func(t *testing.T) {
 				seed.Rapid(t)
 				rapid.Check(t, func(rt *rapid.T) {

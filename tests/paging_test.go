@@ -161,6 +161,7 @@ func TestAPermutedViewIsReducedLikeItsCopy(t *testing.T) {
 }
 
 func TestTilesAreRightOnEveryPath(t *testing.T) {
+	share.To(t, share.Lavapipe)
 	job := crossingOnce["strided sum"]
 	resident := runTwice(t, job)
 	for name, options := range map[string][]scoria.Option{

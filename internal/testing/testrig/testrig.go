@@ -69,7 +69,7 @@ func Simulate(t testing.TB, layout simulate.Layout) scoria.Option {
 	}
 }
 
-// Layouts are this driver's share of those that differ most. The model test takes all layouts on every driver.
+// Layouts are this driver's share of those that differ most. The model test takes all layouts.
 func Layouts() []scoriatest.Layout {
 	return share.Deal(scoriatest.NVIDIA, scoriatest.Minimal, scoriatest.Native)
 }
