@@ -1,15 +1,18 @@
 package tests
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/gpu"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/tests/internal/gokernels"
 )
 
 // style returns one of the modules of the tests of users' kernels.
@@ -68,4 +71,34 @@ func bindInEveryWay(ctx context.Context, tr *trial) error {
 		dispatch("bind_texels", nil, pipeline.Texels(x, memory.RGBA8), results.Section(4*count, 4*count))
 	}, returned.Into(got))
 	return answer(err, got, want)
+}
+
+// failAKernel must never lose the report of an index that is out of range, whether it runs the program or starts it.
+func failAKernel(ctx context.Context, tr *trial) (err error) {
+	p, err := tr.Record(func(r *pipeline.Recorder) {
+		short, long := scoria.Temporary[float32](r, 2, "short"), scoria.Temporary[float32](r, 3, "long")
+		r.Zero(short)
+		r.Zero(long)
+		gokernels.Saxpy.Dispatch(r, scoria.Items(3), 1, short, long)
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.Close()) }()
+	reported := func(err error) error {
+		if fault := new(gpu.Fault); errors.As(err, &fault) {
+			return nil
+		}
+		return cmp.Or(err, errWrongAnswer)
+	}
+	return inOrder(
+		func() error { return reported(p.Run(ctx)) },
+		func() error {
+			pending, err := p.Start(ctx)
+			if err != nil {
+				return err
+			}
+			return reported(pending.Wait(ctx))
+		},
+	)
 }

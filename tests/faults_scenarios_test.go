@@ -47,6 +47,7 @@ var faultScenarios = []faultScenario{
 	{name: "a loop", run: loopOnTheDevice, driver: share.Lavapipe},
 	{name: "images that spill", run: throughImages, driver: share.SwiftShader},
 	{name: "sets, arrays, texels and addresses", run: bindInEveryWay, driver: share.LavapipeConda},
+	{name: "a kernel in Go that fails", run: failAKernel, driver: share.Lavapipe},
 	{name: "moving data", run: rearrange},
 	{name: "stream", run: streamRows, options: withStrategy(memory.Streaming(256 * units.KiB))},
 	{name: "function on demand", run: serveRequests(3)},
