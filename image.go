@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"reflect"
 
 	"github.com/scoria-gpu/scoria/memory"
 )
@@ -19,7 +20,7 @@ func NewImage(d *Device, format memory.Format, width, height int, options ...Buf
 
 // FromPicture returns an image with a copy of a picture: see [memory.Image.WritePicture].
 func FromPicture(d *Device, format memory.Format, picture image.Image, options ...BufferOption) (*memory.Image, error) {
-	if picture == nil {
+	if v := reflect.ValueOf(picture); picture == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		return nil, errors.New("scoria: the picture is nil")
 	}
 	im, err := NewImage(d, format, picture.Bounds().Dx(), picture.Bounds().Dy(), options...)

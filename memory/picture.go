@@ -8,6 +8,7 @@ import (
 	"image"
 	"image/draw"
 	"math"
+	"reflect"
 	"strings"
 
 	"github.com/x448/float16"
@@ -114,13 +115,21 @@ func (c colours) pair(texels []byte, p pixels, width int, visit func(texel, pixe
 	}
 }
 
+func (im *Image) newTexels() ([]byte, error) {
+	texels, err := hostmem.Make[byte](im.texels.Size())
+	if err != nil {
+		return nil, fmt.Errorf("memory: the texels of %v: %w", im.texels, err)
+	}
+	return texels, nil
+}
+
 // WritePicture sets a 2D image to a picture of its size. A format of one channel takes the picture's grey, and one of four
 // its colours, not multiplied by alpha. They go from 0 to 1, and stay in the picture's colour space.
 func (im *Image) WritePicture(ctx context.Context, picture image.Image) error {
 	c, err := im.colours()
 	if err != nil {
 		return err
-	} else if picture == nil {
+	} else if v := reflect.ValueOf(picture); picture == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		return errors.New("memory: the picture is nil")
 	}
 	bounds, p := picture.Bounds(), pixelsOf(picture)
@@ -132,9 +141,9 @@ func (im *Image) WritePicture(ctx context.Context, picture image.Image) error {
 		draw.Draw(converted, bounds, picture, bounds.Min, draw.Src)
 		p = pixelsOf(converted)
 	}
-	texels, err := hostmem.Make[byte](im.texels.Size())
+	texels, err := im.newTexels()
 	if err != nil {
-		return fmt.Errorf("memory: the texels of %v: %w", im.texels, err)
+		return err
 	}
 	c.pair(texels, p, bounds.Dx(), func(texel, pixel []byte) { c.put(texel, p.get(pixel)) })
 	return im.texels.Write(ctx, 0, texels)
@@ -147,14 +156,16 @@ func (im *Image) ReadPicture(ctx context.Context) (image.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	picture := c.newPicture(image.Rect(0, 0, im.options.Width, im.options.Height), c.bytes > 1)
-	p := pixelsOf(picture)
-	err = im.texels.View(ctx, ReadOnly, func(texels []byte) error {
-		c.pair(texels, p, im.options.Width, func(texel, pixel []byte) { p.put(pixel, c.get(texel)) })
-		return nil
-	})
+	// Not through View, which would make another goroutine's SetStrategy or Close fail meanwhile.
+	texels, err := im.newTexels()
+	if err == nil {
+		err = im.texels.Read(ctx, 0, texels)
+	}
 	if err != nil {
 		return nil, err
 	}
+	picture := c.newPicture(image.Rect(0, 0, im.options.Width, im.options.Height), c.bytes > 1)
+	p := pixelsOf(picture)
+	c.pair(texels, p, im.options.Width, func(texel, pixel []byte) { p.put(pixel, c.get(texel)) })
 	return picture, nil
 }
