@@ -15,6 +15,8 @@ const (
 	floatAtomicsExtension      = "VK_EXT_shader_atomic_float"
 	moreFloatAtomicsExtension  = "VK_EXT_shader_atomic_float2"
 	nonSemanticExtension       = "VK_KHR_shader_non_semantic_info"
+	oldBallotExtension         = "VK_EXT_shader_subgroup_ballot"
+	oldVoteExtension           = "VK_EXT_shader_subgroup_vote"
 	hostImportExtension        = "VK_EXT_external_memory_host"
 	memoryBudgetExtension      = "VK_EXT_memory_budget"
 	portabilityExtension       = "VK_KHR_portability_subset"
@@ -27,6 +29,7 @@ const (
 // optionalExtensions are enabled wherever a device offers them.
 var optionalExtensions = slices.Concat(
 	[]string{hostImportExtension, memoryBudgetExtension, nonSemanticExtension, "VK_GOOGLE_decorate_string", "VK_GOOGLE_hlsl_functionality1", "VK_GOOGLE_user_type"},
+	[]string{oldBallotExtension, oldVoteExtension},
 	slices.Sorted(maps.Keys(extensionStructs)),
 )
 

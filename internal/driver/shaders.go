@@ -85,6 +85,7 @@ func (a *adapter) capabilities() map[string]bool {
 		"GroupNonUniformShuffleRelative": f.SubgroupShuffle && subgroups(vulkan.SubgroupFeatureShuffleRelativeBit),
 		"GroupNonUniformClustered":       f.SubgroupArithmetic && subgroups(vulkan.SubgroupFeatureClusteredBit),
 		"GroupNonUniformQuad":            f.SubgroupQuad,
+		"SubgroupBallotKHR":              a.extensions[oldBallotExtension], "SubgroupVoteKHR": a.extensions[oldVoteExtension],
 
 		"DenormPreserve": floats.ShaderDenormPreserveFloat32 != 0, "DenormFlushToZero": floats.ShaderDenormFlushToZeroFloat32 != 0,
 		"RoundingModeRTE": floats.ShaderRoundingModeRTEFloat32 != 0, "RoundingModeRTZ": floats.ShaderRoundingModeRTZFloat32 != 0,
@@ -99,7 +100,7 @@ func (a *adapter) shaderExtensions() map[string]bool {
 		"SPV_KHR_cooperative_matrix":      len(a.Features.MatrixShapes) > 0,
 		"SPV_EXT_shader_atomic_float_add": has[floatAtomicsExtension], "SPV_EXT_shader_atomic_float_min_max": has[moreFloatAtomicsExtension],
 		"SPV_GOOGLE_decorate_string": has["VK_GOOGLE_decorate_string"], "SPV_GOOGLE_hlsl_functionality1": has["VK_GOOGLE_hlsl_functionality1"],
-		"SPV_GOOGLE_user_type": has["VK_GOOGLE_user_type"],
+		"SPV_GOOGLE_user_type": has["VK_GOOGLE_user_type"], "SPV_KHR_shader_ballot": has[oldBallotExtension], "SPV_KHR_subgroup_vote": has[oldVoteExtension],
 	})
 }
 
