@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +43,18 @@ func TestABufferThatTheKernelIgnores(t *testing.T) {
 	strict := load[none](t, r, "bind_aliases")
 	assert.ErrorContains(t, strict.Run(t.Context(), all, none{}, x, x), "kernel bind_aliases: it has no binding 1")
 	assert.NoError(t, strict.Run(t.Context(), all, none{}, x, nil))
+}
+
+func TestEachDeclarationOfABindingNamesIt(t *testing.T) {
+	r := testrig.Open(t)
+	for _, name := range []string{"floats", "Floats", "words", "Words"} {
+		x := from(t, r, slices.Repeat([]uint32{math.Float32bits(3)}, 64)...)
+		require.NoError(t, load[none](t, r, "bind_aliases").Run(t.Context(), scoria.Items(64), none{}, pipeline.Named(name, x)))
+		assert.Equal(t, slices.Repeat([]uint32{3}, 64), read(t, x))
+	}
+	k, picture := load[none](t, r, "register_texture"), newImage(t, r, memory.ImageOptions{Format: memory.R32F, Width: 1, Height: 1}, nil)
+	err := k.Run(t.Context(), scoria.Items(4), none{}, pipeline.Named("picture", picture), pipeline.Named("nearest", pipeline.Sampler{}))
+	assert.ErrorContains(t, err, "binding 0 (picture) is given two things")
 }
 
 const wordsInRow = 64
@@ -115,6 +128,7 @@ func TestMistakesInBindingAreNamed(t *testing.T) {
 		"no binding 1 in set 2":                                   {sets, []memory.View{pipeline.At(2, 1, x)}},
 		"binding 1 (First) is given two things":                   {sets, []memory.View{pipeline.Named("first", x), x}},
 		"takes 3 of the kind \"storage buffer\"":                  {array, []memory.View{x, x}},
+		"and was given 0":                                         {array, []memory.View{pipeline.Array(), x}},
 		"and was given 2":                                         {array, []memory.View{pipeline.Array(x, x), x}},
 		"element 2 of binding 0 (terms): memory: the buffer is":   {array, []memory.View{pipeline.Array(x, x, nil), x}},
 		"binding 1 (Sums): it takes a buffer":                     {array, []memory.View{pipeline.Array(x, x, x), pipeline.Sampler{}}},

@@ -31,6 +31,30 @@ func TestItemsInTwoAndThreeDimensions(t *testing.T) {
 	assert.ErrorContains(t, load[none](t, r, "grid_lanes").Run(t.Context(), scoria.Items(16), none{}, visits), "Items covers only x")
 }
 
+func TestItemsIsOnlyLoggedWhereNoRowIsMissed(t *testing.T) {
+	r, log := openWithWarnings(t)
+	numbers := zeroes[uint32](t, r, 11)
+	require.NoError(t, loadLeniently[none](t, r, "grid_numbered").Run(t.Context(), scoria.Items(11), none{}, numbers))
+	assert.Equal(t, []uint32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, read(t, numbers))
+	assert.Contains(t, log.String(), "Items covers only x")
+
+	beside, err := r.Runtime().Load(pipeline.Shader{SPIRV: withIdleEntry(module(t, "grid_plane")), Entry: "nop"})
+	require.NoError(t, err)
+	_, err = beside.Workgroups(scoria.Items(8))
+	assert.NoError(t, err, "only the other entry point reads its row")
+}
+
+func TestNoNameMakesAKernelStandForAnother(t *testing.T) {
+	tiny := simulate.Minimal()
+	tiny.Limits.WorkgroupCount = [3]uint32{2, 2, 2}
+	r := testrig.Open(t, testrig.Simulate(t, tiny))
+	_, err := scoria.LoadWith[none](r.Device, module(t, "grid_place"), scoria.WithName("shifted"))
+	require.NoError(t, err)
+	places := zeroes[uint32](t, r, 6)
+	require.NoError(t, loadLeniently[none](t, r, "grid_place").Run(t.Context(), pipeline.Groups(3, 1, 1), none{}, places))
+	assert.Equal(t, []uint32{3, 3, 5, 3, 7, 3}, read(t, places))
+}
+
 func TestAGridPastTheDevicesLimitsRunsInParts(t *testing.T) {
 	tiny := simulate.Minimal()
 	tiny.Limits.WorkgroupCount = [3]uint32{5, 3, 2}

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -210,6 +211,31 @@ func TestPictures(t *testing.T) {
 	assert.ErrorContains(t, blue.WritePicture(t.Context(), faint), "is 2×1 bgra8, and the picture is 9×9")
 	_, err := scoria.FromPicture(r.Device, memory.R32UI, grey)
 	assert.ErrorContains(t, err, "use Read and Write")
+	for _, missing := range []image.Image{nil, (*image.RGBA)(nil)} {
+		_, err = scoria.FromPicture(r.Device, memory.RGBA8, missing)
+		assert.ErrorContains(t, err, "the picture is nil")
+		assert.ErrorContains(t, blue.WritePicture(t.Context(), missing), "the picture is nil")
+	}
+}
+
+func TestTheStrategyCanChangeWhileAPictureIsRead(t *testing.T) {
+	r := testrig.Open(t)
+	im, done := newImage(t, r, memory.ImageOptions{Format: memory.RGBA8, Width: 512, Height: 512}, nil), make(chan struct{})
+	go func() {
+		defer close(done)
+		for range 8 {
+			_, err := im.ReadPicture(t.Context())
+			assert.NoError(t, err)
+		}
+	}()
+	for i := 0; ; i++ {
+		select {
+		case <-done:
+			return
+		case <-time.After(time.Millisecond):
+			assert.NoError(t, r.Memory().SetStrategy(t.Context(), []memory.Strategy{memory.Conservative, memory.Adaptive}[i%2]))
+		}
+	}
 }
 
 func TestMistakesWithImagesAreNamed(t *testing.T) {
@@ -241,6 +267,8 @@ func TestMistakesWithImagesAreNamed(t *testing.T) {
 		"and the state buffer is none":                  run("image_mirror", x, plain),
 		"and not a part":                                run("image_mirror", plain.Range().Section(0, 16), plain),
 		"an image without a sampler":                    run("image_mirror", pipeline.Sampler{}.Of(plain), plain),
+		"it takes an image as it is":                    run("image_mirror", pipeline.Texels(x, memory.RGBA8), plain),
+		"HLSL's compilers guess one":                    run("register_image", plain),
 		"write pipeline.Sampler{...}.Of(image)":         run("image_sample", plain, x),
 		"takes texels of floats":                        run("image_sample", pipeline.Sampler{}.Of(words), x),
 		"edge 9":                                        run("image_sample", pipeline.Sampler{Edge: 9}.Of(plain), x),

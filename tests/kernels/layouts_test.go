@@ -81,6 +81,26 @@ func TestAUniformBlockIsCheckedAgainstItsGoType(t *testing.T) {
 	assert.ErrorContains(t, withBinding(t, r, strict, signed{}, result), "signed.Count")
 }
 
+func TestABindingMayPadTheEndOfAVector(t *testing.T) {
+	r, log := openWithWarnings(t)
+	points := from(t, r, [4]float32{1, 1, 1, 1})
+	require.NoError(t, withBinding(t, r, loadLeniently[none](t, r, "layout_shift"), column{X: 1, Y: 2, Z: 3}, points))
+	assert.Equal(t, [][4]float32{{2, 3, 4, 1}}, read(t, points))
+	assert.Contains(t, log.String(), "the Go type lacks the shader's shift (float32 at byte 12)")
+}
+
+func TestElementsOfEqualNumbersMustLineUp(t *testing.T) {
+	r := testrig.Open(t)
+	run := func(points memory.View) error {
+		return load[none](t, r, "layout_shift").Run(t.Context(), scoria.Items(3), none{}, pipeline.Value([4]float32{}), points)
+	}
+	type moving struct{ Place, Speed [3]float32 }
+	assert.ErrorContains(t, run(zeroes[[3]float32](t, r, 4)), "the shader's elements are 16 bytes apart, and a [3]float32 has 12")
+	assert.ErrorContains(t, run(zeroes[moving](t, r, 2)), "a kernels.moving has 24")
+	assert.NoError(t, run(zeroes[complex64](t, r, 6)))
+	assert.NoError(t, run(zeroes[[3][4]float32](t, r, 1)))
+}
+
 type body struct {
 	Place [3]float32
 	Mass  float32

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"encoding/binary"
+	"os"
 	"slices"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/vk"
@@ -90,6 +92,67 @@ func TestAnExtensionIsEnabledOrRefusedByName(t *testing.T) {
 		}
 	}
 	assert.GreaterOrEqual(t, enabled, 1)
+}
+
+// withIdleEntry gives a module a second entry point, "nop", whose workgroup has two rows.
+func withIdleEntry(code []byte) []byte {
+	const header, opEntryPoint, opExecutionMode, opFunction, opFunctionEnd, opLabel, opReturn = 5, 15, 16, 54, 56, 248, 253
+	words := units.Cast[uint32](code)
+	result, function, label := slices.Clone(words[:header]), words[3], words[3]+1
+	put := func(op uint32, operands ...uint32) {
+		result = append(append(result, uint32(1+len(operands))<<16|op), operands...)
+	}
+	result[3] += 2
+	for rest, isAdded := words[header:], false; len(rest) > 0; rest = rest[rest[0]>>16:] {
+		switch op := rest[0] & 0xffff; {
+		case op == opEntryPoint:
+			put(op, rest[1], function, binary.LittleEndian.Uint32([]byte("nop\x00")))
+		case op == opExecutionMode:
+			put(op, function, rest[2], 8, 2, 1)
+		case op == opFunction && !isAdded:
+			put(op, rest[1], function, 0, rest[4])
+			put(opLabel, label)
+			put(opReturn)
+			put(opFunctionEnd)
+			isAdded = true
+		}
+		result = append(result, rest[:rest[0]>>16]...)
+	}
+	return units.Cast[byte](result)
+}
+
+func TestAnotherEntryPointMayUseAShadowSampler(t *testing.T) {
+	r, code := testrig.Open(t), withIdleEntry(module(t, "image_shadow"))
+	k, err := scoria.LoadWith[none](r.Device, code, scoria.WithEntry("nop"))
+	require.NoError(t, err)
+	assert.NoError(t, k.Run(t.Context(), pipeline.Groups(1, 1, 1), none{}))
+	_, err = scoria.LoadWith[none](r.Device, code, scoria.WithEntry("main"))
+	assert.ErrorContains(t, err, "shadow sampler")
+}
+
+func TestAVendorsInstructionsAreRefusedByName(t *testing.T) {
+	assert.ErrorContains(t, refusal[none](t, testrig.Open(t), "extension_vendor"), "the SPIR-V extension SPV_AMD_shader_trinary_minmax,")
+}
+
+func TestTheOlderBallotAndVote(t *testing.T) {
+	r := testrig.Open(t)
+	k, err := scoria.LoadWith[none](r.Device, module(t, "extension_older"))
+	if err != nil {
+		assert.Regexp(t, "the SPIR-V capability Subgroup(Ballot|Vote)KHR,", err.Error())
+		assert.NotEqual(t, "lavapipe-conda", os.Getenv("SCORIA_TEST_DRIVER"), "which has both")
+		return
+	}
+	x := from[uint32](t, r, 7)
+	require.NoError(t, k.Run(t.Context(), scoria.Items(1), none{}, x))
+	assert.Equal(t, []uint32{8}, read(t, x))
+}
+
+func TestAConstantMayNotEmptyAnArray(t *testing.T) {
+	r, log := openWithWarnings(t)
+	assert.ErrorContains(t, refusal[none](t, r, "constant_group", scoria.WithConstant(0, 0)), "an array without elements")
+	_, err := r.Runtime().Load(pipeline.Shader{SPIRV: module(t, "constant_group"), Constants: map[uint32]uint32{0: 0}})
+	require.NoError(t, err)
+	assert.Contains(t, log.String(), "an array without elements")
 }
 
 func TestWhatKernelsCannotTakeIsNamed(t *testing.T) {

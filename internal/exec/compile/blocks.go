@@ -75,8 +75,13 @@ func (c Contents) differenceFrom(l spirv.Layout) (_ error, harms bool) {
 	}
 	err := firstDifference(fields, members)
 	isWords := c.Type.Kind() == reflect.Array && isBits(c.Type.Elem().Kind().String())
-	if err != nil && l.Repeated != nil && c.Repeats && int(c.Type.Size()) != l.Stride {
-		err = fmt.Errorf("%w; the shader's elements are %d bytes apart, and a %v has %d", err, l.Stride, c.Type, c.Type.Size())
+	if size := int(c.Type.Size()); l.Repeated != nil && c.Repeats && size != l.Stride {
+		apart := fmt.Errorf("the shader's elements are %d bytes apart, and a %v has %d", l.Stride, c.Type, size)
+		if err != nil {
+			err = fmt.Errorf("%w; %w", err, apart)
+		} else if least := min(size, l.Stride); least > 0 && max(size, l.Stride)%least != 0 { // equal numbers, but in other groups
+			err = apart
+		}
 	}
 	return err, !isWords && slices.ContainsFunc(members, func(m spirv.Scalar) bool { return isMisread(m, fields) })
 }
@@ -149,7 +154,7 @@ func firstDifference(fields, members []spirv.Scalar) error {
 func isMisread(m spirv.Scalar, fields []spirv.Scalar) bool {
 	i := slices.IndexFunc(fields, func(f spirv.Scalar) bool { return f.Offset+f.Bytes > m.Offset })
 	if m.IsUnused || i < 0 || fields[i].Offset > m.Offset {
-		return !m.IsUnused
+		return !m.IsUnused && !m.IsLater // the end of a vector is often only there to pad it
 	}
 	f := fields[i]
 	return f.Type != m.Type && (strings.HasPrefix(f.Type, "float") || strings.HasPrefix(m.Type, "float")) && f.Type != "uint8" && f.Type != "uint16"

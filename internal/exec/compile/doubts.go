@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,11 @@ func (k *Kernel) doubtModule() error {
 			if err := k.Doubt(spirv.LacksConstant(id, m.Constants)); err != nil {
 				return err
 			}
+		}
+	}
+	if m.HasEmptyArray {
+		if err := k.Doubt(errors.New("its specialization constants leave an array without elements, which Vulkan forbids")); err != nil {
+			return err
 		}
 	}
 	if err := k.contest(); err != nil && m.Language != spirv.UnknownLanguage {

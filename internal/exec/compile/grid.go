@@ -72,7 +72,7 @@ func (k *Kernel) CheckCounts(counts [3]int) error {
 
 // Shifted returns the kernel for a part of a grid, which has one more binding, the last, for a spirv.Shift. One that never asks where it is has none.
 func (k *Kernel) Shifted() (*Kernel, error) {
-	key := append([]byte(k.key), "\x00shifted"...)
+	key := append([]byte(k.key), "\x01shifted"...) // a zero would start a name
 	if shifted := k.compiler.kernels.find(key); shifted != nil {
 		return shifted, nil
 	}

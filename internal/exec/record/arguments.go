@@ -107,7 +107,8 @@ func findAt(bindings []spirv.Binding, set, number int) int {
 // findNamed prefers the name of a variable to that of a block, and that to a member's.
 func findNamed(bindings []spirv.Binding, name string) (int, error) {
 	for rank := range len(spirv.Binding{}.Names) {
-		has := func(b spirv.Binding) bool { return name != "" && b.Names[rank] == name }
+		isIn := func(names [3]string) bool { return name != "" && names[rank] == name }
+		has := func(b spirv.Binding) bool { return isIn(b.Names) || slices.ContainsFunc(b.Aliases, isIn) }
 		if i := slices.IndexFunc(bindings, has); i >= 0 && slices.ContainsFunc(bindings[i+1:], has) {
 			return 0, fmt.Errorf("several of its bindings have the name %q: use pipeline.At", name)
 		} else if i >= 0 {

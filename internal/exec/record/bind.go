@@ -51,11 +51,13 @@ func (b *binder) bindAll(given []memory.View, push compile.Value) (err error) {
 
 func (b *binder) bindEach(binding *spirv.Binding, v memory.View) error {
 	array, isArray := v.(Array)
-	switch {
-	case !isArray && binding.Count == 1:
+	if !isArray && binding.Count == 1 {
 		return b.bind(binding, v)
-	case !isArray || len(array.Views) != binding.Count:
-		return fmt.Errorf("%v takes %d of the kind %q, in a pipeline.Array, and was given %d", binding, binding.Count, binding.Kind, max(len(array.Views), 1))
+	} else if !isArray {
+		array.Views = []memory.View{v}
+	}
+	if len(array.Views) != binding.Count {
+		return fmt.Errorf("%v takes %d of the kind %q, in a pipeline.Array, and was given %d", binding, binding.Count, binding.Kind, len(array.Views))
 	}
 	for i, element := range array.Views {
 		if err := b.bind(binding, element); err != nil {

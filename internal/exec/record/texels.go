@@ -27,8 +27,11 @@ func withoutSampler(binding *spirv.Binding, v memory.View) (memory.View, hal.Sam
 }
 
 func (b *binder) bindImage(binding *spirv.Binding, v memory.View, s hal.Sampler) (operand int, _ error) {
-	if _, isSampled := v.(Sampled); isSampled {
+	switch v.(type) {
+	case Sampled, sampler:
 		return 0, errors.New("it takes an image without a sampler")
+	case Named, At, Array, Texels, Value:
+		return 0, errors.New("it takes an image as it is, and not a value, texels or a list")
 	}
 	o, err := b.operand(v, binding.Written)
 	spec := o.Of.Image()
@@ -51,6 +54,8 @@ func (b *binder) bindImage(binding *spirv.Binding, v memory.View, s hal.Sampler)
 
 func (b *binder) checkFormat(binding *spirv.Binding, given *hal.Format) error {
 	switch {
+	case binding.Format != nil && binding.Format != given && b.checked.Module().Language == spirv.HLSL:
+		return fmt.Errorf("the shader declares the format %s, and is given %s: HLSL's compilers guess one from the type, unless an attribute names it", binding.Format.Name, given.Name)
 	case binding.Format != nil && binding.Format != given:
 		return fmt.Errorf("the shader declares the format %s, and is given %s", binding.Format.Name, given.Name)
 	case binding.Number != given.Number:

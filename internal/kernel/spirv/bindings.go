@@ -19,7 +19,9 @@ type Binding struct {
 	hal.Slot
 	IsArray bool
 	// Names are those of its variable, its block, and a member that is alone in that. Any may be empty.
-	Names   [3]string
+	Names [3]string
+	// Aliases are the names of its other declarations.
+	Aliases [][3]string
 	Written bool
 	// IsContested says that one declaration of it is read-only, and the code writes another.
 	IsContested bool
@@ -156,12 +158,15 @@ func (b *Binding) join(other Binding) error {
 		return fmt.Errorf("%v, of the kind %q, is also declared as %v, of the kind %q or in another form: %s", b, b.Kind, &other, other.Kind, RegistersAdvice)
 	case !isAlike && other.isUsed:
 		*b = other
-	case isAlike:
+		return nil
+	case !isAlike:
+		return nil
+	default:
 		b.IsContested = b.IsContested || b.isReadOnly && other.Written || b.Written && other.isReadOnly
 		b.Written, b.isReadOnly = b.Written || other.Written, b.isReadOnly || other.isReadOnly
 		b.LeastBytes, b.Layouts = min(b.LeastBytes, other.LeastBytes), append(b.Layouts, other.Layouts...)
 	}
-	b.isUsed = b.isUsed || other.isUsed
+	b.isUsed, b.Aliases = b.isUsed || other.isUsed, append(append(b.Aliases, other.Names), other.Aliases...)
 	return nil
 }
 

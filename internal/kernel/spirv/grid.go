@@ -10,12 +10,16 @@ const (
 	invocationBuiltIn      = 28
 )
 
-// readsRows reports whether the code certainly looks at the y or z of its place in the grid.
-func (p *parser) readsRows() bool {
+// readsRows reports whether the used code looks at the y or z of its place in the grid, and so misses rows of a grid that has only x.
+func (p *parser) readsRows(used []bool) bool {
 	// These hold such a place, or point to it.
 	isPlace := map[uint32]bool{}
 	for _, in := range p.instructions {
-		if which, _ := p.decoration(in.result, builtIn); in.op == opVariable && (which == invocationBuiltIn || which == groupBuiltIn) {
+		switch which, _ := p.decoration(in.result, builtIn); {
+		case in.op != opVariable || !used[in.result]:
+		case which == groupCountBuiltIn: // with which it can number its invocations, or stride, in a grid of any shape
+			return false
+		case which == invocationBuiltIn, which == groupBuiltIn:
 			isPlace[in.result] = true
 		}
 	}
@@ -23,7 +27,7 @@ func (p *parser) readsRows() bool {
 	parameters := p.parameters()
 	for known := 0; known < len(isPlace); {
 		known = len(isPlace)
-		for _, in := range p.instructions {
+		for in := range p.codeOf(used) {
 			switch o := in.operands; {
 			case in.op == opStore && isPlace[o[1]]:
 				isPlace[o[0]] = true

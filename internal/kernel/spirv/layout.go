@@ -26,6 +26,8 @@ type Scalar struct {
 	Offset, Bytes int
 	// IsUnused says that the code certainly ignores it, and IsStoredThrough that it is an address to which the code certainly writes.
 	IsUnused, IsStoredThrough bool
+	// IsLater says that it follows another number of its vector or matrix.
+	IsLater bool
 }
 
 // Layout is the numbers of a block, by offset.
@@ -83,8 +85,12 @@ func (f *flattener) walk(id uint32, in member, name string, at, depth int) {
 		}
 	case opTypeVector, opTypeMatrix:
 		element, columns, rows := f.grid(t, in)
+		first := len(*f.into)
 		for i := 0; i < columns.count*rows.count && !f.IsCut; i++ {
 			f.walk(element, in, name, at+i/rows.count*columns.stride+i%rows.count*rows.stride, depth+1)
+		}
+		for i := first + 1; i < len(*f.into); i++ {
+			(*f.into)[i].IsLater = true
 		}
 	case opTypeArray:
 		stride, _ := f.decoration(id, arrayStride)

@@ -103,3 +103,11 @@ func (p *parser) addShared(m *Module, variable instruction) {
 	}
 	m.ZeroesShared = m.ZeroesShared || len(variable.operands) > 3
 }
+
+func (p *parser) isEmptyArray(in instruction) bool {
+	if in.op != opTypeArray {
+		return false
+	}
+	count, err := p.integer(in.operands[2])
+	return err == nil && count == 0
+}

@@ -60,8 +60,10 @@ type Module struct {
 	PushBytes    int
 	// FoldsGrid says that the module numbers its workgroups with scoria_index.glsl.
 	FoldsGrid bool
-	// ReadsRows says that a workgroup has several rows, and that the code certainly looks at y or z in the grid.
+	// ReadsRows says that a workgroup has several rows, and that the code looks at y or z in the grid but never at the grid's size.
 	ReadsRows bool
+	// HasEmptyArray says that its constants leave an array no elements, which Vulkan forbids.
+	HasEmptyArray bool
 	// StoresByAddress says that it writes through some buffer's address. AddressAlignment is the most that any access through one assumes.
 	StoresByAddress  bool
 	AddressAlignment int
@@ -129,16 +131,23 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 	if m.LocalSize, err = p.localSize(function); err != nil {
 		return nil, err
 	}
-	if err := p.readVariables(m, function); err != nil {
+	used := p.reachableFrom(function)
+	for in := range p.codeOf(used) {
+		if comparesDepths(in) {
+			return nil, errors.New("it compares depths with a shadow sampler, and samplers here only read colours")
+		}
+	}
+	if err := p.readVariables(m, function, used); err != nil {
 		return nil, err
 	}
+	m.HasEmptyArray = slices.ContainsFunc(p.instructions, p.isEmptyArray)
 	if p.visits > maxVisits {
 		return nil, errEndless
 	}
 	if m.LocalSize[1]*m.LocalSize[2] == 1 {
 		m.FoldsGrid = slices.ContainsFunc(p.instructions, p.testsFolding)
 	} else {
-		m.ReadsRows = p.readsRows()
+		m.ReadsRows = p.readsRows(used)
 	}
 	return m, p.sizeErr
 }
@@ -224,10 +233,10 @@ func (p *parser) readNeeds(m *Module) error {
 			m.Capabilities = append(m.Capabilities, cmp.Or(capabilityNames[o[0]], fmt.Sprint(o[0])))
 		case in.op == opExtension:
 			m.Extensions = append(m.Extensions, text(o))
+		case in.op == opExtInstImport && strings.HasPrefix(text(o[1:]), "SPV_"): // compilers leave some of these undeclared
+			m.Extensions = append(m.Extensions, text(o[1:]))
 		case in.op == opSource:
 			m.Language = Language(o[0])
-		case comparesDepths(in):
-			return errors.New("it compares depths with a shadow sampler, and samplers here only read colours")
 		}
 	}
 	return nil
@@ -309,8 +318,7 @@ func (p *parser) findEntry(m *Module, want string) (function uint32, err error) 
 	return function, nil
 }
 
-func (p *parser) readVariables(m *Module, function uint32) error {
-	used := p.reachableFrom(function)
+func (p *parser) readVariables(m *Module, function uint32, used []bool) error {
 	if p.written = p.writtenPointers(); slices.Contains(m.Capabilities, "PhysicalStorageBufferAddresses") {
 		p.readAddresses(m)
 	}

@@ -2,6 +2,7 @@ package spirv
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -146,4 +147,19 @@ func (p *parser) reachableFrom(entry uint32) []bool {
 		}
 	}
 	return reached
+}
+
+// codeOf yields the instructions of the functions that reachableFrom has found.
+func (p *parser) codeOf(reached []bool) iter.Seq[instruction] {
+	return func(yield func(instruction) bool) {
+		isReached := false
+		for _, in := range p.instructions {
+			if in.op == opFunction {
+				isReached = reached[in.result]
+			}
+			if isReached && in.isCode && !yield(in) {
+				return
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 #version 450
 // variant plane: -DPLANE
 // variant lanes: -DLANES
+// variant numbered: -DNUMBERED
 // variant place: -DPLACE
 // variant stencil: -DSTENCIL
 layout(binding = 0) buffer Result { uint result[]; };
@@ -16,6 +17,13 @@ void main() {
 // Two lanes work on each item.
 layout(local_size_x = 8, local_size_y = 2) in;
 void main() { atomicAdd(result[gl_GlobalInvocationID.x], 1 + gl_LocalInvocationID.y); }
+#elif defined(NUMBERED)
+// It numbers the invocations of a grid of any shape.
+layout(local_size_x = 8, local_size_y = 2) in;
+void main() {
+	uint i = gl_GlobalInvocationID.y * gl_NumWorkGroups.x * gl_WorkGroupSize.x + gl_GlobalInvocationID.x;
+	if (i < result.length()) result[i] += i;
+}
 #elif defined(PLACE)
 layout(local_size_x = 2) in;
 void main() {

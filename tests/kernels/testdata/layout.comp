@@ -5,6 +5,7 @@
 // variant uniform: -DUNIFORM
 // variant bodies: -DBODIES
 // variant points: -DPOINTS
+// variant shift: -DSHIFT
 // variant turn: -DTURN
 layout(local_size_x = 4) in;
 #define i gl_GlobalInvocationID.x
@@ -32,6 +33,10 @@ void main() {
 #elif defined(POINTS)
 layout(binding = 0) buffer Points { vec3 points[]; };
 void main() { points[i] = points[i].zyx; }
+#elif defined(SHIFT)
+layout(binding = 0) uniform Shift { vec4 shift; };
+layout(binding = 1) buffer Points { vec4 points[]; };
+void main() { if (i < points.length()) points[i].xyz += shift.xyz; }
 #else
 layout(binding = 0) readonly buffer From { vec2 from[]; };
 layout(binding = 1) writeonly buffer To { vec2 to[]; };
