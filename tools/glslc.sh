@@ -5,6 +5,7 @@
 #   any other NAME.comp, or NAME.hlsl, gives NAME.spv beside it, unoptimised so that names stay
 #
 # A source with lines `// variant SUFFIX: -DA=1 -DB` gives NAME_SUFFIX.spv for each instead.
+# One with -gVS has debug information, which only glslang writes.
 # NAME arguments are paths or base names. --check changes nothing, and fails on SPIR-V that
 # is stale, missing or orphaned.
 # shellcheck source=tools/lib.sh
@@ -20,7 +21,7 @@ is_builtin() { [[ ${1%/*} == shaders ]]; }
 # outputs SOURCE prints a line for each output: SOURCE, OUTPUT and its flags, between tabs.
 outputs() {
 	local stem=${1%.*} line variants=0
-	local form='^// variant ([A-Za-z0-9_]+):(( +(-D[A-Za-z_]|--target-env=)[^ ]*)*) *$'
+	local form='^// variant ([A-Za-z0-9_]+):(( +(-D[A-Za-z_]|-gVS|--target-env=)[^ ]*)*) *$'
 	! is_builtin "$1" || stem=internal/kernel/shaders/spirv/${stem##*/}
 	while IFS= read -r line; do
 		[[ $line =~ $form ]] || die "$1: expected '// variant SUFFIX: -DA=1 -DB', found '$line'"
@@ -41,13 +42,23 @@ matches() {
 	done <"$SCRATCH/sources"
 }
 
+# compile SOURCE OUTPUT TARGET FLAGS
+compile() {
+	local flags
+	read -ra flags <<<"$4"
+	if [[ $4 == *-gVS* ]]; then # which records its folder and its arguments, so those have no path of ours
+		(cd / && "$PREFIX/bin/glslang" --quiet --stdin -S comp --target-env "$3" "${flags[@]}" -o /dev/fd/3 >&2) <"$1" 3>"$2"
+	else
+		"$PREFIX/bin/glslc" -fshader-stage=compute --target-env="$3" -Werror "${flags[@]}" -I shaders -o "$2" "$1"
+	fi
+}
+
 # build SOURCE OUTPUT FLAGS
 build() {
-	local new=$SCRATCH/new.spv optimise='' target=vulkan1.2 flags
+	local new=$SCRATCH/new.spv optimise='' target=vulkan1.2
 	! is_builtin "$1" || optimise=-O
 	[[ ! $3 =~ --target-env=([^ ]+) ]] || target=${BASH_REMATCH[1]}
-	read -ra flags <<<"-fshader-stage=compute --target-env=$target -Werror $optimise $3"
-	if ! "$PREFIX/bin/glslc" "${flags[@]}" -I shaders -o "$new" "$1" ||
+	if ! compile "$1" "$new" "$target" "$optimise $3" ||
 		! "$PREFIX/bin/spirv-val" --target-env "$target" "$new"; then
 		fail "could not build $2"
 	elif cmp -s "$new" "$2"; then

@@ -46,6 +46,8 @@ type adapter struct {
 
 	mostRecorded     int // dispatches
 	ignoresConstants bool
+	// crashesOnDebugInformation says that shaders must come without it.
+	crashesOnDebugInformation bool
 }
 
 var deviceTypes = map[vulkan.PhysicalDeviceType]DeviceType{

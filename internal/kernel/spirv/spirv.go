@@ -119,9 +119,10 @@ func Reflect(code []byte, entry string, constants map[uint32]uint32) (*Module, e
 	if err != nil {
 		return nil, err
 	}
-	m := &Module{Words: all, Version: all[1]}
+	m := &Module{Words: all, Version: all[1], Language: p.makePortable()}
 	p.constants = constants
-	if err := cmp.Or(p.readNeeds(m), p.readConstants(m)); err != nil {
+	p.readNeeds(m)
+	if err := p.readConstants(m); err != nil {
 		return nil, err
 	}
 	function, err := p.findEntry(m, entry)
@@ -226,7 +227,7 @@ func firstOr0(operands []uint32) uint32 {
 	return operands[0]
 }
 
-func (p *parser) readNeeds(m *Module) error {
+func (p *parser) readNeeds(m *Module) {
 	for _, in := range p.instructions {
 		switch o := in.operands; {
 		case in.op == opCapability:
@@ -235,11 +236,8 @@ func (p *parser) readNeeds(m *Module) error {
 			m.Extensions = append(m.Extensions, text(o))
 		case in.op == opExtInstImport && strings.HasPrefix(text(o[1:]), "SPV_"): // compilers leave some of these undeclared
 			m.Extensions = append(m.Extensions, text(o[1:]))
-		case in.op == opSource:
-			m.Language = Language(o[0])
 		}
 	}
-	return nil
 }
 
 func (p *parser) index() {
