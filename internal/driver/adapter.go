@@ -46,8 +46,7 @@ type adapter struct {
 
 	mostRecorded     int // dispatches
 	ignoresConstants bool
-	// crashesOnDebugInformation says that shaders must come without it.
-	crashesOnDebugInformation bool
+	needsStripping   bool // of shaders
 }
 
 var deviceTypes = map[vulkan.PhysicalDeviceType]DeviceType{

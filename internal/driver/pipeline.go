@@ -68,8 +68,8 @@ func (p *pipeline) compile(spec hal.PipelineSpec) error {
 	if d.adapter.ignoresConstants {
 		spec.Code = withDefaults(spec.Code, spec.Constants)
 	}
-	if d.adapter.crashesOnDebugInformation {
-		spec.Code = withoutDebugInformation(spec.Code)
+	if d.adapter.needsStripping {
+		spec.Code = stripped(spec.Code, spec.Entry)
 	}
 	code := vulkan.New(vulkan.ShaderModuleCreateInfo{CodeSize: uintptr(4 * len(spec.Code)), PCode: &spec.Code[0]})
 	if err := d.check("vkCreateShaderModule", d.CreateShaderModule(d.handle, code, nil, &stage.Module)); err != nil {

@@ -41,8 +41,8 @@ func applyQuirks(a *adapter) {
 	}
 	// Before 1.3.0 it also leaves at their defaults the specialization constants that size arrays. The cure harms no later version.
 	a.ignoresConstants = a.driver == vulkan.DriverIDMoltenvk
-	// SwiftShader's compiler crashes on the debug information that glslang writes for a shader with images.
-	a.crashesOnDebugInformation = a.driver == vulkan.DriverIDGoogleSwiftshader
+	// SwiftShader's compiler crashes on the debug information that glslang writes for a shader with images, and on the images of other entry points.
+	a.needsStripping = a.driver == vulkan.DriverIDGoogleSwiftshader
 	// Turnip mishandles the demand for full subgroups. A pinned size that divides the workgroup fills them anyway.
 	if a.driver == vulkan.DriverIDMesaTurnip {
 		delete(a.features, "computeFullSubgroups")
