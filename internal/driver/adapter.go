@@ -46,6 +46,7 @@ type adapter struct {
 
 	mostRecorded     int // dispatches
 	ignoresConstants bool
+	needsStripping   bool // of shaders
 }
 
 var deviceTypes = map[vulkan.PhysicalDeviceType]DeviceType{
