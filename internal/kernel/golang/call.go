@@ -22,6 +22,8 @@ type function struct {
 	// or a method that takes its receiver first, or the body of a loop.
 	selection *types.Selection
 	body      func([]value) []value
+	// loops counts those around a literal or a method value, whose variables it may keep.
+	loops int
 }
 
 var functionShape = (&shape{class: functionClass, name: "function"}).asLeaf()
@@ -76,7 +78,7 @@ func (c *compiler) method(receiver operand, selection *types.Selection, at token
 		receiver = c.fieldAt(receiver, path[:len(path)-1], at)
 	}
 	declared, base := object.(*types.Func).Origin(), c.followed(receiver, at)
-	f := &function{name: declared.Name(), declared: declared, typeArguments: base.shape().typeArguments}
+	f := &function{name: declared.Name(), declared: declared, typeArguments: base.shape().typeArguments, loops: c.loops}
 	if _, wantsPointer := declared.Signature().Recv().Type().(*types.Pointer); wantsPointer {
 		f.receiver = []value{c.addressOf(base, at)}
 	} else {

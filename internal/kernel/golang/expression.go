@@ -103,7 +103,7 @@ func (c *compiler) operand(e ast.Expr) operand {
 	case *ast.CompositeLit:
 		return operand{value: c.literal(e)}
 	case *ast.FuncLit:
-		return operand{value: functionValue(&function{name: "a function literal", literal: e, outer: c.frame})}
+		return operand{value: functionValue(&function{name: "a function literal", literal: e, outer: c.frame, loops: c.loops})}
 	case *ast.TypeAssertExpr:
 		c.typeOf(e.X)
 	}

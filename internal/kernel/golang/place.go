@@ -187,6 +187,8 @@ type referenceStore struct {
 	first                    *reference
 	unit                     int64 // of the offset in a buffer
 	offset, length, capacity ir.Var
+	// wasTakenForNil says that a loop read it before its first value, which the next turn would have to see.
+	wasTakenForNil bool
 }
 
 func (c *compiler) newReferenceStore(of *shape) *referenceStore {
@@ -196,6 +198,7 @@ func (c *compiler) newReferenceStore(of *shape) *referenceStore {
 
 func (s *referenceStore) get(ir.Value) leaf {
 	if s.first == nil || s.first.place.memory == nil {
+		s.wasTakenForNil = s.wasTakenForNil || s.first == nil && s.loops > s.depth
 		return leaf{to: s.first}
 	}
 	r := *s.first
@@ -213,7 +216,9 @@ func (s *referenceStore) set(_ ir.Value, l leaf, at token.Pos) {
 		return
 	}
 	p := r.place
-	if s.first == nil {
+	if s.first == nil && s.wasTakenForNil && s.loops > s.depth {
+		s.refuse(at, "the loop reads this "+s.of.name+" before it is given anything", "give it its first value before the loop, such as x[:0] for a slice")
+	} else if s.first == nil {
 		if s.first = r; p.memory != nil {
 			s.unit = min(p.address.alignment(), alignmentOf(p.bytes))
 		}
@@ -222,6 +227,8 @@ func (s *referenceStore) set(_ ir.Value, l leaf, at token.Pos) {
 	switch {
 	case r.function != s.first.function || r.axis != s.first.axis:
 		s.refuse(at, "which function or thread a variable holds cannot change at run time", "use an if around the calls")
+	case r.function != nil && r.function.loops > s.depth:
+		s.refuse(at, "this keeps a function beyond its turn of the loop, which needs allocation", "keep the values that it needs, and make it after the loop")
 	case p.memory == nil:
 		return
 	case p.memory != first.memory || p.isRow != first.isRow || !slices.Equal(p.stores, first.stores) || p.address.alignment() < s.unit:

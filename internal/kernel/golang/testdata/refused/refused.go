@@ -271,3 +271,25 @@ func rows(t gpu.Thread, x []int32) {}
 //scoria:kernel // want this directive is not read
 
 func detached(t gpu.Thread) {}
+
+//scoria:kernel
+func keptClosure(t gpu.Thread, x []int32) {
+	var first func() int32
+	for i := int32(0); i < 3; i++ {
+		if i == 0 {
+			first = func() int32 { return i } // want this keeps a function beyond its turn of the loop
+		}
+	}
+	x[0] = first()
+}
+
+//scoria:kernel
+func lagging(t gpu.Thread, x []int32) {
+	var last []int32
+	before := x[:0]
+	for i := range 3 {
+		before = last
+		last = x[i:] // want the loop reads this []int32 before it is given anything
+	}
+	x[0] = int32(len(before))
+}
