@@ -210,8 +210,13 @@ func (c *compiler) table(v *types.Var, at token.Pos) place {
 	}
 	s, first := c.shapeOf(v.Type(), at), c.initializers[v]
 	const instead = "pass it as a parameter, or make it a constant or an array of constants"
-	if c.changed[v] || first.Expr == nil || s.hasReferences {
-		c.refuse(at, "the device cannot follow the package's variable "+v.Name()+", which may change", instead)
+	switch what := "the device cannot follow the package's variable " + v.Name(); {
+	case s.class == sliceClass:
+		c.refuse(at, what+", which is a slice", "make it an array, as in [...]T{1, 2}, or pass it as a parameter")
+	case c.changed[v]:
+		c.refuse(at, what+", which may change: something assigns to it, slices it or takes its address", instead)
+	case first.Expr == nil || s.hasReferences:
+		c.refuse(at, what+", which is not declared with a value made of constants", instead)
 	}
 	defer func(caller *frame) { c.frame = caller }(c.frame)
 	c.frame = &frame{info: first.info, inside: c.frame.inside}

@@ -126,8 +126,10 @@ func (c *compiler) named(name *ast.Ident) operand {
 			}
 		}
 		return operand{place: c.table(object, name.Pos())}
+	case *types.Nil:
+		c.refuseNil(name.Pos())
 	}
-	c.refuseNil(name.Pos())
+	c.refuseInvalid(name.Pos())
 	return operand{}
 }
 

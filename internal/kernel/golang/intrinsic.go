@@ -71,7 +71,7 @@ func (i intrinsic) barrier() []value {
 
 func (i intrinsic) shared() []value {
 	s := i.result.element
-	if i.loops > 0 || s.hasReferences {
+	if i.loops > 0 || s.hasReferences || s.leaves == 0 {
 		i.refuse(i.at, "shared memory is made once, and holds numbers, arrays and structs", "make it before the loop, and pass the pointer on")
 	}
 	i.hasShared = true

@@ -191,8 +191,12 @@ func (r shaper) basic(t *types.Basic) *shape {
 	case kind != types.Invalid:
 		r.refuse(r.at, "a kernel has no "+t.Name(), "use an index into a slice")
 	}
-	r.refuse(r.at, "this has no valid type", "fix the errors that go vet reports")
+	r.refuseInvalid(r.at)
 	return nil
+}
+
+func (c *compiler) refuseInvalid(at token.Pos) {
+	c.refuse(at, "this has no valid type", "fix the errors that go vet reports")
 }
 
 func (c *compiler) refuseNil(at token.Pos) {

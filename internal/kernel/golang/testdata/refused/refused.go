@@ -293,3 +293,19 @@ func lagging(t gpu.Thread, x []int32) {
 	}
 	x[0] = int32(len(before))
 }
+
+var sliceOfWeights, arrayOfWeights = []int32{1, 2}, [...]int32{1, 2}
+
+//scoria:kernel
+func sliceTable(t gpu.Thread, x []int32) { x[0] = sliceOfWeights[1] } // want which is a slice; make it an array
+
+//scoria:kernel
+func slicedTable(t gpu.Thread, x []int32) { copy(x, arrayOfWeights[:]) } // want something assigns to it, slices it
+
+//scoria:kernel
+func sharingNothing(t gpu.Thread) { _ = gpu.Shared[struct{}](t) } // want holds numbers, arrays and structs
+
+const halfWritten = notYetDeclared + 1
+
+//scoria:kernel
+func brokenConstant(t gpu.Thread, x []int32) { x[0] = halfWritten } // want this has no valid type
