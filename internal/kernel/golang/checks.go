@@ -19,6 +19,7 @@ type checks struct {
 	fault, first, second ir.Var
 	buffer               ir.Buffer
 	reporter             ir.Value
+	votes                ir.Shared
 }
 
 // mostFaults is what a report can number.
@@ -27,6 +28,9 @@ const mostFaults = 1<<16 - 1
 func (c *compiler) startChecks(binding int, reporter ir.Value) {
 	none := c.k.Word(0)
 	c.checks = &checks{fault: c.k.Var(none), first: c.k.Var(none.To(ir.I64)), second: c.k.Var(none), buffer: c.k.Buffer(binding), reporter: reporter}
+	if c.unchecked.votesInWorkgroup {
+		c.startVotes()
+	}
 }
 
 // require notes a fault unless something holds. The numbers are integers for the {1} and {2} of the reason.

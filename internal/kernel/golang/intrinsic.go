@@ -64,6 +64,7 @@ func (c *compiler) meet(at token.Pos) {
 
 func (i intrinsic) barrier() []value {
 	i.meet(i.at)
+	i.barriers++
 	i.k.Barrier()
 	i.k.BarriersOrderBuffers = true
 	return nil

@@ -38,12 +38,12 @@ type compiler struct {
 	// loops and literals count those that the code is in.
 	loops, literals int
 	// meetings counts barriers and subgroups' operations, and loopsThatMeet says which loops have any, in order.
-	meetings      int
-	loopsThatMeet []bool
-	sharedAt      []int
-	markers       []marker
+	meetings, barriers int
+	loopsThatMeet      []bool
+	sharedAt           []int
+	markers            []marker
 
-	hasShared, hasSubgroups, seesGroups bool
+	hasShared, hasSubgroups, seesGroups, votesInWorkgroup bool
 }
 
 // refusal is why a kernel cannot be compiled. It unwinds the compiler as a panic, and goes no further.

@@ -14,13 +14,15 @@ type loop struct {
 	goesOn func() ir.Value
 	// isPlain says that goesOn changes nothing, not even by a failed check.
 	isPlain bool
-	body    func() flow
-	post    func()
+	// isCounted says that it ends whatever its body stores.
+	isCounted bool
+	body      func() flow
+	post      func()
 }
 
 // repeat leaves only at the top of a turn, before anything is set in it: see ir.Kernel.Loop.
 func (c *compiler) repeat(l loop) (f flow) {
-	end, number, meetings := c.newExit(token.BREAK, l.label), len(c.loopsThatMeet), c.meetings
+	end, number, meetings, barriers := c.newExit(token.BREAK, l.label), len(c.loopsThatMeet), c.meetings, c.barriers
 	end.isLoop, c.loopsThatMeet = true, append(c.loopsThatMeet, false)
 	c.loops++
 	c.k.Loop(func() {
@@ -43,6 +45,9 @@ func (c *compiler) repeat(l loop) (f flow) {
 		} else {
 			c.branch(l.goesOn(), l.at, turn, func() { end.taken.Set(ir.N(1)) })
 		}
+		if c.meetings > meetings && !l.isCounted {
+			c.leaveTogether(end, c.barriers > barriers)
+		}
 	})
 	c.loops--
 	c.loopsThatMeet[number] = c.meetings > meetings
@@ -53,7 +58,7 @@ func (c *compiler) forLoop(s *ast.ForStmt, label string) flow {
 	c.loops++ // each turn has variables of its own, which nothing outside may keep
 	c.statement(s.Init, "")
 	c.loops--
-	l := loop{at: s.Pos(), label: label, body: func() flow { return c.statements(s.Body.List) }, post: func() { c.statement(s.Post, "") }}
+	l := loop{at: s.Pos(), label: label, isCounted: isCounted(s), body: func() flow { return c.statements(s.Body.List) }, post: func() { c.statement(s.Post, "") }}
 	if s.Cond != nil {
 		l.goesOn, l.isPlain = func() ir.Value { return c.value(s.Cond).scalar() }, c.isHarmless(s.Cond)
 	}
@@ -64,7 +69,7 @@ func (c *compiler) forLoop(s *ast.ForStmt, label string) flow {
 func (c *compiler) count(end value, at token.Pos, label string, body func(i value) flow) flow {
 	counter := c.k.Var(end.scalar().Like(ir.N(0)))
 	return c.repeat(loop{
-		at: at, label: label, isPlain: true,
+		at: at, label: label, isPlain: true, isCounted: true,
 		goesOn: func() ir.Value { return counter.Get().Less(end.scalar()) },
 		body: func() flow {
 			i := counter.Get()

@@ -39,6 +39,9 @@ func (c *compiler) suitsSingles(e *ast.CallExpr, to *shape) bool {
 
 // mayBeSingle is true of a float64 that is made of float32s and constants, by functions of package math.
 func (c *compiler) mayBeSingle(e ast.Expr) bool {
+	if x := negated(e); x != nil {
+		return c.mayBeSingle(x)
+	}
 	call, isCall := ast.Unparen(e).(*ast.CallExpr)
 	if c.isConstant(e) || !isCall {
 		return c.isConstant(e)
@@ -54,6 +57,14 @@ func (c *compiler) mayBeSingle(e ast.Expr) bool {
 	})
 }
 
+// negated is the x of -x, or nil. That is exact at any width, and math.Exp(-float64(x)) is how Go programmers write it.
+func negated(e ast.Expr) ast.Expr {
+	if u, isUnary := ast.Unparen(e).(*ast.UnaryExpr); isUnary && u.Op == token.SUB {
+		return u.X
+	}
+	return nil
+}
+
 // single computes an argument that may be one.
 func (c *compiler) single(e ast.Expr) value {
 	call, _ := ast.Unparen(e).(*ast.CallExpr)
@@ -62,6 +73,8 @@ func (c *compiler) single(e ast.Expr) value {
 		return c.value(e)
 	case c.isConstant(e):
 		return c.constant(c.frame.info.Types[e].Value, singleShape, e.Pos())
+	case negated(e) != nil:
+		return numberOf(singleShape, c.single(negated(e)).scalar().Neg())
 	case c.frame.info.Types[call.Fun].IsType():
 		return c.value(call.Args[0])
 	}

@@ -75,3 +75,33 @@ func peek(t gpu.Thread, distance int, in, out []uint8) {
 		out[i] = in[max(i-1, 0)] ^ in[min(i+distance, len(in)-1)]
 	}
 }
+
+// drain has each workgroup take jobs from a queue until there are none. The first invocation takes them, and may fail.
+//
+//scoria:kernel workgroup=32
+func drain(t gpu.Thread, next, jobs, done []int32) {
+	job := gpu.Shared[int32](t)
+	for {
+		if t.Local() == 0 {
+			*job = gpu.AtomicAdd(&next[0], 1)
+		}
+		t.Barrier()
+		own := *job
+		t.Barrier()
+		if int(own) >= len(jobs) {
+			return
+		}
+		gpu.AtomicAdd(&done[jobs[own]], 1)
+	}
+}
+
+// drainInLanes has each lane take jobs of its own.
+//
+//scoria:kernel workgroup=32
+func drainInLanes(t gpu.Thread, next, jobs, done []int32) {
+	for own := int32(0); gpu.SubgroupAny(t, int(own) < len(jobs)); {
+		if own = gpu.AtomicAdd(&next[0], 1); int(own) < len(jobs) {
+			gpu.AtomicAdd(&done[jobs[own]], 32)
+		}
+	}
+}

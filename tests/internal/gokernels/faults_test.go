@@ -2,6 +2,7 @@ package gokernels
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"log/slog"
 	"os"
@@ -148,5 +149,16 @@ func TestABrokenPromiseOfRowsFailsUnderAnyBudget(t *testing.T) {
 		require.NoError(t, Peek.Run(t.Context(), r.Device, grid, 1, x, y))
 		assert.True(t, slices.Equal(want, read(t, y)))
 		assert.Regexp(t, `^element \d+ of in is outside the rows`, faultOf(t, Peek.Run(t.Context(), r.Device, grid, 2, x, y)).Reason)
+	}
+}
+
+func TestAFaultEndsALoopThatWaitsForTheInvocation(t *testing.T) {
+	r, grid := testrig.Open(t), scoria.Items(64)
+	for _, run := range []func(context.Context, *scoria.Device, pipeline.Grid, scoria.ViewOf[int32], scoria.ViewOf[int32], scoria.ViewOf[int32]) error{Drain.Run, DrainInLanes.Run} {
+		done := from(t, r, []int32{0, 0})
+		require.NoError(t, run(t.Context(), r.Device, grid, from(t, r, []int32{0}), from(t, r, []int32{1, 0, 1}), done))
+		assert.Equal(t, []int32{32, 64}, read(t, done))
+		err := run(t.Context(), r.Device, grid, from(t, r, []int32{0}), from(t, r, []int32{1, 5, 1}), done)
+		assert.Equal(t, "index out of range [5] with length 2", faultOf(t, err).Reason)
 	}
 }

@@ -123,3 +123,9 @@ func TestPackageMath(t *testing.T) {
 	err := Doubles.Run(t.Context(), r.Device, scoria.Items(32), from(t, r, make([][2]float64, 32)), from(t, r, make([][functions]float64, 32)))
 	assert.ErrorContains(t, err, "Float64")
 }
+
+// SwiftShader has no float64.
+func TestANegatedFloat32StaysOne(t *testing.T) {
+	want, got := onBoth[float32, float32](t, testrig.Open(t), Sigmoid, []float32{-3, 0, 2}, 3)
+	assert.InEpsilonSlice(t, want, got, 1e-6)
+}

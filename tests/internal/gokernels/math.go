@@ -42,3 +42,8 @@ func doubles(t gpu.Thread, in [][2]float64, out [][functions]float64) {
 }
 
 func flag(holds bool, value int32) int32 { return countOf(holds) * value }
+
+//scoria:kernel workgroup=1
+func sigmoid(t gpu.Thread, in, out []float32) {
+	out[t.Item()] = 1 / (1 + float32(math.Exp(-float64(in[t.Item()]))))
+}

@@ -316,6 +316,60 @@ var scoriaPeekModule []byte
 
 var scoriaPeekKernel = gpu.Generated(`{"version":1,"name":"peek","workgroup":[128],"words":13,"parameters":[{"name":"distance","word":0},{"name":"in","word":1,"element_bytes":1,"halo":{"rows":1}},{"name":"out","word":5,"element_bytes":1,"halo":{}}],"rows":{"word":9},"faults":[{"file":"faults.go","line":75,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":75,"reason":"element {1} of out is outside the rows that //scoria:rows gives this invocation"},{"file":"faults.go","line":75,"reason":"element {1} of in is outside the rows that //scoria:rows gives this invocation"}],"reporter_word":12}`, scoriaPeekModule)
 
+// Drain runs the kernel drain.
+var Drain scoriaDrain
+
+type scoriaDrain struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaDrain) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, next scoria.ViewOf[int32], jobs scoria.ViewOf[int32], done scoria.ViewOf[int32]) error {
+	return scoriaDrainKernel.Run(ctx, dev, grid, next, jobs, done)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaDrain) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, next scoria.ViewOf[int32], jobs scoria.ViewOf[int32], done scoria.ViewOf[int32]) {
+	scoriaDrainKernel.Dispatch(r, grid, next, jobs, done)
+}
+
+// OnCPU calls drain itself for each invocation.
+func (scoriaDrain) OnCPU(ctx context.Context, grid pipeline.Grid, next []int32, jobs []int32, done []int32) error {
+	return scoriaDrainKernel.OnCPU(ctx, grid, func(t gpu.Thread) {
+		drain(t, next[:len(next):len(next)], jobs[:len(jobs):len(jobs)], done[:len(done):len(done)])
+	})
+}
+
+//go:embed drain_gen.spv
+var scoriaDrainModule []byte
+
+var scoriaDrainKernel = gpu.Generated(`{"version":1,"name":"drain","workgroup":[32],"cooperates":true,"words":4,"parameters":[{"name":"next","word":0,"element_bytes":4},{"name":"jobs","word":1,"element_bytes":4},{"name":"done","word":2,"element_bytes":4}],"faults":[{"file":"faults.go","line":86,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":94,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":3}`, scoriaDrainModule)
+
+// DrainInLanes runs the kernel drainInLanes.
+var DrainInLanes scoriaDrainInLanes
+
+type scoriaDrainInLanes struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaDrainInLanes) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, next scoria.ViewOf[int32], jobs scoria.ViewOf[int32], done scoria.ViewOf[int32]) error {
+	return scoriaDrainInLanesKernel.Run(ctx, dev, grid, next, jobs, done)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaDrainInLanes) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, next scoria.ViewOf[int32], jobs scoria.ViewOf[int32], done scoria.ViewOf[int32]) {
+	scoriaDrainInLanesKernel.Dispatch(r, grid, next, jobs, done)
+}
+
+// OnCPU calls drainInLanes itself for each invocation.
+func (scoriaDrainInLanes) OnCPU(ctx context.Context, grid pipeline.Grid, next []int32, jobs []int32, done []int32) error {
+	return scoriaDrainInLanesKernel.OnCPU(ctx, grid, func(t gpu.Thread) {
+		drainInLanes(t, next[:len(next):len(next)], jobs[:len(jobs):len(jobs)], done[:len(done):len(done)])
+	})
+}
+
+//go:embed draininlanes_gen.spv
+var scoriaDrainInLanesModule []byte
+
+var scoriaDrainInLanesKernel = gpu.Generated(`{"version":1,"name":"drainInLanes","workgroup":[32],"cooperates":true,"subgroups":true,"words":4,"parameters":[{"name":"next","word":0,"element_bytes":4},{"name":"jobs","word":1,"element_bytes":4},{"name":"done","word":2,"element_bytes":4}],"faults":[{"file":"faults.go","line":103,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":104,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":3}`, scoriaDrainInLanesModule)
+
 // Abstractions runs the kernel abstractions.
 var Abstractions scoriaAbstractions
 
@@ -490,6 +544,31 @@ func (scoriaDoubles) OnCPU(ctx context.Context, grid pipeline.Grid, in [][2]floa
 var scoriaDoublesModule []byte
 
 var scoriaDoublesKernel = gpu.Generated(`{"version":1,"name":"doubles","workgroup":[32],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":16},{"name":"out","word":1,"element_bytes":280}],"faults":[{"file":"math.go","line":34,"reason":"index out of range [{1}] with length {2}"},{"file":"math.go","line":35,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaDoublesModule)
+
+// Sigmoid runs the kernel sigmoid.
+var Sigmoid scoriaSigmoid
+
+type scoriaSigmoid struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaSigmoid) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[float32], out scoria.ViewOf[float32]) error {
+	return scoriaSigmoidKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaSigmoid) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[float32], out scoria.ViewOf[float32]) {
+	scoriaSigmoidKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls sigmoid itself for each invocation.
+func (scoriaSigmoid) OnCPU(ctx context.Context, grid pipeline.Grid, in []float32, out []float32) error {
+	return scoriaSigmoidKernel.OnCPU(ctx, grid, func(t gpu.Thread) { sigmoid(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed sigmoid_gen.spv
+var scoriaSigmoidModule []byte
+
+var scoriaSigmoidKernel = gpu.Generated(`{"version":1,"name":"sigmoid","workgroup":[1],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":4}],"faults":[{"file":"math.go","line":48,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaSigmoidModule)
 
 // UncheckedSaxpy runs the kernel uncheckedSaxpy.
 var UncheckedSaxpy scoriaUncheckedSaxpy
