@@ -197,15 +197,14 @@ func (d *dispatch) recordPart(r *pipeline.Recorder, first, count int) {
 		grid.Counts[d.rowAxis()], grid.Work = items, int64(float64(grid.Work)*float64(count)/float64(rows))
 	}
 	var views []memory.View
-	var afterwards []func()
+	var copies []padding
 	for binding, s := range d.slices {
 		view := s.view
 		if s.Halo != nil && s.rowBytes > 0 {
 			start, end := int64(max(first-s.halo, 0)), min(int64(first)+int64(count)+int64(s.halo), int64(rows))
 			view, words[s.Word+abi.WindowWord] = view.Section(start*s.rowBytes, (end-start)*s.rowBytes), uint32(start*s.rowBytes/s.ElementBytes)
 		}
-		bound, copyBack := d.inWords(r, binding, view, s.ElementBytes)
-		views, afterwards = append(views, bound), append(afterwards, copyBack)
+		views = append(views, d.inWords(r, binding, view, s.ElementBytes, &copies))
 	}
 	if views = append(views, nil); len(d.abi.Faults) > 0 {
 		report, number := engine.Faults(reporter{d.Kernel})
@@ -215,27 +214,39 @@ func (d *dispatch) recordPart(r *pipeline.Recorder, first, count int) {
 		views = append(views, pipeline.Value(words))
 	}
 	engine.DispatchWords(d.loaded, grid, words, views...)
-	for _, copyBack := range afterwards {
-		copyBack()
+	for _, p := range copies {
+		if p.isWritten {
+			r.Copy(p.view, p.padded.Section(0, p.view.Size))
+		}
 	}
 }
 
+// padding is a copy of a view that ends inside its buffer's last word.
+type padding struct {
+	view, padded memory.Range
+	isWritten    bool
+}
+
 // inWords returns a view that a kernel can read in whole words. That of an empty slice has an element, to which a failed check turns.
-func (d *dispatch) inWords(r *pipeline.Recorder, binding int, view memory.Range, elementBytes int64) (_ memory.View, copyBack func()) {
-	all, nothing := d.loaded.Module().Bindings, func() {}
+// A view that is passed twice gets one copy, or the second to go back would undo what was written to the first.
+func (d *dispatch) inWords(r *pipeline.Recorder, binding int, view memory.Range, elementBytes int64, copies *[]padding) memory.View {
+	all := d.loaded.Module().Bindings
 	i := slices.IndexFunc(all, func(b spirv.Binding) bool { return int(b.Binding) == binding })
 	size := units.RoundUp(max(view.Size, elementBytes), wordBytes)
 	switch {
 	case i < 0:
-		return nil, nothing
+		return nil
 	case view.Size > 0 && view.Offset+size <= view.Buffer.Size(): // narrow stores leave the rest of a word alone
-		return memory.Range{Buffer: view.Buffer, Offset: view.Offset, Size: size}, nothing
+		return memory.Range{Buffer: view.Buffer, Offset: view.Offset, Size: size}
 	}
-	padded := memory.Placeholder(size, memory.Scratch, "whole words").Range()
-	r.Zero(padded)
-	r.Copy(padded.Section(0, view.Size), view)
-	if !all[i].Written {
-		return padded, nothing
+	n := slices.IndexFunc(*copies, func(p padding) bool { return p.view == view && p.padded.Size == size })
+	if n < 0 {
+		padded := memory.Placeholder(size, memory.Scratch, "whole words").Range()
+		r.Zero(padded)
+		r.Copy(padded.Section(0, view.Size), view)
+		n, *copies = len(*copies), append(*copies, padding{view: view, padded: padded})
 	}
-	return padded, func() { r.Copy(view, padded.Section(0, view.Size)) }
+	p := &(*copies)[n]
+	p.isWritten = p.isWritten || all[i].Written
+	return p.padded
 }

@@ -143,3 +143,12 @@ func volume(t gpu.Thread, s settings, points []gpu.Vec4[float32], out [][3]int16
 		out[i] = [3]int16{int16(p.Add(w).Scale(2).Sub(p.Mul(w)).Dot(w)), int16(s.Wide>>40) + int16(s.Offset), int16(100*z.Group() + 10*z.Local() + y.Local())}
 	}
 }
+
+//scoria:kernel
+func alternate(t gpu.Thread, even, odd []uint8) {
+	if i := t.Item(); i < len(even) && i%2 == 0 {
+		even[i] += 10
+	} else if i < len(odd) {
+		odd[i] += 20
+	}
+}

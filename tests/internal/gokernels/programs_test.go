@@ -82,6 +82,13 @@ func TestNarrowViewsLeaveTheirNeighboursAlone(t *testing.T) {
 	}
 }
 
+func TestABufferOfOddBytesIsWrittenThroughTwoParameters(t *testing.T) {
+	r := testrig.Open(t)
+	x := from(t, r, []uint8{1, 2, 3, 4, 5})
+	require.NoError(t, Alternate.Run(t.Context(), r.Device, scoria.Items(5), x, x))
+	assert.Equal(t, []uint8{11, 22, 13, 24, 15}, read(t, x))
+}
+
 func TestWrongCallsAreExplained(t *testing.T) {
 	r, ctx, three := testrig.Open(t), t.Context(), scoria.Items(3)
 	x, bytes := from(t, r, []float32{1, 2, 3}), from(t, r, make([]uint8, 7))

@@ -495,6 +495,31 @@ var scoriaVolumeModule []byte
 
 var scoriaVolumeKernel = gpu.Generated(`{"version":1,"name":"volume","workgroup":[4,2,2],"words":48,"bound":true,"parameters":[{"name":"s","word":0},{"name":"points","word":45,"element_bytes":16},{"name":"out","word":46,"element_bytes":6}],"faults":[{"file":"language.go","line":141,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":142,"reason":"integer divide by zero"},{"file":"language.go","line":142,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":143,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":47}`, scoriaVolumeModule)
 
+// Alternate runs the kernel alternate.
+var Alternate scoriaAlternate
+
+type scoriaAlternate struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaAlternate) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, even scoria.ViewOf[uint8], odd scoria.ViewOf[uint8]) error {
+	return scoriaAlternateKernel.Run(ctx, dev, grid, even, odd)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaAlternate) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, even scoria.ViewOf[uint8], odd scoria.ViewOf[uint8]) {
+	scoriaAlternateKernel.Dispatch(r, grid, even, odd)
+}
+
+// OnCPU calls alternate itself for each invocation.
+func (scoriaAlternate) OnCPU(ctx context.Context, grid pipeline.Grid, even []uint8, odd []uint8) error {
+	return scoriaAlternateKernel.OnCPU(ctx, grid, func(t gpu.Thread) { alternate(t, even[:len(even):len(even)], odd[:len(odd):len(odd)]) })
+}
+
+//go:embed alternate_gen.spv
+var scoriaAlternateModule []byte
+
+var scoriaAlternateKernel = gpu.Generated(`{"version":1,"name":"alternate","workgroup":[128],"words":3,"parameters":[{"name":"even","word":0,"element_bytes":1},{"name":"odd","word":1,"element_bytes":1}],"faults":[{"file":"language.go","line":150,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":152,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaAlternateModule)
+
 // Singles runs the kernel singles.
 var Singles scoriaSingles
 
