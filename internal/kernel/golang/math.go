@@ -34,7 +34,7 @@ func (c *compiler) returnsFloat(e *ast.CallExpr) bool {
 // suitsSingles reports whether a call that is converted to a type can be made in float32.
 func (c *compiler) suitsSingles(e *ast.CallExpr, to *shape) bool {
 	isExact := slices.Contains([]string{"Floor", "Ceil", "Trunc", "Round", "RoundToEven", "Abs"}, c.mathFunction(e))
-	return (to.number == dtype.F32 || isExact && to.isInteger()) && c.mayBeSingle(e)
+	return c.mathFunction(e) != "" && (to.number == dtype.F32 || isExact && to.isInteger()) && c.mayBeSingle(e)
 }
 
 // mayBeSingle is true of a float64 that is made of float32s and constants, by functions of package math.

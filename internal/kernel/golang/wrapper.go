@@ -36,8 +36,8 @@ func ({{.Type}}) Dispatch(r *{{$.Pipeline}}.Recorder, grid {{$.Pipeline}}.Grid{{
 }
 
 // OnCPU calls {{.Function}} itself for each invocation.
-func ({{.Type}}) OnCPU(ctx {{$.Context}}.Context, grid {{$.Pipeline}}.Grid{{.OnHost}}) error {
-	return {{.Compiled}}.OnCPU(ctx, grid, func(t {{$.GPU}}.Thread) { {{.Function}}(t{{.Clipped}}) })
+func ({{.Type}}) OnCPU({{.Own "ctx"}} {{$.Context}}.Context, {{.Own "grid"}} {{$.Pipeline}}.Grid{{.OnHost}}) error {
+	return {{.Compiled}}.OnCPU({{.Own "ctx"}}, {{.Own "grid"}}, func({{.Own "t"}} {{$.GPU}}.Thread) { {{.Function}}({{.Own "t"}}{{.Clipped}}) })
 }
 
 //go:embed {{.File}}
@@ -50,6 +50,14 @@ var {{.Compiled}} = {{$.GPU}}.Generated({{.Description}}, {{.Module}})
 type wrapper struct {
 	Function, Wrapper, Type, Compiled, Module, File, Description string
 	OnDevice, OnHost, Arguments, Clipped                         string
+}
+
+// Own is the name for a parameter of OnCPU's own, which must not hide the kernel.
+func (w wrapper) Own(name string) string {
+	if name == w.Function {
+		return name + "_"
+	}
+	return name
 }
 
 // names gives out those that the file declares, so that none hides another.
@@ -123,7 +131,7 @@ func (n *names) wrap(k compiled) (wrapper, error) {
 		Function: k.function.Name(), Wrapper: k.wrapper, Type: n.fresh(stem), Compiled: n.fresh(stem + "Kernel"), Module: n.fresh(stem + "Module"),
 		File: moduleOf(k), Description: "`" + strings.ReplaceAll(string(description), "`", `\u0060`) + "`",
 	}
-	used := []string{"", "_", "ctx", "dev", "grid", "r", "t", "len", w.Function}
+	used := []string{"", "_", "ctx", "dev", "grid", "r", "t", "len", w.Function, w.Own(w.Function)}
 	for _, v := range slices.Collect(k.function.Signature().Params().Variables())[1:] {
 		name, onHost := v.Name(), n.spell(v.Type())
 		for slices.Contains(used, name) || n.taken[name] {

@@ -152,3 +152,8 @@ func alternate(t gpu.Thread, even, odd []uint8) {
 		odd[i] += 20
 	}
 }
+
+// grid has the name of a parameter of its wrapper, which must compile all the same.
+//
+//scoria:kernel
+func grid(gpu.Thread) {}

@@ -129,3 +129,8 @@ func TestANegatedFloat32StaysOne(t *testing.T) {
 	want, got := onBoth[float32, float32](t, testrig.Open(t), Sigmoid, []float32{-3, 0, 2}, 3)
 	assert.InEpsilonSlice(t, want, got, 1e-6)
 }
+
+func TestAFloatThroughAnIntegerAndBack(t *testing.T) {
+	_, got := onBoth[float32, float32](t, testrig.Open(t), Fraction, []float32{-3.25, 0, 2.5}, 3)
+	assert.Equal(t, []float32{-0.25, 0, 0.5}, got)
+}

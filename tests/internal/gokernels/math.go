@@ -47,3 +47,9 @@ func flag(holds bool, value int32) int32 { return countOf(holds) * value }
 func sigmoid(t gpu.Thread, in, out []float32) {
 	out[t.Item()] = 1 / (1 + float32(math.Exp(-float64(in[t.Item()]))))
 }
+
+//scoria:kernel workgroup=1
+func fraction(t gpu.Thread, in, out []float32) {
+	x := in[t.Item()]
+	out[t.Item()] = x - float32(int(x))
+}

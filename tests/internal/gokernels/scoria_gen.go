@@ -520,6 +520,31 @@ var scoriaAlternateModule []byte
 
 var scoriaAlternateKernel = gpu.Generated(`{"version":1,"name":"alternate","workgroup":[128],"words":3,"parameters":[{"name":"even","word":0,"element_bytes":1},{"name":"odd","word":1,"element_bytes":1}],"faults":[{"file":"language.go","line":150,"reason":"index out of range [{1}] with length {2}"},{"file":"language.go","line":152,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaAlternateModule)
 
+// Grid runs the kernel grid.
+var Grid scoriaGrid
+
+type scoriaGrid struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaGrid) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid) error {
+	return scoriaGridKernel.Run(ctx, dev, grid)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaGrid) Dispatch(r *pipeline.Recorder, grid pipeline.Grid) {
+	scoriaGridKernel.Dispatch(r, grid)
+}
+
+// OnCPU calls grid itself for each invocation.
+func (scoriaGrid) OnCPU(ctx context.Context, grid_ pipeline.Grid) error {
+	return scoriaGridKernel.OnCPU(ctx, grid_, func(t gpu.Thread) { grid(t) })
+}
+
+//go:embed grid_gen.spv
+var scoriaGridModule []byte
+
+var scoriaGridKernel = gpu.Generated(`{"version":1,"name":"grid","workgroup":[128],"words":0,"parameters":null}`, scoriaGridModule)
+
 // Singles runs the kernel singles.
 var Singles scoriaSingles
 
@@ -594,6 +619,31 @@ func (scoriaSigmoid) OnCPU(ctx context.Context, grid pipeline.Grid, in []float32
 var scoriaSigmoidModule []byte
 
 var scoriaSigmoidKernel = gpu.Generated(`{"version":1,"name":"sigmoid","workgroup":[1],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":4}],"faults":[{"file":"math.go","line":48,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaSigmoidModule)
+
+// Fraction runs the kernel fraction.
+var Fraction scoriaFraction
+
+type scoriaFraction struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaFraction) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, in scoria.ViewOf[float32], out scoria.ViewOf[float32]) error {
+	return scoriaFractionKernel.Run(ctx, dev, grid, in, out)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaFraction) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, in scoria.ViewOf[float32], out scoria.ViewOf[float32]) {
+	scoriaFractionKernel.Dispatch(r, grid, in, out)
+}
+
+// OnCPU calls fraction itself for each invocation.
+func (scoriaFraction) OnCPU(ctx context.Context, grid pipeline.Grid, in []float32, out []float32) error {
+	return scoriaFractionKernel.OnCPU(ctx, grid, func(t gpu.Thread) { fraction(t, in[:len(in):len(in)], out[:len(out):len(out)]) })
+}
+
+//go:embed fraction_gen.spv
+var scoriaFractionModule []byte
+
+var scoriaFractionKernel = gpu.Generated(`{"version":1,"name":"fraction","workgroup":[1],"words":3,"parameters":[{"name":"in","word":0,"element_bytes":4},{"name":"out","word":1,"element_bytes":4}],"faults":[{"file":"math.go","line":53,"reason":"index out of range [{1}] with length {2}"},{"file":"math.go","line":54,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaFractionModule)
 
 // UncheckedSaxpy runs the kernel uncheckedSaxpy.
 var UncheckedSaxpy scoriaUncheckedSaxpy
