@@ -58,7 +58,7 @@ func (c *compiler) forLoop(s *ast.ForStmt, label string) flow {
 	c.loops++ // each turn has variables of its own, which nothing outside may keep
 	c.statement(s.Init, "")
 	c.loops--
-	l := loop{at: s.Pos(), label: label, isCounted: isCounted(s), body: func() flow { return c.statements(s.Body.List) }, post: func() { c.statement(s.Post, "") }}
+	l := loop{at: s.Pos(), label: label, isCounted: c.isCounted(s), body: func() flow { return c.statements(s.Body.List) }, post: func() { c.statement(s.Post, "") }}
 	if s.Cond != nil {
 		l.goesOn, l.isPlain = func() ir.Value { return c.value(s.Cond).scalar() }, c.isHarmless(s.Cond)
 	}

@@ -34,14 +34,14 @@ func (c *compiler) leaveTogether(end *exit, hasBarriers bool) {
 	end.taken.Set(end.taken.Get().Or(hasFailed))
 }
 
-// isCounted is true of a loop such as "for ...; i < n; i += step". It ends by itself, and is spared the cost of a vote.
-func isCounted(s *ast.ForStmt) bool {
+// isCounted is true of a loop such as "for ...; i < n; i += 2". It ends by itself, and is spared the cost of a vote.
+func (c *compiler) isCounted(s *ast.ForStmt) bool {
 	var counter ast.Expr
 	switch post := s.Post.(type) {
 	case *ast.IncDecStmt:
 		counter = post.X
 	case *ast.AssignStmt:
-		if post.Tok != token.ASSIGN {
+		if post.Tok != token.ASSIGN && c.isConstant(post.Rhs[0]) { // any other step may be zero after a fault
 			counter = post.Lhs[0]
 		}
 	}
