@@ -22,6 +22,8 @@ type function struct {
 	// or a method that takes its receiver first, or the body of a loop.
 	selection *types.Selection
 	body      func([]value) []value
+	// loops counts those around a literal or a method value, whose variables it may keep.
+	loops int
 }
 
 var functionShape = (&shape{class: functionClass, name: "function"}).asLeaf()
@@ -76,7 +78,7 @@ func (c *compiler) method(receiver operand, selection *types.Selection, at token
 		receiver = c.fieldAt(receiver, path[:len(path)-1], at)
 	}
 	declared, base := object.(*types.Func).Origin(), c.followed(receiver, at)
-	f := &function{name: declared.Name(), declared: declared, typeArguments: base.shape().typeArguments}
+	f := &function{name: declared.Name(), declared: declared, typeArguments: base.shape().typeArguments, loops: c.loops}
 	if _, wantsPointer := declared.Signature().Recv().Type().(*types.Pointer); wantsPointer {
 		f.receiver = []value{c.addressOf(base, at)}
 	} else {
@@ -208,8 +210,13 @@ func (c *compiler) table(v *types.Var, at token.Pos) place {
 	}
 	s, first := c.shapeOf(v.Type(), at), c.initializers[v]
 	const instead = "pass it as a parameter, or make it a constant or an array of constants"
-	if c.changed[v] || first.Expr == nil || s.hasReferences {
-		c.refuse(at, "the device cannot follow the package's variable "+v.Name()+", which may change", instead)
+	switch what := "the device cannot follow the package's variable " + v.Name(); {
+	case s.class == sliceClass:
+		c.refuse(at, what+", which is a slice", "make it an array, as in [...]T{1, 2}, or pass it as a parameter")
+	case c.changed[v]:
+		c.refuse(at, what+", which may change: something assigns to it, slices it or takes its address", instead)
+	case first.Expr == nil || s.hasReferences:
+		c.refuse(at, what+", which is not declared with a value made of constants", instead)
 	}
 	defer func(caller *frame) { c.frame = caller }(c.frame)
 	c.frame = &frame{info: first.info, inside: c.frame.inside}

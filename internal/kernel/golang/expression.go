@@ -103,7 +103,7 @@ func (c *compiler) operand(e ast.Expr) operand {
 	case *ast.CompositeLit:
 		return operand{value: c.literal(e)}
 	case *ast.FuncLit:
-		return operand{value: functionValue(&function{name: "a function literal", literal: e, outer: c.frame})}
+		return operand{value: functionValue(&function{name: "a function literal", literal: e, outer: c.frame, loops: c.loops})}
 	case *ast.TypeAssertExpr:
 		c.typeOf(e.X)
 	}
@@ -126,8 +126,10 @@ func (c *compiler) named(name *ast.Ident) operand {
 			}
 		}
 		return operand{place: c.table(object, name.Pos())}
+	case *types.Nil:
+		c.refuseNil(name.Pos())
 	}
-	c.refuseNil(name.Pos())
+	c.refuseInvalid(name.Pos())
 	return operand{}
 }
 

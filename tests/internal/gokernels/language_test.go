@@ -123,3 +123,14 @@ func TestPackageMath(t *testing.T) {
 	err := Doubles.Run(t.Context(), r.Device, scoria.Items(32), from(t, r, make([][2]float64, 32)), from(t, r, make([][functions]float64, 32)))
 	assert.ErrorContains(t, err, "Float64")
 }
+
+// SwiftShader has no float64.
+func TestANegatedFloat32StaysOne(t *testing.T) {
+	want, got := onBoth[float32, float32](t, testrig.Open(t), Sigmoid, []float32{-3, 0, 2}, 3)
+	assert.InEpsilonSlice(t, want, got, 1e-6)
+}
+
+func TestAFloatThroughAnIntegerAndBack(t *testing.T) {
+	_, got := onBoth[float32, float32](t, testrig.Open(t), Fraction, []float32{-3.25, 0, 2.5}, 3)
+	assert.Equal(t, []float32{-0.25, 0, 0.5}, got)
+}
