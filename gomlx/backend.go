@@ -74,6 +74,7 @@ type backend struct {
 	// calls is held for reading by each call that uses the device, so that Finalize waits for them.
 	calls       sync.RWMutex
 	isFinalized atomic.Bool
+	programs    atomic.Int64 // so far
 
 	mu   sync.Mutex
 	open map[io.Closer]bool

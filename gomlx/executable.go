@@ -10,8 +10,6 @@ import (
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/shapes"
-
-	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // background is for the calls of package compute, which take no context.
@@ -101,19 +99,6 @@ func (x *executable) program(donate []bool) (p *program, err error) {
 		}
 	}
 	return p, err
-}
-
-// Plan says how an executable of this backend runs, with some inputs donated.
-func Plan(of compute.Executable, donate []bool) (plan pipeline.Plan, err error) {
-	x, _ := of.(*executable)
-	if x == nil {
-		return plan, errors.New("gomlx: the executable is nil, or of another backend")
-	}
-	err = x.withProgram(0, donate, func(p *program) error {
-		plan, err = p.Plan()
-		return err
-	})
-	return plan, err
 }
 
 func (x *executable) Execute(given []compute.Buffer, donate []bool, device compute.DeviceNum) (results []compute.Buffer, err error) {

@@ -1,6 +1,7 @@
 package gomlx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ type program struct {
 	// reused has for each result the input whose memory it takes, or -1.
 	reused   []int
 	releases []func()
+	number   int64
 }
 
 func newProgram(main *function, donate []bool) (_ *program, err error) {
@@ -37,12 +39,13 @@ func newProgram(main *function, donate []bool) (_ *program, err error) {
 		p.free()
 		return nil, err
 	}
-	b.keep(p.Program)
+	p.number = b.programs.Add(1)
+	b.keep(p)
 	return p, nil
 }
 
 func (p *program) free() {
-	_ = p.main.builder.backend.free(p.Program) // Finalize has no place for an error
+	_ = p.main.builder.backend.free(p) // Finalize has no place for an error
 	for _, release := range p.releases {
 		release()
 	}
@@ -145,4 +148,38 @@ func (p *program) execute(inputs []*storage) (results []compute.Buffer, err erro
 		err = errors.Join(err, b.Finalize())
 	}
 	return nil, err
+}
+
+// Plan is how one computation runs. It has the name that its builder was given.
+type Plan struct {
+	Name string
+	pipeline.Plan
+}
+
+// Plans describes the computations of a backend that have run and are not finalized, the oldest first.
+func Plans(of compute.Backend) (all []Plan, err error) {
+	b, _ := of.(*backend)
+	if b == nil {
+		return nil, errors.New("gomlx: the backend is nil, or not Scoria's")
+	}
+	var programs []*program
+	b.mu.Lock()
+	for resource := range b.open {
+		if p, isProgram := resource.(*program); isProgram {
+			programs = append(programs, p)
+		}
+	}
+	b.mu.Unlock()
+	slices.SortFunc(programs, func(p, q *program) int { return cmp.Compare(p.number, q.number) })
+	err = b.use(0, func() error {
+		for _, p := range programs {
+			if plan, err := p.Plan(); err == nil {
+				all = append(all, Plan{p.main.builder.name, plan})
+			} else if !errors.Is(err, memory.ErrClosed) {
+				return err
+			}
+		}
+		return nil
+	})
+	return all, err
 }
