@@ -111,6 +111,9 @@ func TestTheInterfaceOnlyGrows(t *testing.T) {
 
 func TestCommandsAreAlike(t *testing.T) {
 	for _, command := range rootCommand().Commands() {
+		if command.Name() == "gen" { // whose results are files
+			continue
+		}
 		assert.NotNil(t, command.Flags().Lookup("json"), command.Name())
 		assert.NotEmpty(t, printed[command.Name()], command.Name())
 	}

@@ -196,7 +196,11 @@ func (e *emitter) access(in ir.Instruction, args []uint32) uint32 {
 }
 
 // block is a condition or a loop that has not ended. A condition's other label starts its else, and a loop's its next turn.
-type block struct{ header, other, merge uint32 }
+type block struct {
+	header, other, merge uint32
+	// otherAt is the word of a condition that names its else, and elseAt the first of that one's code.
+	otherAt, elseAt int
+}
 
 func (e *emitter) control(op ir.Op, args []uint32) {
 	goTo := func(target, next uint32) {
@@ -208,6 +212,7 @@ func (e *emitter) control(op ir.Op, args []uint32) {
 		put(&e.body, opBranchConditional, args[0], yes, no)
 		put(&e.body, opLabel, yes)
 	}
+	const labelWords = 2
 	last := len(e.blocks) - 1
 	switch op {
 	case ir.Barrier:
@@ -219,14 +224,21 @@ func (e *emitter) control(op ir.Op, args []uint32) {
 	case ir.If:
 		b := block{other: e.newID(), merge: e.newID()}
 		choose(e.newID(), b.other, b.merge)
+		b.otherAt = len(e.body) - labelWords - 1
 		e.blocks = append(e.blocks, b)
 	case ir.Else:
 		goTo(e.blocks[last].merge, e.blocks[last].other)
+		e.blocks[last].elseAt = len(e.body)
 	case ir.EndIf:
-		goTo(e.blocks[last].merge, e.blocks[last].merge)
+		// SwiftShader's time to compile a loop doubles with each condition in it that has two branches, so an empty one goes.
+		if b := e.blocks[last]; b.elseAt == len(e.body) {
+			e.body[b.otherAt], e.body[b.elseAt-1] = b.merge, b.merge
+		} else {
+			goTo(b.merge, b.merge)
+		}
 		e.blocks = e.blocks[:last]
 	case ir.Loop:
-		b, first := block{e.newID(), e.newID(), e.newID()}, e.newID()
+		b, first := block{header: e.newID(), other: e.newID(), merge: e.newID()}, e.newID()
 		goTo(b.header, b.header)
 		put(&e.body, opLoopMerge, b.merge, b.other, 0)
 		goTo(first, first)

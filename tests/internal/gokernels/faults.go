@@ -105,3 +105,13 @@ func drainInLanes(t gpu.Thread, next, jobs, done []int32) {
 		}
 	}
 }
+
+// crowded has so many checks in one loop that SwiftShader would never compile it if each had an else.
+//
+//scoria:kernel workgroup=1
+func crowded(_ gpu.Thread, at []int32, x []int32) {
+	for _, i := range at {
+		twice := func(f func()) func() { return func() { f(); f() } }
+		twice(twice(twice(twice(twice(func() { x[i]++ })))))()
+	}
+}

@@ -162,3 +162,10 @@ func TestAFaultEndsALoopThatWaitsForTheInvocation(t *testing.T) {
 		assert.Equal(t, "index out of range [5] with length 2", faultOf(t, err).Reason)
 	}
 }
+
+func TestALoopWithManyChecks(t *testing.T) {
+	r := testrig.Open(t)
+	x := from(t, r, []int32{0, 0})
+	require.NoError(t, Crowded.Run(t.Context(), r.Device, scoria.Items(1), from(t, r, []int32{1, 0, 1}), x))
+	assert.Equal(t, []int32{32, 64}, read(t, x))
+}

@@ -370,6 +370,31 @@ var scoriaDrainInLanesModule []byte
 
 var scoriaDrainInLanesKernel = gpu.Generated(`{"version":1,"name":"drainInLanes","workgroup":[32],"cooperates":true,"subgroups":true,"words":4,"parameters":[{"name":"next","word":0,"element_bytes":4},{"name":"jobs","word":1,"element_bytes":4},{"name":"done","word":2,"element_bytes":4}],"faults":[{"file":"faults.go","line":103,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":104,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":3}`, scoriaDrainInLanesModule)
 
+// Crowded runs the kernel crowded.
+var Crowded scoriaCrowded
+
+type scoriaCrowded struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaCrowded) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, at scoria.ViewOf[int32], x scoria.ViewOf[int32]) error {
+	return scoriaCrowdedKernel.Run(ctx, dev, grid, at, x)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaCrowded) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, at scoria.ViewOf[int32], x scoria.ViewOf[int32]) {
+	scoriaCrowdedKernel.Dispatch(r, grid, at, x)
+}
+
+// OnCPU calls crowded itself for each invocation.
+func (scoriaCrowded) OnCPU(ctx context.Context, grid pipeline.Grid, at []int32, x []int32) error {
+	return scoriaCrowdedKernel.OnCPU(ctx, grid, func(t gpu.Thread) { crowded(t, at[:len(at):len(at)], x[:len(x):len(x)]) })
+}
+
+//go:embed crowded_gen.spv
+var scoriaCrowdedModule []byte
+
+var scoriaCrowdedKernel = gpu.Generated(`{"version":1,"name":"crowded","workgroup":[1],"words":3,"parameters":[{"name":"at","word":0,"element_bytes":4},{"name":"x","word":1,"element_bytes":4}],"faults":[{"file":"faults.go","line":115,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaCrowdedModule)
+
 // Abstractions runs the kernel abstractions.
 var Abstractions scoriaAbstractions
 
