@@ -17,6 +17,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
 	"github.com/scoria-gpu/scoria/internal/kernel/elements"
 	"github.com/scoria-gpu/scoria/internal/testing/seed"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
 )
@@ -337,4 +338,18 @@ func TestPagedPartsOfAnUnalignedOperand(t *testing.T) {
 		g.computes(F32, x.shape, func(r *pipeline.Recorder) Tensor { return Neg(r, x.Tensor) },
 			func(i []int) (float64, float64) { return -x.at(i...), 0 })
 	}
+}
+
+func TestReshapeCopiesOnlyIfItMust(t *testing.T) {
+	r := testrig.Open(t)
+	x, err := FromSlice(r.Memory(), []int32{1, 2, 3, 4, 5, 6}, 2, 3)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, x.Close()) }()
+	out, got := pipeline.NewOutput[int32]("out"), make([]int32, 6)
+	require.NoError(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
+		assert.Equal(t, x.Range(), Reshape(rec, x.Tensor, 3, 2).Range())
+		Reshape(rec, x.T(), -1).Into(rec, out.Declare(rec, 6))
+	}, out.Into(got)))
+	assert.Equal(t, []int32{1, 4, 2, 5, 3, 6}, got)
+	assert.ErrorContains(t, r.Do(t.Context(), func(rec *pipeline.Recorder) { Abs(rec, Reshape(rec, x.T(), 4)) }), "cannot have the shape [4]")
 }

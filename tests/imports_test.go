@@ -21,7 +21,7 @@ const modulePath = "github.com/scoria-gpu/scoria"
 var importLayers = [][]string{
 	{"tests", "tools"},
 	{"internal/testing/testrig"},
-	{"cmd", "examples", "bench"},
+	{"cmd", "examples", "bench", "gomlx"},
 	{"internal/timing/benchmark"},
 	{"cluster", "models"},
 	{"workload"},
@@ -111,6 +111,17 @@ func TestApplicationsUseOnlyThePublicAPI(t *testing.T) {
 				isPublic := !slices.Contains(strings.Split(imported, "/"), "internal")
 				assert.True(t, isPublic || slices.ContainsFunc(sharedWithApplications, func(shared string) bool { return isWithin(imported, shared) }) || isWithin(imported, home), "%s imports %s", file, imported)
 			}
+		}
+	}
+}
+
+// A module of its own may be used with a later release of this one.
+func TestTheBackendUsesNothingInternal(t *testing.T) {
+	all := moduleImports(t)
+	require.Contains(t, all["gomlx/backend.go"], "memory")
+	for file, imports := range all {
+		if isWithin(file, "gomlx") {
+			assert.NotContains(t, strings.Join(imports, " "), "internal", file)
 		}
 	}
 }

@@ -234,3 +234,39 @@ provide_vulkan() {
 		return 1
 	done
 }
+
+# make_venv FOLDER PYTHON_VERSION REQUIREMENT...
+make_venv() {
+	python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || die "python3 cannot make a venv"
+	python3 -m venv "$1"
+	"$1/bin/pip" install --quiet "${@:3}"
+}
+
+# python_env NAME REQUIREMENT... sets PREFIX to a virtual environment.
+python_env() {
+	need_command python3 python3 python3-venv
+	cached "$1" make_venv "$(python3 --version)" "${@:2}"
+}
+
+sha256() {
+	if have sha256sum; then sha256sum <"$1"; else shasum -a 256 <"$1"; fi | cut -d' ' -f1
+}
+
+# download_model FOLDER REPOSITORY PATH SHA256 takes one file from the Hugging Face hub.
+download_model() {
+	local endpoint=${HF_ENDPOINT:-https://huggingface.co} file=$1/${3##*/} sum
+	local url=${endpoint%/}/$2/resolve/main/$3
+	need_command curl curl ca-certificates
+	mkdir -p "$1"
+	curl --fail --location --silent --show-error --retry 3 --connect-timeout 60 \
+		--speed-limit 1024 --speed-time 300 --output "$file" "$url" ||
+		die "could not download $url. Set HF_ENDPOINT to a mirror."
+	sum=$(sha256 "$file")
+	if [[ $sum != "$4" ]]; then
+		rm "$file"
+		die "$url has the SHA-256 $sum, not $4"
+	fi
+}
+
+# GoMLX needs a newer Go than Scoria does, which the go command fetches.
+export GOMLX_TOOLCHAIN=go1.27.3

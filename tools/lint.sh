@@ -7,11 +7,17 @@ status=0
 
 check() { "$@" || status=1; }
 
+# build_linter FOLDER VERSION TOOLCHAIN is for a Go that is newer than conda-forge's linter can read.
+build_linter() { CGO_ENABLED=0 GOBIN=$1/bin GOTOOLCHAIN=$3 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$2"; }
+
 lint_go() {
 	conda_env golangci-lint
 	check env CGO_ENABLED=0 "$PREFIX/bin/golangci-lint" run ./...
+	check env -C gomlx CGO_ENABLED=0 "$PREFIX/bin/golangci-lint" run ./...
 	need_glfw
 	check env CGO_ENABLED=1 "$PREFIX/bin/golangci-lint" run --build-tags glfw ./window ./examples/particles
+	cached golangci-lint-newer build_linter v2.15.0 "$GOMLX_TOOLCHAIN"
+	check env -C gomlx/examples CGO_ENABLED=0 GOTOOLCHAIN="$GOMLX_TOOLCHAIN" "$PREFIX/bin/golangci-lint" run ./...
 }
 
 lint_shell() {
@@ -22,19 +28,10 @@ lint_shell() {
 	done < <(tree_files '*.sh' && echo .ci/run)
 }
 
-# make_venv FOLDER PYTHON_VERSION REQUIREMENT...
-make_venv() {
-	python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || die "python3 cannot make a venv"
-	python3 -m venv "$1"
-	"$1/bin/pip" install --quiet "${@:3}"
-}
-
 lint_python() {
 	local file
-	need_command python3 python3 python3-venv
 	# The libraries are those that the fixture generators import.
-	cached python make_venv "$(python3 --version)" \
-		ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 safetensors==0.8.0 scikit-learn==1.9.1 gguf==0.19.0 tokenizers==0.23.3
+	python_env python ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 safetensors==0.8.0 scikit-learn==1.9.1 gguf==0.19.0 tokenizers==0.23.3 onnx==1.24.0
 	# One at a time, because mypy refuses two scripts of the same name.
 	while IFS= read -r file; do
 		check "$PREFIX/bin/ruff" check --quiet --no-cache "$file"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Uses the tracked files as a stranger would, without cgo: from a git URL, then from a module zip.
 # Each time it installs the command and builds the README's program, and runs both.
+# From the git URL it also takes the backend for GoMLX.
 # shellcheck source=tools/lib.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/lib.sh"
 
@@ -14,8 +15,12 @@ publish_repository() (
 	git init --quiet --bare "$SCRATCH/repository"
 	export GIT_DIR=$SCRATCH/repository GIT_WORK_TREE=$ROOT GIT_CONFIG_GLOBAL=/dev/null
 	git update-index --add --remove -z --stdin <"$SCRATCH/tracked"
+	# As for a release, the backend requires the version that it is tagged with.
+	blob=$(go mod edit -require "$module@$VERSION" -print gomlx/go.mod | git hash-object -w --stdin)
+	git update-index --cacheinfo "100644,$blob,gomlx/go.mod"
 	git -c user.name=outside -c user.email=outside@example.com commit --quiet --message "$VERSION"
 	git tag "$VERSION"
+	git tag "gomlx/$VERSION"
 )
 
 # Go has made the zip from the repository, as a public proxy does.
@@ -52,6 +57,24 @@ use_readme_program() {
 	check_readme_program on_driver ./readme
 }
 
+use_backend() {
+	cat >backend.go <<-GO
+		package main
+		import (
+			"fmt"
+			"github.com/gomlx/compute"
+			"github.com/gomlx/compute/support/testutil"
+			_ "$module/gomlx"
+		)
+		func main() {
+			fmt.Println(testutil.Exec1(compute.MustNew(), []any{[]float32{1, 2}}, func(f compute.Function, x []compute.Value) (compute.Value, error) { return f.Neg(x[0]) }))
+		}
+	GO
+	go get "$module/gomlx@$VERSION"
+	go build -mod=mod backend.go
+	[[ $(GOMLX_BACKEND=scoria:budget=1MiB on_driver ./backend) == '[-1 -2] <nil>' ]] || die "the backend for GoMLX gives a wrong answer"
+}
+
 # use_from NAME starts from an empty folder and an empty module cache.
 use_from() (
 	say "from $1"
@@ -61,6 +84,7 @@ use_from() (
 	use_command
 	use_readme_program
 	check_embedded_files
+	[[ $1 != git ]] || use_backend
 )
 
 (($# == 0)) || usage ""

@@ -7,28 +7,9 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/lib.sh"
 
 GPT2_SHA256=248dfc3911869ec493c76e65bf2fcf7f615828b0254c12b473182f0f81d3a707
 
-sha256() {
-	if have sha256sum; then sha256sum <"$1"; else shasum -a 256 <"$1"; fi | cut -d' ' -f1
-}
-
-download_gpt2() {
-	local endpoint=${HF_ENDPOINT:-https://huggingface.co} file=$1/model.safetensors sum
-	local url=${endpoint%/}/$2/resolve/main/model.safetensors
-	need_command curl curl ca-certificates
-	mkdir -p "$1"
-	curl --fail --location --silent --show-error --retry 3 --connect-timeout 60 \
-		--speed-limit 1024 --speed-time 300 --output "$file" "$url" ||
-		die "could not download $url. Set HF_ENDPOINT to a mirror, or SCORIA_TEST_GPT2 to your own copy."
-	sum=$(sha256 "$file")
-	if [[ $sum != "$3" ]]; then
-		rm "$file"
-		die "$url has the SHA-256 $sum, not $3"
-	fi
-}
-
 provide_gpt2() {
 	if [[ -z ${SCORIA_TEST_GPT2:-} ]]; then
-		cached gpt2 download_gpt2 openai-community/gpt2 "$GPT2_SHA256"
+		cached gpt2 download_model openai-community/gpt2 model.safetensors "$GPT2_SHA256"
 		SCORIA_TEST_GPT2=$PREFIX/model.safetensors
 	fi
 	[[ $SCORIA_TEST_GPT2 == /* ]] || SCORIA_TEST_GPT2=$caller/$SCORIA_TEST_GPT2
