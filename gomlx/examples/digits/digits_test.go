@@ -86,4 +86,5 @@ func BenchmarkStep(b *testing.B) {
 	b.ReportMetric(slices.Sorted(slices.Values(ratios))[len(times)/2], "pure-Go/ours")
 	b.ReportMetric(float64(plans[len(plans)-1].Steps), "dispatches")
 	b.ReportMetric(float64(plans[len(plans)-1].Barriers), "barriers")
+	b.ReportMetric(float64(plans[len(plans)-1].Submissions), "submissions")
 }

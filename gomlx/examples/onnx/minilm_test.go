@@ -93,4 +93,5 @@ func BenchmarkMiniLM(b *testing.B) {
 	require.NoError(b, err)
 	b.ReportMetric(float64(plans[len(plans)-1].Steps), "dispatches")
 	b.ReportMetric(float64(plans[len(plans)-1].Barriers), "barriers")
+	b.ReportMetric(float64(plans[len(plans)-1].Submissions), "submissions")
 }
