@@ -17,6 +17,9 @@ import (
 // longestHead is that which ops.Attention takes.
 const longestHead = 256
 
+// biasInput is the one input whose heads come before its queries in either layout.
+const biasInput = 4
+
 // attention has its operands as [batch, heads, tokens, dim].
 type attention struct {
 	q, k, v, mask, bias, queries, keys tensor
@@ -31,10 +34,10 @@ func (f *function) FusedScaledDotProductAttention(q, k, v compute.Value, layout 
 	result, err := c.gives(func() (shapes.Shape, error) { return attentionShape(shapesOf(c.inputs...), layout) },
 		func(e *emitter, in []tensor) tensor {
 			for i, t := range in[:5] {
-				if rankOf(t) == 4 {
-					in[i] = t.Transpose(1, heads)
-				} else if rankOf(t) == 3 { // [batch, queries, keys]
+				if rankOf(t) == 3 { // [batch, queries, keys]
 					in[i] = t.Reshape(slices.Insert(t.Shape(), 1, 1)...)
+				} else if rankOf(t) == 4 && i != biasInput {
+					in[i] = t.Transpose(1, heads)
 				}
 			}
 			a := attention{in[0], in[1], in[2], in[3], in[4], in[5], in[6], cmp.Or(o.Scale, 1/math.Sqrt(float64(shapeOf(q).Dim(3)))), o.Causal}
@@ -49,10 +52,9 @@ func attentionShape(all []shapes.Shape, layout compute.AttentionAxesLayout) (sha
 		!slices.Equal(k.Dimensions[:3], v.Dimensions[:3]) || k.Dim(heads) == 0 || q.Dim(heads)%k.Dim(heads) != 0 {
 		return q, fmt.Errorf("%v, %v and %v are no queries, keys and values in the layout %v", q, k, v, layout)
 	}
-	for _, added := range all[3:5] {
-		if added.Ok() && (added.Rank() > 4 || added.DType != q.DType && added.DType != dtypes.Bool) {
-			return q, fmt.Errorf("%v is no mask or bias for %v", added, q)
-		}
+	scores := []int{q.Dim(0), q.Dim(heads), q.Dim(3 - heads), k.Dim(3 - heads)}
+	if err := cmp.Or(checkAdded(all[3], q.DType, scores, heads), checkAdded(all[biasInput], q.DType, scores, 1)); err != nil {
+		return q, err
 	}
 	for _, lengths := range all[5:] {
 		if lengths.Ok() && !lengths.Equal(shapes.Make(dtypes.Int32, q.Dim(0))) {
@@ -60,6 +62,23 @@ func attentionShape(all []shapes.Shape, layout compute.AttentionAxesLayout) (sha
 		}
 	}
 	return shapes.Make(q.DType, q.Dim(0), q.Dim(1), q.Dim(2), v.Dim(3)), checkFloat(q)
+}
+
+// checkAdded takes a mask or a bias, and the axis of its heads if it has four. GoMLX has more forms of
+// them, such as [batch, keys], and builds the attention from other operations if it is told that one is not implemented.
+func checkAdded(added shapes.Shape, dtype dtypes.DType, scores []int, heads int) error {
+	if !added.Ok() {
+		return nil
+	} else if added.Rank() > 4 || added.DType != dtype && added.DType != dtypes.Bool {
+		return fmt.Errorf("%v is no mask or bias for scores of %v", added, dtype)
+	}
+	axes := [][]int{{}, {3}, {2, 3}, {0, 2, 3}, {0, heads, 3 - heads, 3}}[added.Rank()]
+	for i, n := range added.Dimensions {
+		if n != 1 && n != scores[axes[i]] {
+			return notImplemented("a mask or bias of %v in the place of %v", added, pick(scores, axes))
+		}
+	}
+	return nil
 }
 
 func (a attention) record(e *emitter) (result tensor) {
