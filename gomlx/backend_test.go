@@ -152,6 +152,8 @@ func TestMistakesAreErrors(t *testing.T) {
 		{errorOf(f.Add(nibbles, nibbles)), "Int4 here: op not implemented"},
 		{errorOf(f.Parameter("z", shapes.Make(dtypes.Complex128), nil)), "op not implemented"},
 		{errorOf(f.FusedSoftmax(x, 1)), "axes"},
+		{errorOf(f.Bitcast(x, 9999)), "op not implemented"},
+		{errorOf(f.ConvertDType(x, dtypes.InvalidDType)), "no type"},
 		{errorOf(f.Call(f)), "have returned"},
 		{errorOf(elsewhere.Compile()), "has not returned"},
 		{errorOf(b.BufferFromFlatData(1, []float32{1, 2}, pair)), "no device 1"},
@@ -163,4 +165,14 @@ func TestMistakesAreErrors(t *testing.T) {
 	} {
 		assert.ErrorContains(t, c.err, c.want, "case %d", i)
 	}
+}
+
+func TestAFailureHalfwayThroughAnOperationIsAnError(t *testing.T) {
+	b, _ := open(t)
+	x := compile(b, func(f compute.Function, _ values) values {
+		return one(f.ReduceWindow(must(f.Constant([]float32{1, 2}, 2)), compute.ReduceOpSum, []int{9}, []int{1 << 61}, nil, nil, [][2]int{{1 << 62, 0}}))
+	})
+	_, err := x.Execute(nil, nil, 0)
+	assert.ErrorContains(t, err, "the padding is too large")
+	assert.Zero(t, openResources(b))
 }

@@ -94,6 +94,9 @@ func (f *function) ConvertDType(x compute.Value, dtype dtypes.DType) (compute.Va
 func (f *function) Bitcast(x compute.Value, dtype dtypes.DType) (compute.Value, error) {
 	var to shapes.Shape
 	from, c := shapeOf(x), f.call(compute.OpTypeBitcast, x)
+	if _, isKnown := elementTypes[dtype]; !isKnown {
+		return nil, notImplemented("gomlx: Bitcast: the type %v", dtype)
+	}
 	c.isElementwise = !dtype.IsPacked() && !from.DType.IsPacked() && elementBits(dtype) == elementBits(from.DType)
 	return c.gives(func() (_ shapes.Shape, err error) {
 		if dtype == dtypes.Bool {

@@ -53,6 +53,12 @@ func (e *emitter) run(arguments []tensor) []tensor {
 }
 
 func (e *emitter) emit(n *node) {
+	// Tensors have no axes once the recording has failed, which may be halfway through an operation that indexes them.
+	defer func() {
+		if cause := recover(); cause != nil && e.r.Err() == nil {
+			e.r.Fail(fmt.Errorf("%v: %v", n.op, cause))
+		}
+	}()
 	var results []tensor
 	if slices.ContainsFunc(n.outputs, func(v *value) bool { return v.shape.Size() > 0 }) {
 		results = n.emit(e, e.tensors(n.inputs))

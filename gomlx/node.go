@@ -39,6 +39,9 @@ func (c call) elementwise() call {
 func (c call) gives(infer func() (shapes.Shape, error), emit func(e *emitter, in []tensor) tensor) (compute.Value, error) {
 	results, err := c.givesAll(func() ([]shapes.Shape, error) {
 		shape, err := infer()
+		if err == nil && !shape.Ok() {
+			err = errors.New("its result has no type")
+		}
 		return []shapes.Shape{shape}, err
 	}, func(e *emitter, in []tensor) []tensor { return []tensor{emit(e, in)} })
 	if err != nil {
