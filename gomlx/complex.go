@@ -54,7 +54,15 @@ func (f *function) Imag(x compute.Value) (compute.Value, error) {
 }
 
 func (f *function) Abs(x compute.Value) (compute.Value, error) {
-	return f.toReal(compute.OpTypeAbs, x, func(r *pipeline.Recorder, z tensor) tensor { return ops.Sqrt(r, ops.Sum(r, ops.Mul(r, z, z), -1)) }, ops.Abs)
+	return f.toReal(compute.OpTypeAbs, x, magnitude, ops.Abs)
+}
+
+// magnitude squares only a ratio, since the squares of the parts overflow and vanish long before it does.
+func magnitude(r *pipeline.Recorder, z tensor) tensor {
+	re, im, one := ops.Abs(r, partOf(z, 0)), ops.Abs(r, partOf(z, 1)), ops.Full(r, ops.F32, 1)
+	most := ops.Maximum(r, re, im)
+	ratio := ops.Select(r, ops.Equal(r, re, im), one, ops.Div(r, ops.Minimum(r, re, im), most))
+	return ops.Mul(r, most, ops.Sqrt(r, ops.Add(r, one, ops.Mul(r, ratio, ratio))))
 }
 
 func (f *function) Conj(x compute.Value) (compute.Value, error) {

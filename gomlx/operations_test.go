@@ -195,3 +195,11 @@ func TestEveryDeclaredTypeTakesTheUsualOperations(t *testing.T) {
 		assert.Equal(t, []any{[][]int32{{14, 13}, {13, 41}}, [][]int32{{1}, {0}}, [][]int32{{3, 1, 2}, {0, 15, 12}}, [][]int32{{3, 2, 2}, {5, 5, 4}}}, got, dtype)
 	}
 }
+
+func TestTheMagnitudeOfLargeAndSmallComplexNumbers(t *testing.T) {
+	b, _ := open(t)
+	got := run(b, func(f compute.Function, in values) values { return one(f.Abs(must(f.Complex(in[0], in[1])))) },
+		[]float32{3e30, -3e-30, 2, 0, float32(math.Inf(-1))}, []float32{-4e30, 4e-30, 2, 0, 1})[0].([]float32)
+	assert.InEpsilonSlice(t, []float32{5e30, 5e-30, 2 * math.Sqrt2}, got[:3], 1e-6)
+	assert.Equal(t, []float32{0, float32(math.Inf(1))}, got[3:])
+}
