@@ -122,7 +122,9 @@ func (l *Layer) synchronize(ranges []vulkan.MappedMemoryRange, move func(device,
 			return vulkan.ErrorValidationFailed
 		}
 		if a.PropertyFlags&hostCoherent == 0 {
+			l.mu.Lock() // two readers may invalidate the same bytes at once
 			move(a.device[r.Offset:end], a.host[r.Offset:end])
+			l.mu.Unlock()
 		}
 	}
 	return vulkan.Success
