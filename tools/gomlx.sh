@@ -66,4 +66,4 @@ status=0
 for job in "${jobs[@]}"; do wait "$job" || status=1; done
 provide_cases
 GALLIVM_PERF=nopt on_examples lavapipe-conda -v || status=1
-exit "$status"
+((status == 0)) || die "some tests failed"

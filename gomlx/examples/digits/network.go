@@ -43,8 +43,8 @@ func (n *network) logits(scope *model.Scope, images *graph.Node) *graph.Node {
 		x = activation.Relu(norm.BatchNorm(layer, x, -1).UseBackendInference(!n.isPortable).Done())
 	}
 	x = graph.Reshape(graph.MaxPool(x).Window(2).Done(), x.Shape().Dim(0), -1)
-	x = activation.Relu(layers.DenseWithBias(scope.In("hidden"), x, 64))
-	return layers.DenseWithBias(scope.In("classes"), layers.DropoutStatic(scope, x, 0.25), classes)
+	x = activation.Relu(layers.NewDense(scope.In("hidden"), x, 64).WithBias(true).Done())
+	return layers.NewDense(scope.In("classes"), layers.DropoutStatic(scope, x, 0.25), classes).WithBias(true).Done()
 }
 
 // learn goes once through the digits, in a new order, and returns the loss of each batch.
