@@ -29,10 +29,11 @@ func (e *emitter) matrices(t tensor, batch, rows, columns []int) tensor {
 func (f *function) DotGeneral(a compute.Value, aSummed, aBatch []int, b compute.Value, bSummed, bBatch []int, config compute.DotGeneralConfig) (compute.Value, error) {
 	left, right := shapeOf(a), shapeOf(b)
 	aSummed, aBatch, bSummed, bBatch = fromStart(left, aSummed...), fromStart(left, aBatch...), fromStart(right, bSummed...), fromStart(right, bBatch...)
-	return f.call(compute.OpTypeDotGeneral, a, b).gives(func() (shapes.Shape, error) {
+	c := f.call(compute.OpTypeDotGeneral, a, b)
+	return c.gives(func() (shapes.Shape, error) {
 		shape, err := shapeinference.DotGeneral(left, aSummed, aBatch, right, bSummed, bBatch, config)
 		return shape, cmp.Or(err, checkAxes(left, slices.Concat(aSummed, aBatch)...), checkAxes(right, slices.Concat(bSummed, bBatch)...),
-			checkShape(compute.OpTypeDotGeneral, shapes.Make(cmp.Or(config.AccumulatorDType, left.DType))))
+			c.check(shapes.Make(cmp.Or(config.AccumulatorDType, left.DType))))
 	}, func(e *emitter, in []tensor) tensor {
 		x := e.matrices(in[0], aBatch, othersOf(left.Rank(), slices.Concat(aSummed, aBatch)...), aSummed)
 		y := e.matrices(in[1], bBatch, bSummed, othersOf(right.Rank(), slices.Concat(bSummed, bBatch)...))

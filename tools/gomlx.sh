@@ -65,5 +65,5 @@ done
 status=0
 for job in "${jobs[@]}"; do wait "$job" || status=1; done
 provide_cases
-GALLIVM_PERF=nopt on_examples lavapipe-conda -v || status=1
+on_examples lavapipe-conda -v || status=1
 ((status == 0)) || die "some tests failed"

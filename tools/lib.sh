@@ -92,7 +92,7 @@ need_micromamba() {
 
 conda_create() {
 	need_micromamba
-	micromamba create --yes --quiet --root-prefix "$CACHE/mamba" --prefix "$1" \
+	locked conda micromamba create --yes --quiet --root-prefix "$CACHE/mamba" --prefix "$1" \
 		--override-channels --channel conda-forge "${@:2}"
 }
 
@@ -117,7 +117,7 @@ apt_update() {
 	[[ -z ${APT_UPDATED:-} ]] || return 0
 	APT_UPDATED=1
 	# One broken repository fails the update, but need not fail the installation.
-	as_root apt-get -qq update >&2 </dev/null || say "apt-get update failed; using the old package lists"
+	locked apt as_root apt-get -qq update || say "apt-get update failed; using the old package lists"
 }
 
 apt_install() {
@@ -129,11 +129,11 @@ apt_install() {
 	fi
 	# An interrupted dpkg leaves its journal here, and apt refuses to work until that is replayed.
 	if [[ -n $(ls /var/lib/dpkg/updates 2>/dev/null) ]]; then
-		as_root env DEBIAN_FRONTEND=noninteractive dpkg --configure -a >&2 </dev/null || true
+		locked apt as_root env DEBIAN_FRONTEND=noninteractive dpkg --configure -a || true
 	fi
 	apt_update
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
-		install --no-install-recommends "$@" >&2 </dev/null
+	locked apt as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
+		install --no-install-recommends "$@"
 }
 
 # need_packages installs those of the named Debian packages that are missing.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"testing"
 
@@ -133,8 +132,6 @@ func (c nodeCase) check(backend compute.Backend, given int) (err error) {
 	return err
 }
 
-var dynamicOperation = regexp.MustCompile(`gomlx: (Dynamic(Pad|Iota|Reshape|BroadcastInDim)|NonZero):`)
-
 func TestNodeCasesPassWhereTheyPassInPureGo(t *testing.T) {
 	file, err := os.Open(fileIn(t, "SCORIA_TEST_ONNX_CASES"))
 	require.NoError(t, err)
@@ -155,9 +152,7 @@ func TestNodeCasesPassWhereTheyPassInPureGo(t *testing.T) {
 				err = c.check(ours, given)
 			}
 		}
-		if compute.IsNotImplemented(err) && dynamicOperation.MatchString(err.Error()) {
-			t.Logf("%s needs a dynamic shape", c.Name)
-		} else if assert.NoError(t, err, c.Name) {
+		if assert.NoError(t, err, c.Name) {
 			passed++
 		}
 	}
