@@ -141,7 +141,9 @@ func (e *emitter) pure(in ir.Instruction, args []uint32) (id uint32) {
 		put(&e.decorations, opDecorate, id, noContraction)
 		return id
 	}
-	if op := extendedOps[in.Op].of(from.Kind); op != 0 {
+	if op := extendedOps[in.Op].of(from.Kind); op != 0 && from.Kind == ir.I32 {
+		return e.inSignedType(op, in.Type, args)
+	} else if op != 0 {
 		id = e.result(&e.body, opExtInst, typ, append([]uint32{e.extended, op}, args...)...)
 	} else {
 		id = e.result(&e.body, coreOps[in.Op].of(from.Kind), typ, args...)
@@ -261,4 +263,16 @@ func (e *emitter) control(op ir.Op, args []uint32) {
 		put(&e.body, opReturn)
 		put(&e.body, opLabel, rest)
 	}
+}
+
+// inSignedType is needed because spirv-opt, which SwiftShader runs, folds the minimum of constants by their type and not by the instruction.
+func (e *emitter) inSignedType(op uint32, t ir.Type, args []uint32) uint32 {
+	signed, operands := e.declareType(opTypeInt, 32, 1), []uint32{e.extended, op}
+	if t.Lanes > 1 {
+		signed = e.declareType(opTypeVector, signed, uint32(t.Lanes))
+	}
+	for _, arg := range args {
+		operands = append(operands, e.result(&e.body, opBitcast, signed, arg))
+	}
+	return e.result(&e.body, opBitcast, e.typeOf(t), e.result(&e.body, opExtInst, signed, operands...))
 }

@@ -49,7 +49,7 @@ func abstractions(t gpu.Thread, in []int32, out []results) {
 	}
 	calls := int32(0)
 	o[6] = twice(func(y int32) int32 { calls++; return y*x + calls }, 2)
-	o[7] = calls
+	o[7], o[8], o[9] = calls, min(-calls, 2), max(-calls, 0) // which a driver finds to be constants
 }
 
 func boxesOf(x int32) *[2]shapes.Box[float32] {
