@@ -206,8 +206,11 @@ func checkDestination(dst Tensor) error {
 
 // Reshape is [Tensor.Reshape] for any strides. It copies only where the axes that it merges do not lie evenly in memory.
 func Reshape(r *pipeline.Recorder, t Tensor, shape ...int) Tensor {
-	if view := t.Reshape(shape...); view.err == nil {
-		return view
-	}
-	return Contiguous(r, t).Reshape(shape...)
+	return checked(r, "Reshape", []Tensor{t}, func() (Tensor, error) {
+		view := t.Reshape(shape...)
+		if view.err != nil {
+			view = Contiguous(r, t).Reshape(shape...)
+		}
+		return view, view.err
+	})
 }

@@ -37,6 +37,7 @@ func everyCall() map[string]call {
 		"Clamp":    func(r *pipeline.Recorder, x operandMaker) { Clamp(r, x(F32, 2, 3), x(F32, 3), x(F32, 3)) },
 		"Bitcast":  func(r *pipeline.Recorder, x operandMaker) { Bitcast(r, x(F32, 2, 2), I64) },
 		"Iota":     func(r *pipeline.Recorder, _ operandMaker) { Iota(r, F32, 1, 2, 3) },
+		"Reshape":  func(r *pipeline.Recorder, x operandMaker) { Reshape(r, x(F32, 2, 3).Broadcast(2, 2, 3), 12) },
 		"Contiguous": func(r *pipeline.Recorder, x operandMaker) {
 			Contiguous(r, x(F32, 2, 3).Broadcast(2, 2, 3))
 		},
