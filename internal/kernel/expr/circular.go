@@ -13,14 +13,21 @@ import (
 // smallAngle is less than an eighth of a turn.
 const smallAngle = 0.75
 
-func sine(x value) value {
-	y, _ := sineAndCosine(x.Kind(), phaseOf(x)...)
+func sine(x value) value   { return sineAt(x, phaseOf(x, false)) }
+func cosine(x value) value { return cosineAt(x, phaseOf(x, false)) }
+
+// These two keep their digits near a zero in F32 too, as Go's do.
+func closeSine(x value) value   { return sineAt(x, phaseOf(x, true)) }
+func closeCosine(x value) value { return cosineAt(x, phaseOf(x, true)) }
+
+func sineAt(x value, phase []value) value {
+	y, _ := sineAndCosine(x.Kind(), phase...)
 	y = ir.Where(x.Abs().Less(n(smallAngle)), smallSine(x), negatedIf(y, x.Less(n(0))))
 	return replaced(y, isFinite(x).Not(), math.NaN())
 }
 
-func cosine(x value) value {
-	_, y := sineAndCosine(x.Kind(), phaseOf(x)...)
+func cosineAt(x value, phase []value) value {
+	_, y := sineAndCosine(x.Kind(), phase...)
 	if isDouble(x) {
 		y = ir.Where(x.Abs().Less(n(smallAngle)), smallCosine(x), y)
 	}
@@ -78,10 +85,14 @@ func inverseTurnFrom(first value, count, longestStep int) []value {
 }
 
 // phaseOf is that of |x| radians, which is an integer times a power of two. The power selects the bits of 1/2π that matter.
-// An F64 is not a small angle. It gets four words, since it may come within 2⁻⁶³ turns of a zero.
-func phaseOf(x value) []value {
+// An F64 is not a small angle. It gets four words, since it may come within 2⁻⁶³ turns of a zero. An F32 gets one, or two if it is long.
+func phaseOf(x value, isLong bool) []value {
 	first, whole := exponentField(x).Sub(n(exponentBias(x)+fractionBits(x)-64)).Max(n(0)).As(ir.U32), mantissa(x)
-	if !isDouble(x) {
+	if !isDouble(x) && isLong {
+		window := inverseTurnFrom(first, 3, 4)
+		phase := ir.Join(ir.U64, whole.Mul(window[1]), whole.MulAdd(window[0], whole.MulHigh(window[1]))).Add(whole.MulHigh(window[2]).To(ir.U64))
+		return []value{phase.High(), phase.Low()}
+	} else if !isDouble(x) {
 		window := inverseTurnFrom(first, 2, 4)
 		return []value{whole.MulAdd(window[0], whole.MulHigh(window[1]))}
 	}

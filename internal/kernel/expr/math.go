@@ -14,7 +14,7 @@ var Math = map[string]func(x ...ir.Value) ir.Value{
 	"Exp": ofOne(exponential), "Expm1": ofOne(exponentialMinusOne), "Exp2": ofOne(func(x value) value { return power(x.Like(n(2)), x) }),
 	"Log": ofOne(closeLogarithm), "Log1p": ofOne(logarithmOfOnePlus), "Log2": ofOne(binaryLogarithm),
 	"Log10": ofOne(func(x value) value { return closeLogarithm(x).Mul(n(math.Log10E)) }),
-	"Sin":   ofOne(sine), "Cos": ofOne(cosine), "Tan": ofOne(func(x value) value { return quotient(sine(x), cosine(x)) }),
+	"Sin":   ofOne(closeSine), "Cos": ofOne(closeCosine), "Tan": ofOne(func(x value) value { return quotient(closeSine(x), closeCosine(x)) }),
 	"Asin": ofOne(func(x value) value { return angleOf(x, otherLeg(x)) }), "Acos": ofOne(func(x value) value { return angleOf(otherLeg(x), x) }),
 	"Atan": ofOne(func(x value) value { return angleOf(x, x.Like(n(1))) }), "Atan2": ofTwo(angleOf),
 	"Sinh": ofOne(hyperbolicSine), "Cosh": ofOne(hyperbolicCosine), "Tanh": ofOne(hyperbolicTangent), "Erf": ofOne(errorFunction),

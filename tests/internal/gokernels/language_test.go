@@ -84,7 +84,7 @@ func TestALargeParameterOnThreeAxes(t *testing.T) {
 
 // pairs have each two special numbers, and random ones of moderate size.
 func pairs[T float32 | float64]() (all [][2]T) {
-	random, special := rand.New(rand.NewPCG(1, 1)), []float64{0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 3, 8, 1e-20, 1e20, math.Inf(1), math.Inf(-1), math.NaN()}
+	random, special := rand.New(rand.NewPCG(1, 1)), []float64{0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 3, 8, float64(float32(math.Pi)), 1e-20, 1e20, math.Inf(1), math.Inf(-1), math.NaN()}
 	for _, x := range special {
 		for _, y := range special {
 			all = append(all, [2]T{T(x), T(y)})
@@ -101,10 +101,12 @@ func checkFunctions[T float32 | float64](t *testing.T, r *testrig.Rig, k mapping
 	for f, name := range strings.Fields(functionNames) {
 		for i := range in {
 			w, g := float64(want[i][f]), float64(got[i][f])
-			if x := float64(in[i][0]); name == "Log2" && x > 1 { // Go's own two lose digits near 1
+			if x := float64(in[i][0]); name == "Log2" && x > 1 { // Go's own three lose digits near their zeroes
 				w = float64(T(math.Log(x) * math.Log2E))
 			} else if name == "Acos" {
 				w = float64(T(math.Atan2(math.Sqrt((1-x)*(1+x)), x)))
+			} else if name == "Tan" {
+				w = float64(T(math.Sin(x) / math.Cos(x)))
 			}
 			isSame := math.IsNaN(w) && math.IsNaN(g) || w == g && math.Signbit(w) == math.Signbit(g)
 			mostUnits := 8.0
