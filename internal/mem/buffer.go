@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/scoria-gpu/scoria/internal/mem/alloc"
 	"github.com/scoria-gpu/scoria/internal/mem/residency"
@@ -33,7 +34,7 @@ type Buffer struct {
 	uninitialized bool
 	hostWriteOnly bool
 	wrapped       bool
-	form          *form // nil for plain bytes
+	form          atomic.Pointer[form] // nil for plain bytes; set when the manager may already be looking
 
 	*state // guarded by the manager's monitor. A placeholder has none, unless it stands for a tile
 }
@@ -148,7 +149,7 @@ func (b *Buffer) DeviceBytes() int64 {
 		return 0
 	}
 	if b.Image() != nil {
-		return alloc.Footprint(b.form.room)
+		return alloc.Footprint(b.form.Load().room)
 	}
 	return alloc.Footprint(b.size)
 }

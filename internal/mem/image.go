@@ -21,35 +21,38 @@ type form struct {
 }
 
 // MarkElements notes the Go type that a new buffer has many of, or just one, so that nothing takes it for another.
-func (b *Buffer) MarkElements(t reflect.Type, isOne bool) { b.form = &form{elements: t, isOne: isOne} }
+func (b *Buffer) MarkElements(t reflect.Type, isOne bool) {
+	b.form.Store(&form{elements: t, isOne: isOne})
+}
 
 // Elements returns what MarkElements noted, or nil.
 func (b *Buffer) Elements() (t reflect.Type, isOne bool) {
-	if b == nil || b.form == nil {
+	if b == nil || b.form.Load() == nil {
 		return nil, false
 	}
-	return b.form.elements, b.form.isOne
+	return b.form.Load().elements, b.form.Load().isOne
 }
 
 // Image is nil unless the buffer is one.
 func (b *Buffer) Image() *hal.ImageSpec {
-	if b == nil || b.form == nil {
+	if b == nil || b.form.Load() == nil {
 		return nil
 	}
-	return b.form.image
+	return b.form.Load().image
 }
 
 // NewImage makes one that is zeroed.
 func (m *Manager) NewImage(spec *hal.ImageSpec, usage residency.Usage, label string) (_ *Buffer, err error) {
 	b := Placeholder(spec.Bytes(), usage, label)
-	if b.manager, b.form = m, (&form{image: spec}); usage >= residency.Usages || usage.OnHost() {
+	b.form.Store(&form{image: spec})
+	if b.manager = m; usage >= residency.Usages || usage.OnHost() {
 		return nil, fmt.Errorf("memory: an image cannot have the usage %v", usage)
 	}
 	if err := m.enter(); err != nil {
 		return nil, err
 	}
 	defer m.leave(&err)
-	if b.form.room, err = m.driver.ImageRoom(spec); err != nil {
+	if b.form.Load().room, err = m.driver.ImageRoom(spec); err != nil {
 		return nil, err
 	}
 	if b.DeviceBytes() > m.space.Largest {
@@ -60,7 +63,8 @@ func (m *Manager) NewImage(spec *hal.ImageSpec, usage residency.Usage, label str
 
 // WrapImage makes State of an app's VkImage.
 func (m *Manager) WrapImage(vkImage uint64, layout int32, spec *hal.ImageSpec, label string) (_ *Buffer, err error) {
-	b := &Buffer{manager: m, size: spec.Bytes(), usage: residency.State, label: label, wrapped: true, form: &form{image: spec}}
+	b := &Buffer{manager: m, size: spec.Bytes(), usage: residency.State, label: label, wrapped: true}
+	b.form.Store(&form{image: spec})
 	if vkImage == 0 {
 		return nil, fmt.Errorf("memory: %v has no VkImage", b)
 	}
