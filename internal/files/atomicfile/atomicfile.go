@@ -46,7 +46,7 @@ type File struct {
 // Commit. Anything else, such as a device or a FIFO, is written directly.
 func Create(path string) (*File, error) {
 	f := &File{path: path}
-	if err := f.open(); err != nil {
+	if err := whenUnshared(f.path, f.open); err != nil {
 		f.Abort()
 		return nil, f.describe(err)
 	}

@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"syscall"
 	"time"
 )
+
+const accessDenied, sharingViolation = 5, 32
 
 // Rename is [os.Rename], and on Windows waits a little for others to close the files.
 func Rename(from, to string) error {
@@ -26,7 +29,6 @@ func ReadFile(path string) (content []byte, err error) {
 // whenFree tries for about two seconds. Windows will not move or replace an open file,
 // and a virus scanner opens each new one for a moment.
 func whenFree(path string, act func() error) error {
-	const accessDenied, sharingViolation = 5, 32
 	for pause := time.Millisecond; ; pause *= 2 {
 		err := act()
 		code, _ := errors.AsType[syscall.Errno](err)
@@ -38,4 +40,15 @@ func whenFree(path string, act func() error) error {
 		}
 		time.Sleep(pause)
 	}
+}
+
+// whenUnshared is whenFree for opening, where denied access means that the file is read-only.
+func whenUnshared(path string, act func() error) (err error) {
+	busy := whenFree(path, func() error {
+		if err = act(); errors.Is(err, syscall.Errno(sharingViolation)) {
+			return err
+		}
+		return nil
+	})
+	return cmp.Or(busy, err)
 }
