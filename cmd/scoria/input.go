@@ -57,7 +57,7 @@ func (j *job) openMatrix(ctx context.Context, path string, f inputFlags) (*matri
 		return nil, errors.New(f.reword(err.Error()))
 	}
 	for _, note := range matrix.Notes() {
-		j.note("%s: %s", path, f.reword(note))
+		j.note("%s", f.reword(note))
 	}
 	return matrix, nil
 }

@@ -103,7 +103,7 @@ func (j *kmeansJob) readInit(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: it has %d rows of %d columns, but k is %d and the data has %d columns",
 			j.initPath, file.Rows(), file.Columns(), j.k, j.matrix.Columns())
 	}
-	if err := file.CheckColumns(j.matrix); err != nil {
+	if err := file.MatchColumns(j.matrix); err != nil {
 		return err
 	}
 	o.Init, err = file.Float64s()

@@ -71,7 +71,7 @@ func (j *knnJob) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, queries.Close()) }()
-	if err := queries.CheckColumns(data); err != nil {
+	if err := queries.MatchColumns(data); err != nil {
 		return err
 	}
 	j.data, j.queries, j.origin = dataOf(data), dataOf(queries), data.Origin()

@@ -45,7 +45,7 @@ func TestMagicBeatsExtension(t *testing.T) {
 
 func TestSafetensorsChoice(t *testing.T) {
 	m := open(t, fixture("layer.safetensors"), Options{})
-	assert.Equal(t, []string{`Read "weight", the only matrix among 2 tensors.`}, m.Notes())
+	assert.Equal(t, []string{fixture("layer.safetensors") + `: Read "weight", the only matrix among 2 tensors.`}, m.Notes())
 	assertMatrix(t, open(t, fixture("layer.safetensors"), Options{Tensor: "bias"}), 1, []float64{0, 1.5, -2})
 
 	types := fixture("types.safetensors")
@@ -87,7 +87,7 @@ func TestRefusedFixtures(t *testing.T) {
 		assertRefused(t, fixture(name), Options{}, want)
 	}
 	assertRefused(t, fixture("f4.npy"), Options{Tensor: "a"}, "--tensor applies to safetensors files, but this is .npy")
-	assertRefused(t, fixture("f4.npy"), Options{Ignore: []string{"1"}}, "--ignore applies to text files, but this is .npy")
+	assertRefused(t, fixture("f4.npy"), Options{Ignore: []string{"1"}}, "--ignore applies to text and Parquet files, but this is .npy")
 }
 
 func TestDamagedFiles(t *testing.T) {
@@ -111,7 +111,7 @@ func TestDamagedFiles(t *testing.T) {
 		{"wide.npy", shaped("(1, 2000000)"), "has 2000000 columns; the limit is 1048576"},
 
 		{"stub.fvecs", "\x01", "expected 4 bytes for the dimension of record 0"},
-		{"text.fvecs", "1,2,3", "is this an .fvecs file?"},
+		{"text.fvecs", "1,2,3", "is this really .fvecs?"},
 		{"wide.fvecs", littleEndian(int32(maxColumns + 1)), "outside 1 to 1048576"},
 		{"short.fvecs", fvecsRecord(1, 2) + fvecsRecord(3, 4)[:9], "expected 24 bytes for 2 records of dimension 2, but the file has 21"},
 		{"stump.fvecs", fvecsRecord(1, 2) + "\x02", "but the file has 13"},
@@ -134,7 +134,7 @@ func TestDamagedFiles(t *testing.T) {
 		{"size.safetensors", tensor(`"dtype":"F32","shape":[2,2],"data_offsets":[0,4]`), "expected 16 bytes for 2 x 2 values of type F32, but it has 4"},
 		{"lfs.safetensors", "version https://git-lfs.github.com/spec/v1\n", "run git lfs pull"},
 
-		{"a.npy.gz", "\x1f\x8b\x08\x00", "compressed with gzip; unpack it"},
+		{"a.npy.gz", "\x1f\x8b\x08\x00", "cannot unpack gzip"},
 		{"a.bin", littleEndian([]float32{1, math.Pi, 0}), "binary data of an unknown format"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

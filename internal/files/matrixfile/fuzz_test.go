@@ -16,7 +16,21 @@ type memoryFile struct{ *strings.Reader }
 func (memoryFile) Close() error { return nil }
 
 func loadText(t *testing.T, name, content string, o Options) (*Matrix, error) {
-	return load(t.Context(), name, memoryFile{strings.NewReader(content)}, int64(len(content)), o)
+	return load(t, name, memoryFile{strings.NewReader(content)}, len(content), o)
+}
+
+func load(t *testing.T, name string, src source, size int, o Options) (*Matrix, error) {
+	in, err := newInput(src, int64(size))
+	if err != nil {
+		return nil, err
+	}
+	l, notes, err := readLayout(t.Context(), in, Extension(name), o)
+	if err != nil {
+		return nil, err
+	}
+	m := &Matrix{shards: []shard{{layout: l, path: name}}, rows: l.rows, notes: notes}
+	m.origin, err = m.findOrigin(t.Context())
+	return m, err
 }
 
 // checkAnyFile requires a one-line error, or a matrix that reads the same both ways.
@@ -53,6 +67,12 @@ func FuzzFvecs(f *testing.F) {
 	f.Add(fvecsRecord(1, 2) + fvecsRecord(3, 4))
 	f.Add(fvecsRecord(1) + fvecsRecord(2, 3, 4))
 	f.Fuzz(func(t *testing.T, content string) { checkAnyFile(t, "a.fvecs", content, Options{}) })
+}
+
+func FuzzParquet(f *testing.F) {
+	f.Add(readFile(f, fixture("list.parquet")))
+	f.Add(readFile(f, fixture("frame.parquet")))
+	f.Fuzz(func(t *testing.T, content string) { checkAnyFile(t, "a.parquet", content, Options{}) })
 }
 
 func FuzzSafetensors(f *testing.F) {

@@ -101,4 +101,6 @@ func assertRefused(t *testing.T, path string, o Options, want string) {
 	assertMessage(t, err, path, want)
 }
 
+const byteOrderMark = "\ufeff"
+
 var _ io.ReaderAt = (*Matrix)(nil)

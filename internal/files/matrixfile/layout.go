@@ -37,7 +37,10 @@ type layout struct {
 	columnMajor     bool
 	dimensionPrefix bool     // each row follows its length, as in .fvecs
 	names           []string // of the columns, if the file gives them
+	mark            Decimal  // of a text file that has one
 }
+
+var errNoValues = errors.New("holds no values")
 
 // setShape takes a vector as one column.
 func (l *layout) setShape(shape []int64) error {
@@ -54,7 +57,7 @@ func (l *layout) setShape(shape []int64) error {
 	}
 	switch {
 	case rows <= 0 || columns <= 0:
-		return fmt.Errorf("holds no values: its shape is %d x %d", rows, columns)
+		return fmt.Errorf("%w: its shape is %d x %d", errNoValues, rows, columns)
 	case columns > maxColumns:
 		return fmt.Errorf("has %d columns; the limit is %d (is it transposed?)", columns, maxColumns)
 	case rows > maxValues/columns:
@@ -111,14 +114,14 @@ func (l *layout) float64Rows(s *scratch, first int64, rows int) ([]float64, erro
 func (l *layout) rawRows(s *scratch, first int64, rows int) ([]byte, error) {
 	stride := l.columns * l.element.size()
 	if l.dimensionPrefix {
-		stride += fvecsPrefixSize
+		stride += vecsPrefixSize
 	}
 	raw := resize(&s.raw, rows*stride)
 	if err := readFull(l.source, raw, l.offset+first*int64(stride)); err != nil {
 		return nil, err
 	}
 	if l.dimensionPrefix {
-		return stripDimensions(raw, first, l.columns)
+		return l.stripDimensions(raw, first)
 	}
 	return raw, nil
 }

@@ -1,73 +1,94 @@
-// Package matrixfile reads matrices of numbers from .npy, .fvecs, safetensors
-// and text files of any size, and writes them.
+// Package matrixfile reads matrices of numbers from .npy, .fvecs, .bvecs, safetensors,
+// Parquet and text files of any size, and writes them.
 //
-// Every error is one line that starts with the file's path.
+// Every error and note is one line that starts with a file's path.
 package matrixfile
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
+	"sort"
 )
 
-const (
-	float32Size = 4
-	// float32Overflow is the least magnitude that rounds to infinity.
-	float32Overflow = 0x1p128 - 0x1p103
-	// maxFloat64s keeps a wrong file name from exhausting memory.
-	maxFloat64s = 1 << 28
-)
+// maxFloat64s keeps a wrong file name from exhausting memory.
+const maxFloat64s = 1 << 28
 
-// Matrix is an open matrix file with at least one row and one column. It is
-// safe for concurrent use.
+// Matrix is the rows of one or more open files. It has at least one row and
+// one column, and is safe for concurrent use.
 type Matrix struct {
-	path   string
-	layout layout
+	shards []shard
+	rows   int64
 	origin []float64
 	notes  []string
 }
 
+// shard is one file of a matrix.
+type shard struct {
+	layout
+	path  string
+	first int64 // its first row in the matrix
+}
+
 // Rows returns the number of rows.
-func (m *Matrix) Rows() int64 { return m.layout.rows }
+func (m *Matrix) Rows() int64 { return m.rows }
 
 // Columns returns the number of columns, without those that were left out.
-func (m *Matrix) Columns() int { return m.layout.columns }
+func (m *Matrix) Columns() int { return m.shards[0].columns }
+
+// Name returns the first file's path, for a message.
+func (m *Matrix) Name() string { return m.shards[0].path }
 
 // Origin returns what ReadAt subtracts from each column so that values far
 // from zero keep their digits in float32. It is zero for ordinary columns.
 func (m *Matrix) Origin() []float64 { return slices.Clone(m.origin) }
 
-// Notes returns one sentence for each thing that was skipped or assumed.
+// Notes returns one line for each thing that was skipped or assumed.
 func (m *Matrix) Notes() []string { return slices.Clone(m.notes) }
 
-// CheckColumns refuses a matrix whose rows cannot be compared with those of data: one of another
-// width, or one whose header puts a column of data in another place.
-func (m *Matrix) CheckColumns(data *Matrix) error {
-	if m.Columns() != data.Columns() {
-		return fmt.Errorf("%s: it has %s, but %s has %d", m.path, count(m.Columns(), "column"), data.path, data.Columns())
+// MatchColumns refuses a matrix whose rows cannot be compared with those of data. A single column with
+// a value for each column of data, such as an array of shape (d,), becomes one row. Call it before any read.
+func (m *Matrix) MatchColumns(data *Matrix) error {
+	if s := &m.shards[0]; len(m.shards) == 1 && s.columns == 1 && s.rows == int64(data.Columns()) && !s.dimensionPrefix {
+		s.rows, s.columns, s.names = 1, data.Columns(), nil
+		m.rows, m.origin = 1, make([]float64, s.columns)
 	}
-	isInData := map[string]bool{}
-	for _, name := range data.layout.names {
-		isInData[name] = true
+	return m.shards[0].checkColumns(&data.shards[0])
+}
+
+// checkColumns refuses another width, and a header that puts a column of the model in another place.
+func (s *shard) checkColumns(model *shard) error {
+	if s.columns != model.columns {
+		return fmt.Errorf("%s: it has %s, but %s has %d", s.path, count(s.columns, "column"), model.path, model.columns)
 	}
-	for column, name := range m.layout.names {
-		if name != "" && isInData[name] && name != data.layout.names[column] {
+	isInModel := map[string]bool{}
+	for _, name := range model.names {
+		isInModel[name] = true
+	}
+	for column, name := range s.names {
+		if name != "" && isInModel[name] && name != model.names[column] {
 			return fmt.Errorf("%s: it has the column %s where %s has %s; put the columns in the same order",
-				m.path, quote(name), data.path, quote(data.layout.names[column]))
+				s.path, quote(name), model.path, quote(model.names[column]))
 		}
 	}
 	return nil
 }
 
-// Close releases the file and any temporary copy of it.
-func (m *Matrix) Close() error {
-	if err := m.layout.source.Close(); err != nil {
-		return withPath(m.path, err)
+// Close releases the files and any temporary copies of them.
+func (m *Matrix) Close() (err error) {
+	for _, s := range m.shards {
+		if closeErr := s.source.Close(); closeErr != nil {
+			err = cmp.Or(err, withPath(s.path, closeErr))
+		}
 	}
-	return nil
+	return err
+}
+
+// shardOf returns the file that holds a row.
+func (m *Matrix) shardOf(row int64) *shard {
+	return &m.shards[sort.Search(len(m.shards), func(i int) bool { return m.shards[i].first > row })-1]
 }
 
 // ReadAt reads the matrix, less its origin, as row-major little-endian float32.
@@ -76,127 +97,76 @@ func (m *Matrix) Close() error {
 // A file that already has that form is not inspected. In any other, a value
 // that is not a finite float32 is an error.
 func (m *Matrix) ReadAt(p []byte, off int64) (int, error) {
-	if off < 0 {
-		return 0, withPath(m.path, errors.New("negative offset"))
-	}
-	left := m.layout.rows*int64(m.layout.columns)*float32Size - off
-	if left <= 0 {
-		return 0, io.EOF
-	}
-	n := int(min(int64(len(p)), left))
-	var err error
-	if l := &m.layout; l.hasFloat32Rows() && !l.dimensionPrefix {
-		err = readFull(l.source, p[:n], l.offset+off)
-	} else {
-		err = m.convert(p[:n], off)
-	}
+	return view{matrix: m, origin: m.origin}.ReadAt(p, off)
+}
+
+// RelativeTo returns a reader like m that subtracts another origin, so that the rows
+// of two matrices can be compared. It inspects every value.
+func (m *Matrix) RelativeTo(origin []float64) io.ReaderAt {
+	return view{matrix: m, origin: origin, inspects: true}
+}
+
+// Plain returns a reader like m that subtracts nothing.
+func (m *Matrix) Plain() io.ReaderAt {
+	return view{matrix: m, origin: make([]float64, m.Columns())}
+}
+
+type view struct {
+	matrix   *Matrix
+	origin   []float64
+	inspects bool
+}
+
+func (v view) ReadAt(p []byte, off int64) (n int, err error) {
+	m := v.matrix
 	switch {
-	case err != nil:
-		return 0, withPath(m.path, err)
-	case n < len(p):
-		return n, io.EOF
+	case off < 0:
+		return 0, withPath(m.Name(), errors.New("negative offset"))
+	case len(v.origin) != m.Columns():
+		return 0, fmt.Errorf("%s: the origin has %s for %s", m.Name(), count(len(v.origin), "value"), count(m.Columns(), "column"))
+	}
+	rowSize := int64(m.Columns()) * float32Size
+	for n < len(p) {
+		if off >= m.rows*rowSize {
+			return n, io.EOF
+		}
+		s := m.shardOf(off / rowSize)
+		start := off - s.first*rowSize
+		part := p[n:][:min(int64(len(p)-n), s.rows*rowSize-start)]
+		if s.hasFloat32Rows() && !s.dimensionPrefix && !v.inspects && isZero(v.origin) {
+			err = readFull(s.source, part, s.offset+start)
+		} else {
+			err = s.convert(part, start, v.origin)
+		}
+		if err != nil {
+			return n, withPath(s.path, err)
+		}
+		n, off = n+len(part), off+int64(len(part))
 	}
 	return n, nil
-}
-
-// convert fills p from blocks of whole rows that it narrows in scratch memory.
-func (m *Matrix) convert(p []byte, off int64) error {
-	s := scratchPool.Get().(*scratch)
-	defer scratchPool.Put(s)
-	rowSize := int64(m.layout.columns) * float32Size
-	for len(p) > 0 {
-		first, skip := off/rowSize, off%rowSize
-		wanted := (skip + int64(len(p)) + rowSize - 1) / rowSize
-		block, err := m.float32Rows(s, first, int(min(wanted, m.layout.blockRows())))
-		if err != nil {
-			return err
-		}
-		n := copy(p, block[skip:])
-		p, off = p[n:], off+int64(n)
-	}
-	return nil
-}
-
-func (m *Matrix) float32Rows(s *scratch, first int64, rows int) ([]byte, error) {
-	l := &m.layout
-	if l.hasFloat32Rows() {
-		raw, err := l.rawRows(s, first, rows)
-		if err != nil || allFinite(raw) {
-			return raw, err
-		}
-		// The general path finds the place of the bad value.
-	}
-	values, err := l.float64Rows(s, first, rows)
-	if err != nil {
-		return nil, err
-	}
-	block := resize(&s.raw, len(values)*float32Size)
-	if i := narrow(block, values, m.origin); i >= 0 {
-		return nil, m.valueError(first*int64(l.columns)+int64(i), values[i])
-	}
-	return block, nil
-}
-
-func allFinite(float32s []byte) bool {
-	const exponent = 0x7f800000
-	for ; len(float32s) >= float32Size; float32s = float32s[float32Size:] {
-		if binary.LittleEndian.Uint32(float32s)&exponent == exponent {
-			return false
-		}
-	}
-	return true
-}
-
-// narrow stores values less origin as float32. It returns the index of the
-// first one that has no finite float32, or -1.
-func narrow(dst []byte, values, origin []float64) int {
-	for start := 0; start < len(values); start += len(origin) {
-		for column, v := range values[start:][:len(origin)] {
-			v -= origin[column]
-			if !(v < float32Overflow && v > -float32Overflow) {
-				return start + column
-			}
-			i := (start + column) * float32Size
-			binary.LittleEndian.PutUint32(dst[i:i+float32Size], math.Float32bits(float32(v)))
-		}
-	}
-	return -1
 }
 
 // Float64s returns the whole matrix in row-major order with nothing
 // subtracted. It is meant for small files.
 func (m *Matrix) Float64s() ([]float64, error) {
-	l := &m.layout
-	total := l.rows * int64(l.columns)
+	total := m.rows * int64(m.Columns())
 	if total > maxFloat64s {
-		return nil, fmt.Errorf("%s: %d x %d is too large to load whole; the limit is %d values",
-			m.path, l.rows, l.columns, maxFloat64s)
+		return nil, fmt.Errorf("%s: %d x %d is too large to load whole; the limit is %d values", m.Name(), m.rows, m.Columns(), maxFloat64s)
 	}
-	s := scratchPool.Get().(*scratch)
-	defer scratchPool.Put(s)
+	memory := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(memory)
 	all := make([]float64, 0, total)
-	for first := int64(0); first < l.rows; first += l.blockRows() {
-		values, err := l.float64Rows(s, first, int(min(l.blockRows(), l.rows-first)))
-		if err != nil {
-			return nil, withPath(m.path, err)
+	for _, s := range m.shards {
+		for first := int64(0); first < s.rows; first += s.blockRows() {
+			values, err := s.float64Rows(memory, first, int(min(s.blockRows(), s.rows-first)))
+			if i := slices.IndexFunc(values, notFinite); err == nil && i >= 0 {
+				err = s.valueError(first*int64(s.columns)+int64(i), values[i])
+			}
+			if err != nil {
+				return nil, withPath(s.path, err)
+			}
+			all = append(all, values...)
 		}
-		all = append(all, values...)
-	}
-	if i := slices.IndexFunc(all, notFinite); i >= 0 {
-		return nil, withPath(m.path, m.valueError(int64(i), all[i]))
 	}
 	return all, nil
-}
-
-func overflowsFloat32(v float64) bool { return math.Abs(v) >= float32Overflow }
-
-func notFinite(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
-
-func (m *Matrix) valueError(index int64, v float64) error {
-	problem := "is beyond the range of float32; rescale the data"
-	if notFinite(v) {
-		problem = "is not a finite number; replace it or remove the row"
-	}
-	columns := int64(m.layout.columns)
-	return fmt.Errorf("row %d, column %d (from 0): %g %s", index/columns, index%columns, v, problem)
 }

@@ -143,7 +143,7 @@ func TestFileThatShrinks(t *testing.T) {
 }
 
 func TestFloat64sRefusesLargeMatrices(t *testing.T) {
-	m := Matrix{path: "big", layout: layout{rows: 1 << 30, columns: 2}}
+	m := Matrix{rows: 1 << 30, shards: []shard{{path: "big", layout: layout{columns: 2}}}}
 	_, err := m.Float64s()
 	assertMessage(t, err, "big", "1073741824 x 2 is too large to load whole")
 }
@@ -179,14 +179,14 @@ func BenchmarkReadAt(b *testing.B) {
 	}
 }
 
-func TestCheckColumns(t *testing.T) {
+func TestMatchColumns(t *testing.T) {
 	data := open(t, writeFile(t, "data.csv", "id,a,b\n7,1.5,2\n"), ignoring("id"))
 	for text, want := range map[string]string{
 		"a,b\n1.5,2\n": "", "1.5,2\n": "", "x,y\n1.5,2\n": "",
 		"1.5\n": "it has 1 column, but", "b,a\n2,1.5\n": `it has the column "b" where`,
 	} {
 		path := writeFile(t, "other.csv", text)
-		if err := open(t, path, Options{}).CheckColumns(data); want == "" {
+		if err := open(t, path, Options{}).MatchColumns(data); want == "" {
 			assert.NoError(t, err, text)
 		} else {
 			assertMessage(t, err, path, want)
@@ -211,7 +211,7 @@ func TestCostsGrowNoFasterThanTheFile(t *testing.T) {
 		var before, after runtime.MemStats
 		file := &countedFile{memoryFile: memoryFile{strings.NewReader(content)}}
 		runtime.ReadMemStats(&before)
-		m, err := load(t.Context(), name, file, int64(len(content)), Options{})
+		m, err := load(t, name, file, len(content), Options{})
 		require.NoError(t, err)
 		_, err = io.Copy(io.Discard, io.NewSectionReader(m, 0, m.Rows()*columns*float32Size))
 		require.NoError(t, errors.Join(err, m.Close()))

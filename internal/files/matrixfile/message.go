@@ -46,3 +46,11 @@ func count[N int | int64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+func listQuoted(texts []string) string {
+	items := make([]string, len(texts))
+	for i, text := range texts {
+		items[i] = quote(text)
+	}
+	return list(items)
+}

@@ -2,6 +2,7 @@ package matrixfile
 
 import (
 	"fmt"
+	"io"
 	"slices"
 )
 
@@ -14,9 +15,11 @@ type Options struct {
 	Header Header
 	// Decimal is the decimal mark of a text table.
 	Decimal Decimal
-	// Ignore lists text columns to leave out, by name or by number from 1.
-	Ignore []string
-	// Progress, if not nil, hears how many bytes of a text file are parsed.
+	// Columns lists the only columns of a text or Parquet table to read, and Ignore those to leave out, by name or by number from 1.
+	Columns, Ignore []string
+	// Stdin, if not nil, is what the path "-" stands for.
+	Stdin io.Reader
+	// Progress, if not nil, hears how much of a file is parsed or copied, maybe on another goroutine. The total of a pipe is 0.
 	Progress func(done, total int64)
 }
 
@@ -61,6 +64,14 @@ func (d *Decimal) Set(word string) error { return decimalWords.set((*int)(d), wo
 
 // Type lists the choices for a usage message.
 func (Decimal) Type() string { return "auto|point|comma" }
+
+// sign returns the mark itself, which is a point unless it is known to be a comma.
+func (d Decimal) sign() string {
+	if d == DecimalComma {
+		return ","
+	}
+	return "."
+}
 
 type choices [3]string
 

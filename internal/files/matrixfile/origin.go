@@ -19,30 +19,33 @@ const (
 
 // findOrigin chooses what to subtract from each column before narrowing. The
 // sample is fixed, so that a file always converts to the same bits.
-func findOrigin(ctx context.Context, l *layout) ([]float64, error) {
-	origin := make([]float64, l.columns)
-	if l.element.fitsFloat32() {
+func (m *Matrix) findOrigin(ctx context.Context) ([]float64, error) {
+	columns := m.Columns()
+	origin := make([]float64, columns)
+	if !slices.ContainsFunc(m.shards, func(s shard) bool { return !s.element.fitsFloat32() }) {
 		return origin, nil
 	}
-	rows := min(l.rows, maxOriginRows, int64(max(minOriginRows, originSampleValues/l.columns)))
+	rows := min(m.rows, maxOriginRows, int64(max(minOriginRows, originSampleValues/columns)))
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	sample := make([]float64, 0, int(rows)*l.columns)
+	sample := make([]float64, 0, int(rows)*columns)
 	for i := range rows {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		// This is i*l.rows/rows without its overflow.
-		row, err := l.float64Rows(s, l.rows/rows*i+l.rows%rows*i/rows, 1)
+		// This is i*m.rows/rows without its overflow.
+		index := m.rows/rows*i + m.rows%rows*i/rows
+		file := m.shardOf(index)
+		row, err := file.float64Rows(s, index-file.first, 1)
 		if err != nil {
-			return nil, err
+			return nil, withPath(file.path, err)
 		}
 		sample = append(sample, row...)
 	}
 	column := make([]float64, 0, rows)
 	for c := range origin {
 		column = column[:0]
-		for i := c; i < len(sample); i += l.columns {
+		for i := c; i < len(sample); i += columns {
 			// Reading reports the other values, with their place.
 			if math.Abs(sample[i]) < float32Overflow {
 				column = append(column, sample[i])

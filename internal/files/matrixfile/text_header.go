@@ -1,6 +1,7 @@
 package matrixfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,131 +10,85 @@ import (
 
 // table is what the top of a text file says about the rows below it.
 type table struct {
+	columnList
 	width     int   // cells in a row, with those that are left out
 	widthLine int64 // a line that has that many
-	firstLine int64 // the first row of data
-	names     []string
-	roles     []columnRole
 	body      []sampleRow
-	notes     []string
-}
-
-func (t *table) note(format string, args ...any) {
-	t.notes = append(t.notes, fmt.Sprintf(format, args...))
 }
 
 // findTable divides the sample into titles, a header and the body.
-func findTable(s *sample, o Options) (*table, error) {
-	rows := s.rows
-	t := &table{width: commonWidth(rows)}
-	start := slices.IndexFunc(rows, func(row sampleRow) bool { return row.values > 0 && len(row.cells) == t.width })
-	typical := rows[start]
-	t.widthLine = typical.line
-
-	// A header may name trailing columns that are mostly empty.
-	header := -1
-	for i, row := range rows[:start] {
-		if row.values == 0 && len(row.cells) >= t.width && len(row.cells) <= typical.padded {
-			header = i
+func findTable(s sample, o Options) (*table, error) {
+	rows, t, valuesByWidth := s.rows, new(table), map[int]int{}
+	for _, row := range rows {
+		if valuesByWidth[len(row.cells)] += row.values; valuesByWidth[len(row.cells)] > valuesByWidth[t.width] {
+			t.width = len(row.cells)
 		}
 	}
+	typical := slices.IndexFunc(rows, func(row sampleRow) bool { return row.values > 0 && len(row.cells) == t.width })
+	t.widthLine, t.body = rows[typical].line, rows[typical:]
 	// A damaged row of data must be reported, not skipped as a title.
-	numeric := numericColumns(rows[start:], t.width)
-	rowNames := start > 0 && o.Header != HeaderAbsent && namesRowsToo(rows[start-1], rows[start:], t.width)
-	for i := header + 1; i < start && !rowNames; i++ {
-		if resemblesData(rows[i], numeric) {
-			start = i
+	start, header := typical, -1
+	for i, row := range rows[:typical] {
+		if t.resemblesData(row) && (row.values > 0 || o.Header != HeaderPresent) {
+			start = min(start, i)
+		} else if row.values == 0 && len(row.cells) >= t.width && len(row.cells) <= rows[typical].padded { // the last columns may be mostly empty
+			start, header = typical, i
 		}
 	}
-
+	comment := newRecordReader(strings.NewReader(s.topComment), s.csv.Comma)
 	switch {
-	case header >= 0 && (o.Header == HeaderAbsent || o.Header == HeaderAuto && resemblesData(rows[header], numeric)):
+	case o.Header == HeaderAbsent && header >= 0:
 		start, header = header, -1
+	case o.Header == HeaderAbsent:
 	case header >= 0:
 		t.width, t.widthLine, t.names = len(rows[header].cells), rows[header].line, rows[header].cells
-	case o.Header == HeaderAbsent:
-	case rowNames:
-		header, t.names = start-1, append([]string{""}, rows[start-1].cells...)
-	case start == 0 && s.topComment.texts == t.width && s.topComment.values == 0 && !countsColumns(rows[0]) && !hasTextIn(rows[0], numeric):
-		t.names = s.topComment.cells // as numpy.savetxt writes a header
+	case typical > 0 && t.lacksIndexName(rows[typical-1]):
+		start, header, t.names = typical, typical-1, append([]string{""}, rows[typical-1].cells...)
+	case start == 0 && comment.next() && filledWidth(comment.cells) == t.width && !slices.ContainsFunc(comment.cells, isValue) &&
+		!countsColumns(rows[0]) && !t.hasMisplacedText(rows[0]):
+		t.names = comment.cells[:t.width] // as numpy.savetxt writes a header
 	case start > 0 && o.Header == HeaderPresent && rows[start-1].texts > t.width:
 		header = start - 1 // names with spaces in them, which cannot be told apart
 	default:
-		isHeader, err := t.isNumericHeader(rows[start], rows[start+1:], o)
-		if err != nil {
+		if isHeader, err := t.isNumericHeader(s, rows[start], rows[start+1:], o); err != nil {
 			return nil, err
-		}
-		if isHeader {
-			header, t.names = start, rows[start].cells
-			start++
+		} else if isHeader {
+			start, header, t.names = start+1, start, rows[start].cells
 		}
 	}
-
-	if start == len(rows) {
-		if s.err != nil {
-			return nil, s.err
-		}
-		return nil, fmt.Errorf("has no rows below the header on line %d", rows[header].line)
+	if t.body = rows[start:]; len(t.body) == 0 {
+		return nil, cmp.Or(s.err, fmt.Errorf("has no rows below the header on line %d", rows[header].line))
 	}
-	t.body, t.firstLine = rows[start:], rows[start].line
-	t.noteSkipped(rows[:start], header, s.separator)
-	return t, nil
-}
-
-func (t *table) noteSkipped(above []sampleRow, header int, separator byte) {
 	var titles []string
-	for i, row := range above {
-		if i != header {
-			titles = append(titles, fmt.Sprintf("line %d %s", row.line, row.quote(separator)))
+	for i, row := range rows[:start] {
+		if i == header {
+			t.note("Took line %d as the header: %s.", row.line, s.quote(row))
+		} else {
+			titles = append(titles, fmt.Sprintf("line %d %s", row.line, s.quote(row)))
 		}
 	}
 	if len(titles) > 0 {
 		t.note("Skipped text above the data: %s.", list(titles))
 	}
-	if header >= 0 {
-		t.note("Took line %d as the header: %s.", above[header].line, above[header].quote(separator))
-	}
+	return t, t.assignRoles(o)
 }
 
-func (row sampleRow) quote(separator byte) string {
-	return quote(strings.Join(row.cells, string(separator)))
-}
-
-// commonWidth is the width of the rows that hold most of the values.
-func commonWidth(rows []sampleRow) int {
-	values := map[int]int{}
-	best := 0
-	for _, row := range rows {
-		width := len(row.cells)
-		if values[width] += row.values; values[width] > values[best] {
-			best = width
+// isNumeric reports whether a column holds at least as many values as words.
+func (t *table) isNumeric(column int) bool {
+	lead := 0
+	for _, row := range t.body {
+		if cell := row.cell(column); isValue(cell) {
+			lead++
+		} else if cell != "" {
+			lead--
 		}
 	}
-	return best
+	return column < t.width && lead >= 0
 }
 
-// numericColumns marks the columns that hold at least as many values as words.
-func numericColumns(rows []sampleRow, width int) []bool {
-	numeric := make([]bool, width)
-	for column := range numeric {
-		numeric[column] = countKind(rows, column, cellValue) >= countKind(rows, column, cellText)
-	}
-	return numeric
-}
-
-func countKind(rows []sampleRow, column int, kind cellKind) int {
-	n := 0
-	for _, row := range rows {
-		if column < len(row.kinds) && row.kinds[column] == kind {
-			n++
-		}
-	}
-	return n
-}
-
-func hasTextIn(row sampleRow, numeric []bool) bool {
-	for column, kind := range row.kinds[:min(len(row.kinds), len(numeric))] {
-		if kind == cellText && numeric[column] {
+func (t *table) hasMisplacedText(row sampleRow) bool {
+	for column, cell := range row.cells {
+		if cell != "" && !isValue(cell) && t.isNumeric(column) {
 			return true
 		}
 	}
@@ -141,30 +96,25 @@ func hasTextIn(row sampleRow, numeric []bool) bool {
 }
 
 // resemblesData tells a ragged or mistyped row from a title or a header.
-func resemblesData(row sampleRow, numeric []bool) bool {
+func (t *table) resemblesData(row sampleRow) bool {
 	if row.values > 0 {
-		return row.kinds[0] == cellValue && row.values >= row.texts || !hasTextIn(row, numeric)
+		return isValue(row.cells[0]) && row.values >= row.texts || !t.hasMisplacedText(row)
 	}
 	// Where only one column is numeric, one typo leaves a row with no number.
-	only := slices.Index(numeric, true)
-	if only < 0 || slices.Contains(numeric[only+1:], true) || len(row.cells) != len(numeric) {
-		return false
-	}
-	cell := strings.TrimLeft(row.cells[only], "+-.")
-	return cell != "" && isDigit(cell[0])
+	only := slices.IndexFunc(t.body[0].cells, isValue)
+	return t.body[0].values == 1 && len(row.cells) == t.width && strings.IndexAny(strings.TrimLeft(row.cells[only], "+-."), "0123456789") == 0
 }
 
-// namesRowsToo recognises R's write.table and pandas' to_string, which number
-// the rows in a first column that has no cell in the header.
-func namesRowsToo(header sampleRow, body []sampleRow, width int) bool {
-	if header.padded != width-1 || len(header.cells) < 2 || header.values > 0 && !countsColumns(header) {
-		return false
-	}
-	return countsRowsFrom(body, 0) || countsRowsFrom(body, 1)
+// lacksIndexName recognises R's write.table and pandas' to_string, which number the rows in a column that has no cell in the header.
+func (t *table) lacksIndexName(header sampleRow) bool {
+	return header.padded == t.width-1 && len(header.cells) > 1 && (header.values == 0 || countsColumns(header)) &&
+		(t.body[0].cells[0] == "0" || t.body[0].cells[0] == "1") && t.countsRows()
 }
 
-func countsRowsFrom(rows []sampleRow, first int) bool {
-	for i, row := range rows {
+// countsRows reports whether the first column rises by one from row to row.
+func (t *table) countsRows() bool {
+	first, _ := strconv.Atoi(t.body[0].cells[0])
+	for i, row := range t.body {
 		if row.cells[0] != strconv.Itoa(first+i) {
 			return false
 		}
@@ -172,73 +122,81 @@ func countsRowsFrom(rows []sampleRow, first int) bool {
 	return true
 }
 
-// integers returns the row's values if they are all integers.
-func integers(row sampleRow) (values []int) {
-	for column, cell := range row.cells {
-		if row.kinds[column] != cellValue {
+// integerRun returns the first of a row's values and their step, which is 0 unless they rise evenly. All must be integers.
+func integerRun(row sampleRow) (first, step, length int) {
+	for _, cell := range row.cells {
+		switch n, err := strconv.Atoi(cell); {
+		case !isValue(cell):
 			continue
+		case err != nil:
+			return 0, 0, 0
+		case length == 0:
+			first, step = n, 1
+		case length == 1:
+			step = max(n-first, 0)
+		case n != first+length*step:
+			step = 0
 		}
-		n, err := strconv.Atoi(cell)
-		if err != nil {
-			return nil
-		}
-		values = append(values, n)
+		length++
 	}
-	return values
+	return first, step, length
 }
 
-func risesBy(step int, values []int) bool {
-	for i, n := range values {
-		if n != values[0]+i*step {
-			return false
-		}
-	}
-	return step > 0 && len(values) > 0
-}
-
-// countsColumns reports whether the row is 0, 1, 2..., which is how pandas
-// names columns by default.
+// countsColumns reports whether the row is 0, 1, 2..., which is how pandas names columns by default.
 func countsColumns(row sampleRow) bool {
-	values := integers(row)
-	return risesBy(1, values) && values[0] == 0
-}
-
-// allFractions reports whether every value under the numbers of top is written
-// with a fraction or an exponent, as pandas writes floats.
-func allFractions(top sampleRow, below []sampleRow) bool {
-	for _, row := range below {
-		for column, kind := range row.kinds[:min(len(row.kinds), len(top.kinds))] {
-			if kind == cellValue && top.kinds[column] == cellValue && wholeNumber.MatchString(row.cells[column]) {
-				return false
-			}
-		}
-	}
-	return true
+	first, step, _ := integerRun(row)
+	return first == 0 && step == 1
 }
 
 // isNumericHeader decides about a first row that has numbers in it.
-func (t *table) isNumericHeader(top sampleRow, below []sampleRow, o Options) (bool, error) {
+func (t *table) isNumericHeader(s sample, top sampleRow, below []sampleRow, o Options) (bool, error) {
 	// Shorter runs and smaller integers are common in data. Years and wavelengths are not.
 	const tellingRun, tellingSize = 3, 100
-	if o.Header == HeaderPresent {
-		return true, nil
+	first, step, length := integerRun(top)
+	if o.Header == HeaderPresent || length == 0 || len(below) == 0 {
+		return o.Header == HeaderPresent, nil
 	}
-	names := integers(top)
-	if len(names) == 0 || len(below) == 0 {
-		return false, nil
+	fractions := true // in every value below, as pandas writes floats
+	for column, name := range top.cells {
+		fractions = fractions && !(isValue(name) && slices.ContainsFunc(below, func(row sampleRow) bool { return wholeNumber.MatchString(row.cell(column)) }))
 	}
-	even := len(names) > 1 && risesBy(names[1]-names[0], names)
-	fromZero, long, fractions := countsColumns(top), even && len(names) >= tellingRun, allFractions(top, below)
-	unnamedIndex := top.kinds[0] == cellEmpty && below[0].kinds[0] != cellEmpty
-	large := names[0] >= tellingSize && (long || len(names) > 1 && risesBy(1, names))
-	switch {
+	fromZero, long, unnamedIndex := countsColumns(top), step > 0 && length >= tellingRun, top.cells[0] == "" && below[0].cells[0] != ""
+	switch large := first >= tellingSize && (long || length > 1 && step == 1); {
 	case fromZero && (unnamedIndex || long && fractions):
 		return true, nil
 	case fromZero && (long || fractions), fractions && (long || large), unnamedIndex && (large || fractions):
-		return false, fmt.Errorf("line %d: %s could be column names or a row of data; use --header yes or --header no",
-			top.line, top.quote(','))
-	case fromZero, large, unnamedIndex, fractions && len(names) > 1:
-		t.note("Took line %d, %s, as data; use --header yes if it names the columns.", top.line, top.quote(','))
+		return false, fmt.Errorf("line %d: %s could be column names or a row of data; use --header yes or --header no", top.line, s.quote(top))
+	case fromZero, large, unnamedIndex, fractions && length > 1:
+		t.note("Took line %d, %s, as data; use --header yes if it names the columns.", top.line, s.quote(top))
 	}
 	return false, nil
+}
+
+// assignRoles decides which columns are read.
+func (t *table) assignRoles(o Options) error {
+	const tellingRows = 10
+	t.roles = append(make([]columnRole, t.width), slices.Repeat([]columnRole{columnSpacer}, max(t.body[0].padded-t.width, 0))...)
+	if err := t.applyFlags(o); err != nil {
+		return err
+	}
+	var spacers []string
+	for _, column := range t.where(t.isData) {
+		switch name := t.name(column); {
+		case len(o.Columns) > 0:
+		case name == "" && len(t.body) > 1 && !slices.ContainsFunc(t.body, func(row sampleRow) bool { return row.cell(column) != "" }):
+			t.roles[column], spacers = columnSpacer, append(spacers, t.describe(column))
+		case column == 0 && t.names != nil && name == "", name == "Unnamed: 0": // as pandas calls an index that it has read back
+			t.roles[column] = columnIgnored
+			t.note("Left out column %d as a row index, since it has no name.", column+1)
+		case column == 0 && t.width > 1 && len(t.body) >= tellingRows && t.countsRows(): // which would outweigh the real columns
+			t.note("Kept %s, which looks like row numbers; use --ignore 1 to leave it out.", t.describe(column))
+		}
+	}
+	if len(spacers) > 0 {
+		t.note("Left out the empty %s.", list(spacers))
+	}
+	if !slices.Contains(t.roles, columnData) {
+		return errNoColumnLeft
+	}
+	return nil
 }

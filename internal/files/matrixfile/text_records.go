@@ -3,310 +3,153 @@ package matrixfile
 import (
 	"bufio"
 	"bytes"
-	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"github.com/scoria-gpu/scoria/internal/files/stream"
 )
 
 const (
 	maxRecordSize = 64 << 20
 	// blanks as a separator stands for any run of spaces and tabs.
-	blanks        = ' '
-	byteOrderMark = "\ufeff"
-	// dosEndOfFile ends the files of some old Windows programs.
-	dosEndOfFile = "\x1a"
+	blanks = ' '
 )
 
 var errLongLine = fmt.Errorf("is longer than the limit of %d MiB", maxRecordSize>>20)
 
 var (
 	// separatorLine is how Excel is told the separator.
-	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:punct:]\t ])"?[,;\t ]*$`)
+	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:punct:]\t ])"?[,;\t ]*\n`)
 	// spreadsheetError starts like a comment, but is a cell of a row.
 	spreadsheetError = regexp.MustCompile(`^#(N/A|NV\b|[A-Z/0]+[!?]|####+[,;\t|])`)
+	// paddedQuote is what encoding/csv would not take for the end of a cell.
+	paddedQuote = regexp.MustCompile(`" +([,;|\t\n])`)
 )
 
-// wideEncoding returns nil unless the text is UTF-16 or UTF-32. Numbers are
-// spelled the same in all other encodings that are in use.
-func wideEncoding(head []byte) encoding.Encoding {
-	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xff\xfe"), starts("\xfe\xff"), mostlyASCIIUnits(head, 0):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case mostlyASCIIUnits(head, 1):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return nil
-}
-
-// mostlyASCIIUnits recognises UTF-16 without a byte order mark. The low byte
-// of each unit has the given index.
-func mostlyASCIIUnits(head []byte, low int) bool {
-	ascii := 0
-	for i := 0; i+1 < len(head); i += 2 {
-		if c := head[i+low]; head[i+1-low] == 0 && c >= '\t' && c <= '~' {
-			ascii++
-		}
-	}
-	return ascii*3 > len(head)
-}
-
-// watchedReader makes a pass over a file cancellable and observable.
-type watchedReader struct {
-	ctx      context.Context
-	file     *io.SectionReader
-	progress func(done, total int64)
-	done     int64
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := w.file.Read(p)
-	if w.done += int64(n); n > 0 && w.progress != nil {
-		w.progress(w.done, w.file.Size())
-	}
-	if errors.Is(err, io.EOF) && w.done < w.file.Size() {
-		err = errShrank
-	}
-	return n, err
-}
-
-// fillingReader makes few, large reads out of a decoder's small ones. After each
-// read the scanner searches its line from the start, which would take quadratic time.
-type fillingReader struct{ io.Reader }
-
-func (f fillingReader) Read(p []byte) (int, error) {
-	n, err := io.ReadFull(f.Reader, p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = io.EOF
-	}
-	return n, err
-}
-
-// skippedLines counts lines of one kind for a note.
-type skippedLines struct{ total, first int64 }
-
-func (s *skippedLines) add(line int64) {
-	if s.total++; s.total == 1 {
-		s.first = line
-	}
-}
-
-// recordReader splits text into the cells of one row at a time. Unlike
-// encoding/csv, it takes CR line ends and runs of blanks, bounds a record and
-// does not allocate for each one.
+// recordReader gives the rows of a table. It hands encoding/csv a line at a time, and keeps comments from it.
 type recordReader struct {
-	separator byte
-	declared  bool // by a sep= line
-
-	cells [][]byte // trimmed and unquoted; valid until next
+	cells []string // trimmed; valid until next
 	line  int64    // where the record starts
 	err   error
 
-	comments, emptyRows skippedLines
-	joined              skippedLines // records that a quoted cell carries over several lines
-	topComment          string       // the last comment above the first record
+	declared                    bool   // the separator, by a sep= line
+	topComment                  string // the last comment above the first record
+	comments, emptyRows, joined lineCount
 
-	lines     *bufio.Scanner
+	csv       *csv.Reader
+	allowance io.LimitedReader
+	lines     *bufio.Reader
 	linesRead int64
-	unquoted  []byte
+	record    []byte
+	handed    int // bytes of the record
 }
 
-func newRecordReader(ctx context.Context, in input, separator byte, progress func(done, total int64)) *recordReader {
-	const bufferSize = 256 << 10
-	var text io.Reader = &watchedReader{ctx: ctx, file: io.NewSectionReader(in, 0, in.size), progress: progress}
-	size := int(min(in.size+1, bufferSize))
-	if wide := wideEncoding(in.head); wide != nil {
-		text = fillingReader{wide.NewDecoder().Reader(bufio.NewReaderSize(text, size))}
-	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, size), maxRecordSize)
-	lines.Split(scanAnyLineEnd)
-	return &recordReader{separator: separator, lines: lines}
+type lineCount struct{ first, total int64 }
+
+func newRecordReader(file io.Reader, separator rune) *recordReader {
+	r := &recordReader{allowance: io.LimitedReader{R: stream.WithLF(stream.Text(file))}}
+	r.lines, r.csv = bufio.NewReader(&r.allowance), newSplitter(r, separator)
+	return r
 }
 
-// scanAnyLineEnd is a bufio.SplitFunc for LF, CRLF and CR.
-func scanAnyLineEnd(data []byte, atEOF bool) (int, []byte, error) {
-	// Short searches keep a file with no LF from costing a buffer a line.
-	const step = 512
-	for start := 0; start < len(data); start += step {
-		window := data[start:min(start+step, len(data))]
-		window, _, hasLF := bytes.Cut(window, []byte{'\n'})
-		window, _, hasCR := bytes.Cut(window, []byte{'\r'})
-		end := start + len(window)
-		switch {
-		case hasCR && end+1 == len(data) && !atEOF:
-			return 0, nil, nil
-		case hasCR && bytes.HasPrefix(data[end:], []byte("\r\n")):
-			return end + 2, data[:end], nil
-		case hasCR || hasLF:
-			return end + 1, data[:end], nil
+// newSplitter takes a quote inside a cell, as in 12", for a letter.
+func newSplitter(text io.Reader, separator rune) *csv.Reader {
+	c := csv.NewReader(text)
+	c.Comma, c.TrimLeadingSpace, c.FieldsPerRecord, c.LazyQuotes, c.ReuseRecord = separator, separator != '\t', -1, true, true
+	return c
+}
+
+// Read is for encoding/csv, which asks for a further line only while a quote is open.
+func (r *recordReader) Read(p []byte) (int, error) {
+	if r.handed == len(r.record) {
+		if err := r.appendLine(); err != nil {
+			return 0, err
 		}
 	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
+	n := copy(p, r.record[r.handed:])
+	r.handed += n
+	return n, nil
 }
 
-func (r *recordReader) nextLine() ([]byte, bool) {
-	// After a failed read the scanner still yields the partial line it holds.
-	more := r.lines.Scan()
-	if r.err = r.lines.Err(); errors.Is(r.err, bufio.ErrTooLong) {
-		r.err = fmt.Errorf("line %d %w", r.linesRead+1, errLongLine)
+func (r *recordReader) appendLine() error {
+	line, err := r.lines.ReadBytes('\n')
+	switch r.linesRead++; {
+	case r.linesRead <= 2 && bytes.IndexByte(line, 0) >= 0:
+		return stream.ErrNUL
+	case r.allowance.N == 0 && err != nil:
+		return fmt.Errorf("line %d %w", r.line, errLongLine)
+	case err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)):
+		return err
+	case r.csv.Comma != blanks && bytes.Count(line, []byte{byte(r.csv.Comma)}) > maxColumns:
+		return fmt.Errorf("line %d has more than the limit of %d columns (is the table transposed?)", r.line, maxColumns)
 	}
-	r.linesRead++
-	return r.lines.Bytes(), more && r.err == nil
+	// Files that were joined have a byte order mark at the start of each part, and old ones end in Ctrl-Z.
+	if line = bytes.Trim(line, "\n\ufeff\x1a"); r.csv.Comma == blanks {
+		line = bytes.ReplaceAll(bytes.TrimSpace(line), []byte("\t"), []byte(" "))
+	}
+	if line = append(line, '\n'); r.csv.Comma != blanks && bytes.Contains(line, []byte(`" `)) {
+		line = paddedQuote.ReplaceAll(line, []byte(`"$1`))
+	}
+	r.record = append(r.record, line...)
+	return nil
 }
 
-// next advances to a record that has some content. When it returns false,
-// r.err is nil if the file has ended.
+// next advances to a record that has some content. When it returns false, r.err is nil if the file has ended.
 func (r *recordReader) next() bool {
-	atTop := r.line == 0
-	for {
-		line, ok := r.nextLine()
-		if !ok {
+	for atTop := r.line == 0; ; {
+		r.record, r.handed, r.line, r.allowance.N = r.record[:0], 0, r.linesRead+1, int64(maxRecordSize-r.lines.Buffered())
+		if r.err = r.appendLine(); errors.Is(r.err, io.EOF) {
+			r.err = nil
 			return false
 		}
-		r.line = r.linesRead
-		// Files that were joined have a mark at the start of each part.
-		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-		line = bytes.TrimSuffix(line, []byte(dosEndOfFile))
-		if r.line == 1 {
-			if match := separatorLine.FindSubmatch(line); match != nil {
-				r.separator, r.declared = match[1][0], true
-				continue
-			}
-		}
-		if text := trimBlanks(line); len(text) > 0 && text[0] == '#' && !spreadsheetError.Match(text) {
-			r.comments.add(r.line)
-			if atTop {
+		switch text := bytes.TrimSpace(r.record); {
+		case r.err != nil:
+			return false
+		case r.line == 1 && separatorLine.Match(r.record):
+			r.csv, r.declared = newSplitter(r, rune(separatorLine.FindSubmatch(r.record)[1][0])), true
+		case bytes.HasPrefix(text, []byte("#")) && !spreadsheetError.Match(text):
+			if r.tally(&r.comments); atTop {
 				r.topComment = string(text[1:])
 			}
-			continue
-		}
-		if !r.split(line) {
-			return false
-		}
-		if r.linesRead > r.line {
-			r.joined.add(r.line)
-		}
-		if filledWidth(r.cells) > 0 {
-			return true
-		}
-		r.emptyRows.add(r.line)
-	}
-}
-
-func (r *recordReader) split(line []byte) bool {
-	r.cells, r.unquoted = r.cells[:0], r.unquoted[:0]
-	if bytes.IndexByte(line, '"') >= 0 {
-		// A quoted cell may read more lines, which overwrite this one.
-		line = bytes.Clone(line)
-	}
-	for {
-		for len(line) > 0 && isBlank(line[0]) && (line[0] != r.separator || r.separator == blanks) {
-			line = line[1:]
-		}
-		if len(line) == 0 && r.separator == blanks {
-			return true
-		}
-		// Leave room for a trailing separator.
-		if len(r.cells) > maxColumns {
-			r.err = fmt.Errorf("line %d has more than the limit of %d columns (is the table transposed?)", r.line, maxColumns)
-			return false
-		}
-		var cell []byte
-		quoted, opened := len(line) > 0 && line[0] == '"', r.linesRead
-		if quoted {
-			if cell, line = r.unquote(line[1:]); r.err != nil {
-				return false
-			}
-		}
-		end := r.cellEnd(line)
-		if rest := trimBlanks(line[:end]); !quoted {
-			cell = rest
-		} else if len(rest) > 0 && r.linesRead > opened {
-			r.err = fmt.Errorf("line %d, column %d: the quote runs to the middle of a cell on line %d, and would swallow the rows between; close or remove it",
-				opened, len(r.cells)+1, r.linesRead)
-			return false
-		} else if len(rest) > 0 {
-			// Keep the stray quote, or "1"2 would pass for 12.
-			cell = fmt.Appendf(nil, `"%s"%s`, cell, rest)
-		}
-		r.cells = append(r.cells, cell)
-		if end == len(line) {
-			return true
-		}
-		line = line[end+1:]
-	}
-}
-
-func (r *recordReader) cellEnd(line []byte) int {
-	if r.separator != blanks {
-		if i := bytes.IndexByte(line, r.separator); i >= 0 {
-			return i
-		}
-		return len(line)
-	}
-	for i, c := range line {
-		if isBlank(c) {
-			return i
-		}
-	}
-	return len(line)
-}
-
-// unquote reads up to the closing quote, over line ends if need be, and
-// returns what follows it on its line.
-func (r *recordReader) unquote(line []byte) (cell, rest []byte) {
-	start := len(r.unquoted)
-	for {
-		text, after, found := bytes.Cut(line, []byte{'"'})
-		r.unquoted = append(r.unquoted, text...)
-		switch {
-		case found && bytes.HasPrefix(after, []byte{'"'}):
-			r.unquoted, line = append(r.unquoted, '"'), after[1:]
-		case found:
-			return trimBlanks(r.unquoted[start:]), after
+		case len(text) > 0 && r.split():
+			return r.err == nil
 		default:
-			next, ok := r.nextLine()
-			if !ok || len(r.unquoted) > maxRecordSize {
-				if r.err == nil {
-					r.err = fmt.Errorf("line %d, column %d: the quote is never closed", r.line, len(r.cells)+1)
-				}
-				return nil, nil
-			}
-			r.unquoted, line = append(r.unquoted, '\n'), bytes.Clone(next)
+			r.tally(&r.emptyRows)
 		}
 	}
 }
 
-func isBlank(c byte) bool { return c == ' ' || c == '\t' }
-
-// trimBlanks also trims no-break spaces, and is quick when there is nothing to do.
-func trimBlanks(text []byte) []byte {
-	visible := func(c byte) bool { return c > ' ' && c <= '~' }
-	if len(text) == 0 || visible(text[0]) && visible(text[len(text)-1]) {
-		return text
+func (r *recordReader) tally(lines *lineCount) {
+	if lines.total++; lines.total == 1 {
+		lines.first = r.line
 	}
-	return bytes.TrimSpace(text)
+}
+
+// split reports whether the record has any content, or an error.
+func (r *recordReader) split() bool {
+	if r.cells, r.err = r.csv.Read(); r.err == nil && r.linesRead > r.line {
+		// A stray quote would swallow the rows below it, so only flawless CSV may span lines.
+		strict := newSplitter(bytes.NewReader(r.record), r.csv.Comma)
+		strict.LazyQuotes = false
+		if _, err := strict.Read(); err != nil {
+			r.err = fmt.Errorf("line %d: a quote is never closed, or runs to the middle of a cell, and would swallow the rows below; close or remove it", r.line)
+		}
+		r.tally(&r.joined)
+	}
+	for i, cell := range r.cells {
+		r.cells[i] = strings.TrimSpace(cell)
+	}
+	return r.err != nil || filledWidth(r.cells) > 0
 }
 
 // filledWidth counts cells, without the empty ones after trailing separators.
-func filledWidth[S string | []byte](cells []S) int {
+func filledWidth(cells []string) int {
 	n := len(cells)
-	for n > 0 && len(cells[n-1]) == 0 {
+	for n > 0 && cells[n-1] == "" {
 		n--
 	}
 	return n

@@ -1,14 +1,12 @@
 package matrixfile
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,9 +46,6 @@ var sameAsClean = []struct {
 	{name: "BOM", text: byteOrderMark + cleanText},
 	{name: "UTF-16", text: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))},
 	{name: "UTF-16BE", text: encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM))},
-	{name: "UTF-16 without BOM", text: encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM))},
-	{name: "UTF-16BE without BOM", text: encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM))},
-	{name: "UTF-32", text: encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM))},
 	{name: "tabs", text: "1.5\t-2\t3000\n4\t0.25\t6\n"},
 	{name: "pipes", text: "1.5 | -2 | 3000\n4 | 0.25 | 6\n"},
 	{name: "aligned", text: "  1.5   -2  3e+03 \n  4.\t  .25     +6\n"},
@@ -149,6 +144,10 @@ var refusedText = []struct {
 	want    string
 }{
 	{text: "\n# nothing\n", want: "has no rows, only empty lines or comments"},
+	{text: encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)), want: "UTF-16 with no byte order mark; save text as UTF-8"},
+	{text: encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)), want: "UTF-16 with no byte order mark"},
+	{text: encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)), want: "is UTF-32"},
+	{text: encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM)), want: "or is UTF-32"},
 	{text: "a,b\n", want: "has no numbers up to line 1"},
 	{"1,2,3\n", withHeader, "has no rows below the header on line 1"},
 	{"a,b,c\n" + cleanText, noHeader, `line 1, column 1: "a" is not a number`},
@@ -159,18 +158,18 @@ var refusedText = []struct {
 	{text: "7,,9\n" + cleanText, want: "line 1, column 2: the cell is empty"},
 	{text: "a,b,c\n1,2,\n3,4,\n", want: `line 2, column 3 ("c"): the cell is empty`},
 	{text: "1\t2\t3\n4\t\t6\n", want: "line 2, column 2: the cell is empty"},
-	{text: "7,8x,9\n" + cleanText, want: `line 1, column 2: "8x" is not a number; correct it, or use --ignore 2 to leave the column out, or --header yes`},
+	{text: "7,8x,9\n" + cleanText, want: `line 1, column 2: "8x" is not a number; correct it, remove the row or use --ignore 2, or --header yes`},
 	{text: "1.2x\n3\n4\n", want: `line 1, column 1: "1.2x" is not a number`},
 	{"a,1.2x\nb,3\nc,4\n", ignoring("1"), `line 1, column 2: "1.2x" is not a number`},
 	{text: "nan,NA,-inf\n" + cleanText, want: `line 1, column 1: "nan" is not a finite number`},
 	{text: cleanText + "#N/A,1,2\n", want: `line 3, column 1: "#N/A" is not a finite number`},
 	{text: cleanText + "1,0x1p3,2\n", want: `"0x1p3" is not a number`},
-	{text: cleanText + "1,\"1\"2,2\n", want: `line 3, column 2: "\"1\"2" is not a number`},
+	{text: cleanText + "1,\"1\"2,2\n", want: "line 3: a quote is never closed, or runs to the middle"},
 	{text: cleanText + "1,2,1e39\n", want: `line 3, column 3: "1e39" is beyond the range of float32`},
-	{text: cleanText + "1,\"2,3\n4,5,6\n", want: "line 3, column 2: the quote is never closed"},
+	{text: cleanText + "1,\"2,3\n4,5,6\n", want: "line 3: a quote is never closed"},
 	{text: "\"a\nb\",c\n1,x\n2,3\n", want: `line 3, column 2 ("c"): "x"`},
 	{text: strings.Repeat("1,,2\n", maxSampleRows) + "1,5,2\n", want: `line 1001, column 2: "5" is in a column that is empty above`},
-	{"t\tx\nz\t0\n\"a\t1\nb\t2\n12\" single\t3\n", ignoring("t"), "line 3, column 1: the quote runs to the middle of a cell on line 5"},
+	{"t\tx\nz\t0\n\"a\t1\nb\t2\n12\" single\t3\n", ignoring("t"), "line 3: a quote is never closed, or runs to the middle of a cell"},
 	{"country,1990,2000,2010\nA,1.5,2.5,7.1\nB,3.5,4.2,8.1\n", ignoring("1"), "could be column names or a row of data"},
 	{",2019,2020\nA,1,2\nB,3,4\n", ignoring("1"), "could be column names or a row of data"},
 	{text: "0,1,2\n3,4,5\n", want: `line 1: "0,1,2" could be column names or a row of data; use --header yes or --header no`},
@@ -184,7 +183,7 @@ var refusedText = []struct {
 	{text: "1.234\t2,5\n", want: `"1.234" is ambiguous`},
 	{text: "1.5;2\n3;4,5\n", want: `line 2, column 2: "4,5" has a decimal comma, but line 1 has a decimal point`},
 	{"1.5;2\n", withComma, `"1.5" is not a number with --decimal comma`},
-	{"a,1,2\nb,3,4\nTotal,4,6\n", ignoring("1"), `line 3, column 1: "Total" in the last row looks like a summary`},
+	{"a,1,2\nb,3,4\nTotal,4,6\n", ignoring("1"), `line 3, column 1: label "Total" in the last row looks like a summary`},
 	{cleanText, ignoring("id"), `--ignore "id" matches no column: there is no header, so use a number from 1 to 3`},
 	{"a,b,c\n" + cleanText, ignoring("4"), `--ignore "4" matches no column; use a number from 1 to 3 or one of "a", "b", "c"`},
 	{cleanText, ignoring("1", "2", "3"), "no column is left to read"},
@@ -207,7 +206,7 @@ func TestRowNumbersAreNoted(t *testing.T) {
 		fmt.Fprintf(&text, "%d,%d.5\n", i+1, i%3)
 	}
 	m := open(t, writeFile(t, "a", text.String()), Options{})
-	assert.Equal(t, []string{"Kept column 1, which looks like row numbers; use --ignore 1 to leave it out."}, m.Notes())
+	assert.Equal(t, []string{m.Name() + ": Kept column 1, which looks like row numbers; use --ignore 1 to leave it out."}, m.Notes())
 }
 
 func TestDigits(t *testing.T) {
@@ -234,28 +233,16 @@ func TestProgressAndCancellation(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
-func TestLineEndsAcrossReads(t *testing.T) {
-	long := strings.Repeat("x", 511)
-	scanner := bufio.NewScanner(iotest.OneByteReader(strings.NewReader(long + "\r\nb\r\rc\n\nd\r")))
-	scanner.Split(scanAnyLineEnd)
-	var lines []string
-	for scanner.Scan() {
-		lines = append(lines, scanner.Text())
-	}
-	assert.Equal(t, []string{long, "b", "", "c", "", "d"}, lines)
-}
-
 func TestNumbersAgreeWithStrconv(t *testing.T) {
 	seed.Rapid(t)
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`-?[0-9]{1,10}(\.[0-9]{1,10})?(e-?[0-9]{1,2})?`).Draw(t, "text")
 		want, err := strconv.ParseFloat(text, 64)
 		require.NoError(t, err)
-		n, ok := parseNumber([]byte(text), '.')
-		require.True(t, ok)
-		require.Equal(t, want, n.value)
-		if v, ok := parsePlain([]byte(text), '.'); ok {
-			require.Equal(t, want, v)
+		for _, mark := range []Decimal{DecimalPoint, DecimalComma} {
+			got, _, ok := parseNumber(strings.Replace(text, ".", mark.sign(), 1), mark)
+			require.True(t, ok)
+			require.Equal(t, want, got)
 		}
 	})
 }
@@ -265,16 +252,4 @@ func TestTextThatShrinks(t *testing.T) {
 	// The cut is at the end of a row, so what is left would pass for a whole table.
 	cut := func(int64, int64) { require.NoError(t, os.Truncate(path, 25_000*int64(len(cleanText)))) }
 	assertRefused(t, path, Options{Progress: cut}, "became shorter")
-}
-
-func TestALongLineIsSearchedInLinearTime(t *testing.T) {
-	line := strings.Repeat("1\x00", 4<<20)
-	in := input{source: memoryFile{strings.NewReader(line)}, size: int64(len(line)), head: []byte(line[:headSize])}
-	r, searched := newRecordReader(t.Context(), in, ',', nil), 0
-	r.lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		searched += len(data)
-		return scanAnyLineEnd(data, atEOF)
-	})
-	require.True(t, r.next())
-	assert.Less(t, searched, 2*len(line))
 }

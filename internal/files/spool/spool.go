@@ -2,8 +2,12 @@
 package spool
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"os"
 )
 
@@ -15,20 +19,62 @@ type Spool struct {
 	memory   []byte
 	file     *os.File
 	unlinked bool
+	size     int64
+}
+
+// Make returns a spool of what write writes. It returns as soon as ctx ends, and then
+// leaves write to finish on its own, because nothing can interrupt a read from a terminal.
+func Make(ctx context.Context, write func(io.Writer) error) (*Spool, error) {
+	s, done := new(Spool), make(chan error)
+	go func() {
+		select {
+		case done <- s.Fill(write):
+		case <-ctx.Done():
+			_ = s.Close()
+		}
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return nil, cmp.Or(s.Close(), ctx.Err(), err)
+		}
+		return s, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Fill gives write a buffer in front of the spool.
+func (s *Spool) Fill(write func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(s, 64<<10)
+	if err := write(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
 }
 
 func (s *Spool) Write(p []byte) (int, error) {
 	if s.file == nil && len(s.memory)+len(p) <= MemoryLimit {
 		s.memory = append(s.memory, p...)
-		return len(p), nil
+	} else if err := s.writeToFile(p); err != nil {
+		return 0, err
 	}
-	if err := s.writeToFile(p); err != nil {
-		return 0, fmt.Errorf("cannot write a temporary copy: %w; set TMPDIR to a directory with room", err)
-	}
+	s.size += int64(len(p))
 	return len(p), nil
 }
 
+// Size returns the number of bytes written.
+func (s *Spool) Size() int64 { return s.size }
+
+// MoveToFile frees the memory of a copy that is below the limit.
+func (s *Spool) MoveToFile() error { return s.writeToFile(nil) }
+
 func (s *Spool) writeToFile(p []byte) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot write a temporary copy: %w; set TMPDIR to a directory with room", err)
+		}
+	}()
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "scoria-*.spool"); err != nil {
 			return err

@@ -1,8 +1,12 @@
-"""Write the fixtures beside this script with NumPy and safetensors."""
+"""Write the fixtures beside this script with NumPy, safetensors, PyArrow and pandas."""
 
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from safetensors.numpy import save_file
 
 HERE = Path(__file__).parent
@@ -47,6 +51,53 @@ def write_refused() -> None:
     np.savez(HERE / "archive.npz", a=FLOATS)
 
 
+def write_parquet() -> None:
+    """Write lists and plain columns, as PyArrow and pandas save them."""
+    vectors = pa.array(FLOATS.tolist(), pa.list_(pa.float32()))
+    table = pa.table({"id": [7, 8], "text": ["a", "b"], "embedding": vectors})
+    pq.write_table(table, HERE / "list.parquet", compression="zstd", row_group_size=1)
+    pq.write_table(table.slice(0, 0), HERE / "no-rows.parquet")
+
+    frame = pd.DataFrame(FLOATS, columns=["x", "y", "z"], index=[5, 3])
+    frame.assign(name=["a", "b"]).to_parquet(HERE / "frame.parquet")
+    frame.loc[4] = frame.sum()
+    frame.to_parquet(HERE / "summed.parquet")
+
+    halves = pa.array(FLOATS.astype("f2").ravel())
+    columns = {
+        "half": pa.FixedSizeListArray.from_arrays(halves, 3),
+        "double": pa.array(FLOATS.tolist(), pa.large_list(pa.float64())),
+        "bytes": pa.array(SIGNED.tolist(), pa.list_(pa.int8())),
+        "u32": pa.array([1, 2**32 - 1], pa.uint32()),
+        "u64": pa.array([1, 2**63], pa.uint64()),
+        "flag": [True, False],
+        "price": [Decimal("-1.25"), Decimal("300.50")],
+        "point": [{"x": 1.5, "y": -2}, {"x": 3.0, "y": 4}],
+        "day": pa.array([1, 2], pa.date32()),
+        "nested": [[[1.0]], [[2.0]]],
+        "ragged": [[1.0, 2.0], [3.0]],
+        "holed": [[1.0, 2.0], [3.0, None]],
+        "nan": [1.0, float("nan")],
+    }
+    pq.write_table(pa.table(columns), HERE / "types.parquet", store_schema=False)
+
+    # Many pages of both versions, with a dictionary and without.
+    counts = np.arange(300 * 7, dtype="f4").reshape(300, 7) % 50
+    paged = pa.table({"v": pa.array(counts.tolist(), pa.list_(pa.float32()))})
+    for version in ("1", "2"):
+        pq.write_table(
+            paged,
+            HERE / f"pages{version}.parquet",
+            data_page_version=version + ".0",
+            use_dictionary=version == "1",
+            compression="gzip",
+            data_page_size=256,
+            write_batch_size=100,
+            row_group_size=170,
+        )
+
+
 if __name__ == "__main__":
     write_readable()
     write_refused()
+    write_parquet()
