@@ -22,8 +22,8 @@ import (
 // embedJob is one use of the command: its flags, then what they open.
 type embedJob struct {
 	job
-	model   modelFlags
-	outPath string
+	model           modelFlags
+	outPath, column string
 
 	stdin io.Reader
 	lines *textLines
@@ -39,6 +39,7 @@ func embedCommand() *cobra.Command {
 	}
 	j.model.addTo(command)
 	command.Flags().StringVar(&j.outPath, "out", "", "write the vectors to `OUT` (.npy, .fvecs, .csv, .tsv, .txt)")
+	command.Flags().StringVar(&j.column, "column", "", "read the input as JSON Lines or CSV, and take the texts from the column `NAME`")
 	j.attach(command, func(ctx context.Context, _ []string) error {
 		j.stdin = command.InOrStdin()
 		return j.run(ctx)
@@ -101,6 +102,8 @@ func (j *embedJob) isInput(path string) bool {
 
 // withEncoder opens the model, and then the input, so that a mistake in the first shows before anyone types.
 func (j *embedJob) withEncoder(ctx context.Context, device *scoria.Device, work func(*models.Encoder) error) (err error) {
+	defer j.progress.keepMoving()()
+	j.progress.show("opening the model", 0, 0)
 	encoder, err := models.OpenEncoder(ctx, device, j.model.name, models.EncoderOptions{Options: j.model.options(j.progress)})
 	if err != nil {
 		return err
@@ -108,7 +111,7 @@ func (j *embedJob) withEncoder(ctx context.Context, device *scoria.Device, work 
 	defer func() { err = errors.Join(err, encoder.Close()) }()
 	j.progress.clear()
 	if j.lines == nil {
-		if j.lines, err = readTextLines(ctx, j.stdin); err != nil {
+		if j.lines, err = j.readInput(ctx); err != nil {
 			return err
 		}
 	}
@@ -116,6 +119,16 @@ func (j *embedJob) withEncoder(ctx context.Context, device *scoria.Device, work 
 		j.note("%s", note)
 	}
 	return work(encoder)
+}
+
+// readInput counts the texts as they come, unless someone is typing them.
+func (j *embedJob) readInput(ctx context.Context) (*textLines, error) {
+	progress := func(count int64) { j.progress.count("reading text", count, 0) }
+	if file, ok := j.stdin.(*os.File); ok && isTerminal(file) {
+		progress = func(int64) {}
+	}
+	progress(0)
+	return readTexts(ctx, j.stdin, j.column, progress)
 }
 
 // groupLines is how many lines are sorted by length at a time. Many fill a GPU's batches; few let the bar move on a CPU.
@@ -130,11 +143,11 @@ func groupLines(device *scoria.Device) int {
 func (j *embedJob) embed(ctx context.Context, device *scoria.Device, encoder *models.Encoder, write func([]float32) error) (*embedReport, error) {
 	start, label := clock.Now(), fmt.Sprintf("%v: embedding", device.Memory().Strategy())
 	r := &embedReport{Model: j.model.name, Columns: encoder.Info().Dimensions, MaxTokens: encoder.Info().MaxTokens}
-	for texts, err := range j.lines.groups(groupLines(device)) {
+	for texts, err := range j.lines.growingGroups(1, groupLines(device)) {
 		if err != nil {
 			return nil, err
 		}
-		j.progress.show(label, r.Rows, j.lines.count)
+		j.progress.count(label, r.Rows, j.lines.count)
 		vectors, err := encoder.Embed(ctx, texts)
 		if err != nil {
 			return nil, err
@@ -166,7 +179,7 @@ func (j *embedJob) printVectors(ctx context.Context) error {
 	return j.onOneDevice(func(device *scoria.Device) error {
 		return j.withEncoder(ctx, device, func(encoder *models.Encoder) error {
 			if isTerminal(j.stdout) {
-				j.progress.terminal = nil // a bar would run into the vectors
+				j.progress.hide() // a bar would run into the vectors
 			}
 			printer := vectorPrinter{out: j.stdout, asJSON: j.asJSON}
 			r, err := j.embed(ctx, device, encoder, printer.print)

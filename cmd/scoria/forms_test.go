@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -8,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
 	work "github.com/scoria-gpu/scoria/workload"
 )
 
@@ -55,9 +59,9 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 			// Whatever is done to the data is checked against clean centroids, and the reverse.
 			saved, plain := file(t, "saved.csv", save(clean)), file(t, "plain.csv", clean)
 			for _, files := range [][2]string{{saved, plain}, {plain, saved}} {
-				j := kmeansJob{job: job{stderr: new(strings.Builder), progress: new(progress)}, initPath: files[1]}
+				j := kmeansJob{job: job{stderr: new(strings.Builder), progress: new(progress)}, initPath: files[1], initPaths: files[1:]}
 				var err error
-				j.matrix, err = j.openMatrix(t.Context(), files[0], j.input)
+				j.matrix, err = j.openMatrix(t.Context(), files[:1], j.input)
 				require.NoError(t, err, name)
 				require.NoError(t, j.readInit(t.Context()), name)
 				data, err := j.matrix.Float64s()
@@ -96,4 +100,27 @@ func TestTextsAndProfilesAsPeopleSaveThem(t *testing.T) {
 		require.NoError(t, readProfileFile(file(t, "profile.json", save(strings.ReplaceAll(profileJSON, ",", ",\n"))), &profile), name)
 		assert.Equal(t, work.Profile{OperationCount: 200, AvgTensorSize: 1e6, PeakMemoryMB: 256, ComputeIntensity: 0.5}, profile, name)
 	}
+}
+
+func TestShardsStandardInputAndASingleQuery(t *testing.T) {
+	first := file(t, "part-0.csv", "id,x,y\na,1.5,-2\nb,4,0.25\n")
+	second := filepath.Join(filepath.Dir(first), "part-1.csv")
+	require.NoError(t, os.WriteFile(second, []byte("id,x,y\nc,30,7\n"), 0o644))
+	query := filepath.Join(t.TempDir(), "query.npy")
+	vector, err := matrixfile.CreateVector[float32](query, 2)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(vector.Append([]float32{27, 3}), vector.Commit()))
+
+	for _, args := range [][]string{{first, second, query}, {filepath.Join(filepath.Dir(first), "part-*"), "-"}} {
+		feed(t, contents(t, query))
+		var report knnReport
+		executeJSON(t, &report, append([]string{"knn", "-k", "1", "--column", "x,y"}, args...)...)
+		assert.Equal(t, [][]int64{{2}}, report.Indices)
+		assert.Equal(t, [][]float64{{5}}, report.Distances)
+	}
+
+	input := feed(t, "7\n9\n")
+	status, _, stderr := execute(t.Context(), "kmeans", "-", "-k", "1", "--labels", input)
+	assert.Equal(t, 1, status)
+	assert.Contains(t, stderr, "texts.txt: the output would replace the data")
 }

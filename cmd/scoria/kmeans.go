@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,17 +25,19 @@ type kmeansJob struct {
 	k                                   int
 	initPath, labelsPath, centroidsPath string
 
-	path   string
-	matrix *matrixfile.Matrix
+	paths, initPaths []string
+	matrix           *matrixfile.Matrix
 }
 
 func kmeansCommand() *cobra.Command {
 	var job kmeansJob
 	command := &cobra.Command{
-		Use:     "kmeans FILE -k N",
-		Short:   "Cluster the rows of a .npy, .fvecs, safetensors, CSV or TSV file",
+		Use:   "kmeans FILE -k N",
+		Short: "Cluster the rows of a .npy, .fvecs, .bvecs, safetensors, Parquet, CSV or TSV file",
+		Long: "Cluster the rows of a .npy, .fvecs, .bvecs, safetensors, Parquet, CSV or TSV file, which may be compressed with gzip.\n" +
+			"Several files are one matrix, and - is standard input.",
 		Example: "  scoria kmeans vectors.npy -k 256 --strategy streaming:64MiB --budget 512MiB",
-		Args:    takesFiles(1, "one data file"),
+		Args:    takesFilesFrom(1, "one data file or more"),
 	}
 	flags := command.Flags()
 	flags.IntVarP(&job.k, "clusters", "k", 0, "find `N` clusters (default: the rows of --init)")
@@ -52,7 +55,7 @@ func kmeansCommand() *cobra.Command {
 }
 
 func (j *kmeansJob) run(ctx context.Context, args []string) (err error) {
-	j.path = args[0]
+	j.paths, j.initPaths = expand(args...), expand(j.initPath)
 	switch o := &j.options; {
 	case j.k < 0 || j.k == 0 && j.initPath == "":
 		return errors.New("give the number of clusters, at least 1, with -k")
@@ -61,14 +64,15 @@ func (j *kmeansJob) run(ctx context.Context, args []string) (err error) {
 	case o.MaxIterations == 0:
 		o.MaxIterations = -1
 	}
-	if err := checkOutputs(args, outputFlag{"labels", j.labelsPath}, outputFlag{"centroids", j.centroidsPath}); err != nil {
+	labels, trace := outputFlag{"labels", j.labelsPath}, outputFlag{"trace", j.trace}
+	if err := cmp.Or(
+		checkOneStandardInput(slices.Concat(j.paths, j.initPaths)),
+		checkOutputs(j.paths, labels, outputFlag{"centroids", j.centroidsPath}, trace),
+		checkOutputs(j.initPaths, labels, trace), // the centroids may replace those that they started from
+	); err != nil {
 		return err
 	}
-	// The centroids may replace those that they started from.
-	if err := checkOutputs([]string{j.initPath}, outputFlag{"labels", j.labelsPath}); err != nil {
-		return err
-	}
-	if j.matrix, err = j.openMatrix(ctx, j.path, j.input); err != nil {
+	if j.matrix, err = j.openMatrix(ctx, j.paths, j.input); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, j.matrix.Close()) }()
@@ -90,21 +94,21 @@ func (j *kmeansJob) readInit(ctx context.Context) (err error) {
 	if j.initPath == "" {
 		return nil
 	}
-	file, err := j.openMatrix(ctx, j.initPath, j.initInput)
+	file, err := j.openMatrix(ctx, j.initPaths, j.initInput)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	o := &j.options
+	o, mismatch := &j.options, file.MatchColumns(j.matrix)
 	if j.k == 0 {
 		j.k = int(file.Rows())
 	}
 	if file.Rows() != int64(j.k) || file.Columns() != j.matrix.Columns() {
 		return fmt.Errorf("%s: it has %d rows of %d columns, but k is %d and the data has %d columns",
-			j.initPath, file.Rows(), file.Columns(), j.k, j.matrix.Columns())
+			file.Name(), file.Rows(), file.Columns(), j.k, j.matrix.Columns())
 	}
-	if err := file.MatchColumns(j.matrix); err != nil {
-		return err
+	if mismatch != nil {
+		return mismatch
 	}
 	o.Init, err = file.Float64s()
 	shift(o.Init, j.matrix.Origin(), -1)
@@ -143,7 +147,7 @@ func (j *kmeansJob) cluster(ctx context.Context, device *scoria.Device) (report,
 	start := clock.Now()
 	result, err := cluster.KMeans(ctx, device, data, j.k, options)
 	if err != nil {
-		return nil, about(err, j.path, j.labelsPath)
+		return nil, about(err, j.matrix.Name(), append(j.matrix.Paths(), j.labelsPath)...)
 	}
 	run := newRunReport(device, start)
 	shift(result.Centroids, j.matrix.Origin(), 1)

@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/scoria-gpu/scoria/cluster"
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/base/units"
+	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
 )
 
 // knnJob is one use of the command: its flags, then what they open.
@@ -23,7 +24,8 @@ type knnJob struct {
 	input, queryInput          inputFlags
 	indicesPath, distancesPath string
 
-	paths         []string
+	dataName      string
+	paths         []string // of all files, as errors name them
 	data, queries cluster.Data
 	origin        []float64
 }
@@ -34,9 +36,10 @@ func knnCommand() *cobra.Command {
 		Use:   "knn DATA QUERIES -k N",
 		Short: "Find the nearest rows of one file for each row of another, exactly",
 		Long: "Find the nearest rows of one file for each row of another, exactly.\n" +
+			"DATA may be several files, and QUERIES a pattern in quotes. Either may be - for standard input.\n" +
 			"If the files have the same extension, each --query flag defaults to that for DATA.",
 		Example: "  scoria knn vectors.npy queries.npy -k 10 --metric cosine --indices nearest.npy",
-		Args:    takesFiles(2, "a data file and a file of queries"),
+		Args:    takesFilesFrom(2, "a data file and a file of queries"),
 	}
 	flags := command.Flags()
 	flags.IntVarP(&j.k, "neighbours", "k", 0, "find `N` neighbours of each query")
@@ -46,27 +49,30 @@ func knnCommand() *cobra.Command {
 	j.input.addTo(command, "", "DATA")
 	j.queryInput.addTo(command, "query-", "QUERIES")
 	j.attach(command, func(ctx context.Context, args []string) error {
-		if j.paths = args; strings.EqualFold(filepath.Ext(args[0]), filepath.Ext(args[1])) {
+		data, queries := expand(args[:len(args)-1]...), expand(args[len(args)-1])
+		if matrixfile.Extension(data[0]) == matrixfile.Extension(queries[0]) {
 			j.queryInput.inherit(j.input, flags.Changed)
 		}
-		return j.run(ctx)
+		return j.run(ctx, data, queries)
 	})
 	return command
 }
 
-func (j *knnJob) run(ctx context.Context) (err error) {
+func (j *knnJob) run(ctx context.Context, dataPaths, queryPaths []string) (err error) {
 	if j.k < 1 {
 		return errors.New("give the number of neighbours, at least 1, with -k")
 	}
-	if err := checkOutputs(j.paths, outputFlag{"indices", j.indicesPath}, outputFlag{"distances", j.distancesPath}); err != nil {
+	inputs := slices.Concat(dataPaths, queryPaths)
+	outputs := []outputFlag{{"indices", j.indicesPath}, {"distances", j.distancesPath}, {"trace", j.trace}}
+	if err := cmp.Or(checkOneStandardInput(inputs), checkOutputs(inputs, outputs...)); err != nil {
 		return err
 	}
-	data, err := j.openMatrix(ctx, j.paths[0], j.input)
+	data, err := j.openMatrix(ctx, dataPaths, j.input)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, data.Close()) }()
-	queries, err := j.openMatrix(ctx, j.paths[1], j.queryInput)
+	queries, err := j.openMatrix(ctx, queryPaths, j.queryInput)
 	if err != nil {
 		return err
 	}
@@ -75,6 +81,7 @@ func (j *knnJob) run(ctx context.Context) (err error) {
 		return err
 	}
 	j.data, j.queries, j.origin = dataOf(data), dataOf(queries), data.Origin()
+	j.dataName, j.paths = data.Name(), slices.Concat(data.Paths(), queries.Paths(), []string{j.indicesPath, j.distancesPath})
 	j.queries.Source = queries.RelativeTo(j.origin)
 
 	dataBytes := 4 * data.Rows() * int64(data.Columns())
@@ -108,7 +115,7 @@ func (j *knnJob) search(ctx context.Context, device *scoria.Device) (_ report, e
 		Metric: j.metric, Origin: j.origin, Progress: func(done float64) { j.progress.show(label, int64(done*steps), steps) },
 	})
 	if err != nil {
-		return nil, about(err, j.paths...)
+		return nil, about(err, j.dataName, j.paths...)
 	}
 	defer func() { err = errors.Join(err, index.Close()) }()
 	r := &knnReport{Rows: j.data.Rows, Columns: j.data.Columns, Queries: j.queries.Rows, K: j.k, Metric: j.metric.String()}
@@ -118,7 +125,7 @@ func (j *knnJob) search(ctx context.Context, device *scoria.Device) (_ report, e
 		return errors.Join(indices.Append(n.Indices), distances.Append(n.Distances))
 	})
 	if err != nil {
-		return nil, about(err, j.paths[0], j.paths[1], j.indicesPath, j.distancesPath)
+		return nil, about(err, j.dataName, j.paths...)
 	}
 	r.runReport = newRunReport(device, start)
 	j.noteSmallChunks(device, j.data, index.ChunkRows())

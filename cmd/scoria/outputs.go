@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 	"github.com/scoria-gpu/scoria/internal/files/matrixfile"
@@ -15,6 +16,9 @@ func sameFile(a, b string) bool { return a != "" && b != "" && atomicfile.Same(a
 func checkOutputs(inputs []string, outputs ...outputFlag) error {
 	for i, output := range outputs {
 		for _, input := range inputs {
+			if input == standardInput && atomicfile.IsOpenAs(output.path, os.Stdin) {
+				input = output.path
+			}
 			if sameFile(output.path, input) {
 				return fmt.Errorf("%s: the output would replace the data; name another file", input)
 			}

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -11,10 +14,13 @@ import (
 
 // progress draws a bar on standard error if that is a terminal. A bar that cannot be drawn is no error.
 type progress struct {
+	mu       sync.Mutex
 	terminal io.Writer
 	bar      *progressbar.ProgressBar
-	label    string
 	drawn    time.Time
+
+	label, detail string // the label is empty while there is nothing to show
+	done, total   int64
 }
 
 const redrawInterval = 100 * time.Millisecond
@@ -27,24 +33,83 @@ func newProgress(stderr io.Writer) *progress {
 	return p
 }
 
-// show starts a new bar for each label.
-func (p *progress) show(label string, done, total int64) {
-	if p.terminal == nil || total <= 0 || clock.Since(p.drawn) < redrawInterval {
+// show starts a new bar for each label. Without a total it shows a spinner.
+func (p *progress) show(label string, done, total int64) { p.update(label, "", done, total) }
+
+// count is show with the numbers in sight, for work whose first percent is long.
+func (p *progress) count(label string, done, total int64) {
+	detail := fmt.Sprintf(" %d", done)
+	if total > 0 {
+		detail += fmt.Sprintf(" of %d", total)
+	}
+	p.update(label, detail, done, total)
+}
+
+func (p *progress) update(label, detail string, done, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if label != p.label || total != p.total {
+		p.clearLocked()
+	}
+	p.label, p.detail, p.done, p.total = label, detail, done, total
+	p.drawLocked()
+}
+
+func (p *progress) drawLocked() {
+	if p.terminal == nil || p.label == "" || clock.Since(p.drawn) < redrawInterval {
 		return
 	}
-	if p.bar == nil || label != p.label {
-		p.clear()
-		p.label, p.bar = label, progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(label),
-			progressbar.OptionSetWidth(30), progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions64(cmp.Or(p.total, -1),
+			progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(p.label), progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true), progressbar.OptionSetSpinnerChangeInterval(0))
 	}
-	_ = p.bar.Set64(min(done, total-1)) // a full bar could no longer be cleared
+	if p.total > 0 {
+		_ = p.bar.Set64(min(p.done, p.total-1)) // a full bar could no longer be cleared
+	}
+	p.bar.Describe(p.label + p.detail) // which draws, as Set64 does only at a new percent
 	p.drawn = clock.Now()
 }
 
+// keepMoving redraws the bar with its clock until stop is called, for steps that report seldom or never.
+func (p *progress) keepMoving() (stop func()) {
+	ticker, stopped := time.NewTicker(2*redrawInterval), make(chan struct{})
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+				p.mu.Lock()
+				p.drawLocked()
+				p.mu.Unlock()
+			}
+		}
+	}()
+	return func() {
+		stopped <- struct{}{}
+		p.clear()
+	}
+}
+
 func (p *progress) clear() {
-	if p.bar != nil {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clearLocked()
+}
+
+func (p *progress) clearLocked() {
+	if p.label = ""; p.bar != nil {
 		_ = p.bar.Clear()
 		p.bar = nil
 	}
+}
+
+// hide ends all drawing.
+func (p *progress) hide() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clearLocked()
+	p.terminal = nil
 }

@@ -38,8 +38,16 @@ func (m *Matrix) Rows() int64 { return m.rows }
 // Columns returns the number of columns, without those that were left out.
 func (m *Matrix) Columns() int { return m.shards[0].columns }
 
-// Name returns the first file's path, for a message.
-func (m *Matrix) Name() string { return m.shards[0].path }
+// Paths returns the files as errors name them.
+func (m *Matrix) Paths() (paths []string) {
+	for _, s := range m.shards {
+		paths = append(paths, s.path)
+	}
+	return paths
+}
+
+// Name stands for all the files in a message.
+func (m *Matrix) Name() string { return nameOfAll(m.Paths()) }
 
 // Origin returns what ReadAt subtracts from each column so that values far
 // from zero keep their digits in float32. It is zero for ordinary columns.

@@ -54,3 +54,10 @@ func listQuoted(texts []string) string {
 	}
 	return list(items)
 }
+
+func nameOfAll(paths []string) string {
+	if len(paths) == 1 {
+		return paths[0]
+	}
+	return fmt.Sprintf("%s and %d more", paths[0], len(paths)-1)
+}

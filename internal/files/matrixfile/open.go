@@ -31,11 +31,7 @@ func OpenAll(ctx context.Context, paths []string, o Options) (*Matrix, error) {
 		return nil, err
 	}
 	for i, note := range g.notes {
-		files := g.noted[note][0]
-		if others := len(g.noted[note]) - 1; others > 0 {
-			files += fmt.Sprintf(" and %d more", others)
-		}
-		g.notes[i] = files + ": " + note
+		g.notes[i] = nameOfAll(g.noted[note]) + ": " + note
 	}
 	return &g.Matrix, nil
 }
@@ -76,7 +72,7 @@ func (g *gatherer) addAll(ctx context.Context, paths []string) error {
 		return errEmpty
 	}
 	if len(g.shards) > 1 {
-		g.note(g.Name(), fmt.Sprintf("Read %d files as one matrix, from this one to %s.", len(g.shards), g.shards[len(g.shards)-1].path))
+		g.note(g.shards[0].path, fmt.Sprintf("Read %d files as one matrix, from this one to %s.", len(g.shards), g.shards[len(g.shards)-1].path))
 	}
 	return nil
 }
