@@ -43,9 +43,12 @@ func (b *Buffer) Read(ctx context.Context, offset int64, dst []byte) error {
 	return b.engine().Read(ctx, offset, dst)
 }
 
-// Copy starts a copy on the device between two views of one size, and returns
+// Copy starts a copy between two views of one size, and returns
 // without waiting for it. Later reads, writes and runs are ordered after it.
 // After a failure dst is as after a failed [Buffer.Write].
+//
+// The views may be on two devices. The bytes then go through the host in pieces, of which one is
+// read while another is written, and Copy returns once the last is on its way.
 func Copy(ctx context.Context, dst, src View) error {
 	to, toErr := RangeOf(dst)
 	from, fromErr := RangeOf(src)

@@ -59,7 +59,7 @@ func TestEmptyBuffers(t *testing.T) {
 
 func TestBadArgumentsAreRefused(t *testing.T) {
 	r, ctx := testrig.Open(t), t.Context()
-	b, foreign := r.New(8, memory.BufferOptions{}), testrig.Open(t).New(8, memory.BufferOptions{})
+	b := r.New(8, memory.BufferOptions{})
 	newBuffer := func(size int64, o memory.BufferOptions) error {
 		_, err := r.Memory().NewBuffer(size, o)
 		return err
@@ -77,7 +77,6 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	assert.ErrorContains(t, memory.Copy(ctx, b, (*memory.Pinned)(nil)), "nil")
 	assert.ErrorContains(t, memory.Copy(ctx, b, b), "overlapping")
 	assert.ErrorContains(t, memory.Copy(ctx, b, b.Range().Section(0, 4)), "cannot copy 4 bytes")
-	assert.ErrorContains(t, memory.Copy(ctx, b, foreign), "another device")
 	assert.ErrorContains(t, memory.Copy(ctx, b, memory.Placeholder(8, memory.State, "")), "placeholder")
 }
 

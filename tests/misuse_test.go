@@ -158,7 +158,7 @@ func TestMisuseIsAnErrorThatNamesTheCause(t *testing.T) {
 
 	for cause, errs := range map[string][]error{
 		"used after Close": {closed.Write(ctx, 0, nil), r.Mix(triple, closed, state), memory.Copy(ctx, state, closed), bound(closed)},
-		"another device":   {r.Mix(triple, foreign, state), memory.Copy(ctx, state, foreign), bound(foreign)},
+		"another device":   {r.Mix(triple, foreign, state), bound(foreign)},
 		"out of bounds": {
 			state.Write(ctx, 1021, make([]byte, 4)), state.Read(ctx, -1, nil), state.Read(ctx, math.MaxInt64, make([]byte, 2)),
 			r.Mix(triple, weights, state.Range().Section(512, 1024)), bound(state.Range().Section(math.MaxInt64, math.MaxInt64)),

@@ -248,6 +248,9 @@ func (b *Buffer) checkOpen(m *Manager) error {
 	return nil
 }
 
+// IsOn reports whether the buffer has its memory from m.
+func (b *Buffer) IsOn(m *Manager) bool { return b.manager == m }
+
 // Check reports a buffer that is closed or belongs to another device.
 func (m *Manager) Check(b *Buffer) error {
 	m.mu.Lock()

@@ -90,13 +90,24 @@ type Claim struct {
 
 // join queues the claim and waits until it is granted. Unless it fails, quit must follow.
 func (c *Claim) join(ctx context.Context, m *Manager, by caller) error {
+	contended, err := c.enqueue(m, by)
+	if err != nil {
+		return err
+	}
+	if err = c.awaitTurn(ctx, contended); err != nil {
+		c.quit()
+	}
+	return err
+}
+
+// enqueue takes the claim's place, and reports whether others are there. Unless it fails, quit must follow.
+func (c *Claim) enqueue(m *Manager, by caller) (contended bool, err error) {
 	c.manager, c.caller = m, by
 	for i := range c.Touches {
 		if err := c.Touches[i].Buffer.checkOpen(m); err != nil {
-			return err
+			return false, err
 		}
 	}
-	contended := false
 	c.Cold = false
 	for i := range c.Touches {
 		t := &c.Touches[i]
@@ -104,15 +115,17 @@ func (c *Claim) join(ctx context.Context, m *Manager, by caller) error {
 		t.Buffer.claims = append(t.Buffer.claims, claimed{c, t})
 		c.Cold = c.Cold || t.Buffer.moving || t.Buffer.whole.span == nil && t.Buffer.backing.source != nil
 	}
+	return contended, nil
+}
+
+func (c *Claim) awaitTurn(ctx context.Context, contended bool) error {
 	err := c.refusal()
 	for contended && err == nil && c.isBlocked() {
 		if err = c.wait(ctx); err == nil {
-			err = cmp.Or(m.Err(), c.refusal())
+			err = cmp.Or(c.manager.Err(), c.refusal())
 		}
 	}
-	if c.granted = err == nil; err != nil {
-		c.quit()
-	}
+	c.granted = err == nil
 	return err
 }
 

@@ -12,8 +12,11 @@ import (
 // partsInBudget is how many parts of a copy fit at once.
 const partsInBudget = 8
 
-// Copy starts a copy on the device between ranges that lie in their buffers and do not overlap.
+// Copy starts a copy between ranges that lie in their buffers and do not overlap.
 func Copy(ctx context.Context, dst *Buffer, dstOffset int64, src *Buffer, srcOffset, size int64) (err error) {
+	if dst.manager != src.manager && dst.manager != nil && src.manager != nil {
+		return copyAcross(ctx, dst, dstOffset, src, srcOffset, size)
+	}
 	if err := dst.enter(); err != nil {
 		return err
 	}

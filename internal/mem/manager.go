@@ -56,6 +56,7 @@ func (c Config) check() error {
 // Manager owns the memory of one device.
 type Manager struct {
 	driver hal.Device
+	name   string // of the device
 	logger *slog.Logger
 	refuse func(Shortage) error
 	closed atomic.Bool // to new calls
@@ -84,7 +85,7 @@ func Open(driver hal.Device, info vk.Info, config Config) (m *Manager, err error
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	m = &Manager{driver: driver, logger: config.Logger, refuse: config.Refuse, bindingAlignment: info.Limits.StorageAlignment}
+	m = &Manager{driver: driver, name: info.Name, logger: config.Logger, refuse: config.Refuse, bindingAlignment: info.Limits.StorageAlignment}
 	m.transfers = transfer.New(driver, &m.mu, staging{m}, info.Features.TransferQueue)
 	m.buffers.closedState.closed = true
 	if err := m.space.open(driver, info, config); err != nil {
