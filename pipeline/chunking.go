@@ -39,20 +39,20 @@ type chunkCost struct {
 }
 
 func (s *Stream) widestOutput() (bytes int64) {
-	for _, p := range s.passes {
+	for _, p := range s.allPasses() {
 		bytes = max(bytes, p.outputBytes)
 	}
 	return bytes
 }
 
 // cost records every pass for a chunk size, which allocates nothing, and compiles only what a body asks statistics of.
-func (s *Stream) cost(ctx context.Context, rows int64, room residency.Room) (chunkCost, error) {
+func (l *lane) cost(ctx context.Context, rows int64, room residency.Room) (chunkCost, error) {
 	c := chunkCost{
-		input:  units.RoundUp(s.widestShape(rows).inputRows()*s.rows.Bytes, mem.Granule),
-		output: units.RoundUp(rows*s.widestOutput(), mem.Granule),
+		input:  units.RoundUp(l.widestShape(rows).inputRows()*l.rows.Bytes, mem.Granule),
+		output: units.RoundUp(rows*l.widestOutput(), mem.Granule),
 	}
-	for _, p := range s.passes {
-		program, err := p.record(s.widestShape(rows))
+	for _, p := range l.allPasses() {
+		program, err := p.record(l, l.widestShape(rows))
 		if err != nil {
 			return c, err
 		}
@@ -83,47 +83,47 @@ func (s *Stream) bytesInChunks(rows int64) int64 {
 	return addTimes(s.bytes(), 2*s.options.Halo*s.rows.Bytes, max(units.DivideUp(s.rows.Count, rows)-1, 0))
 }
 
-func (s *Stream) outgrows(room residency.Room) bool {
-	return s.chunkRows == 0 || !room.PagesLike(s.room) || room.Spills() && s.working > room.Budget
+func (l *lane) outgrows(room residency.Room) bool {
+	return l.chunkRows == 0 || !room.PagesLike(l.room) || room.Spills() && l.working > room.Budget
 }
 
 // hasMuchMore says that cutting afresh, which costs the kept chunks, is worth it.
-func (s *Stream) hasMuchMore(room residency.Room) bool {
-	return room.Spills() && room.Budget/2 >= s.room.Budget
+func (l *lane) hasMuchMore(room residency.Room) bool {
+	return room.Spills() && room.Budget/2 >= l.room.Budget
 }
 
 // mostRows is the largest chunk that the strategy, the device and the caller allow.
-func (s *Stream) mostRows(room residency.Room) int64 {
+func (l *lane) mostRows(room residency.Room) int64 {
 	bytes := int64(largestChunk)
 	switch {
 	case room.Chunk() > 0:
 		bytes = room.Chunk()
 	case room.StepAtATime():
 		bytes = smallChunk
-	case room.Spills() && s.bytes() > room.Comfortable/2:
+	case room.Spills() && l.bytes() > room.Comfortable/2:
 		bytes = min(bytes, room.Budget/chunksInBudget)
 	}
-	limits := s.runtime.info().Limits
-	bindable := min(limits.StorageBindingBytes, limits.AllocationBytes) / max(s.rows.Bytes, s.widestOutput())
-	rows := min(bytes/s.rows.Bytes, bindable, s.rows.Count)
-	if halos := 2 * s.options.Halo; rows < s.rows.Count { // a chunk that is mostly halo reads much for little
-		rows = min(max(rows-halos, halos), bindable-halos, s.rows.Count)
+	limits := l.runtime.info().Limits
+	bindable := min(limits.StorageBindingBytes, limits.AllocationBytes) / max(l.rows.Bytes, l.widestOutput())
+	rows := min(bytes/l.rows.Bytes, bindable, l.rows.Count)
+	if halos := 2 * l.options.Halo; rows < l.rows.Count { // a chunk that is mostly halo reads much for little
+		rows = min(max(rows-halos, halos), bindable-halos, l.rows.Count)
 	}
-	if s.options.MaxChunkRows > 0 {
-		rows = min(rows, s.options.MaxChunkRows)
+	if l.options.MaxChunkRows > 0 {
+		rows = min(rows, l.options.MaxChunkRows)
 	}
 	return max(rows, 1)
 }
 
 // chooseChunks halves the chunk until it fits with its rings, or failing that, until it fits at all.
-func (s *Stream) chooseChunks(ctx context.Context, atMost int64) error {
-	s.release()
-	room := s.runtime.room()
-	s.room = room
-	most := min(s.mostRows(room), atMost)
+func (l *lane) chooseChunks(ctx context.Context, atMost int64) error {
+	l.release()
+	room := l.runtime.room()
+	l.room = room
+	most := min(l.mostRows(room), atMost)
 	var atAll chunking
 	for rows := most; ; rows = (rows + 1) / 2 {
-		c, err := s.cost(ctx, rows, room)
+		c, err := l.cost(ctx, rows, room)
 		if err != nil && rows > 1 && ctx.Err() == nil {
 			continue // a grid or a temporary may be within the device's limits for fewer rows
 		} else if err != nil {
@@ -131,43 +131,43 @@ func (s *Stream) chooseChunks(ctx context.Context, atMost int64) error {
 		}
 		ring := inputRing * c.input
 		working := c.whole - c.input + ring + (outputRing-1)*c.output
-		need, what := c.largestStep, fmt.Sprintf("the largest step, even for a chunk of one row of %s,", units.Format(s.rows.Bytes))
+		need, what := c.largestStep, fmt.Sprintf("the largest step, even for a chunk of one row of %s,", units.Format(l.rows.Bytes))
 		switch {
 		case !room.Spills():
 			// Buffers that the bodies name are resident already.
-			need, what = s.bytesInChunks(rows)+c.arenas+outputRing*c.output, "the stream's data"
+			need, what = l.bytesInChunks(rows)+c.arenas+outputRing*c.output, "the stream's data"
 			if need <= (room.Budget-room.Live)/8*7 || rows <= fewRows && need <= room.Budget-room.Live {
-				return s.adopt(chunking{chunkRows: rows}, 1, outputRing)
+				return l.adopt(chunking{chunkRows: rows}, 1, outputRing)
 			}
 		case !room.StepAtATime() && working <= room.Comfortable && rows >= min(most, fewRows):
-			return s.adopt(chunking{rows, working, ring}, inputRing, outputRing)
+			return l.adopt(chunking{rows, working, ring}, inputRing, outputRing)
 		case atAll.chunkRows == 0 && need <= room.Budget:
 			atAll = chunking{chunkRows: rows, working: need}
 		}
 		if atAll.chunkRows > 0 && (room.StepAtATime() || rows <= fewRows) {
-			return s.adopt(atAll, 1, 1)
+			return l.adopt(atAll, 1, 1)
 		}
 		if rows == 1 {
-			return s.runtime.engine().Memory().Refuse(what, need, c.needers)
+			return l.runtime.engine().Memory().Refuse(what, need, c.needers)
 		}
 	}
 }
 
-func (s *Stream) adopt(c chunking, inputs, outputs int) error {
-	s.chunking, s.inputs, s.outputs = c, make([]*memory.Buffer, inputs), make([]*memory.Buffer, outputs)
+func (l *lane) adopt(c chunking, inputs, outputs int) error {
+	l.chunking, l.inputs, l.outputs = c, make([]*memory.Buffer, inputs), make([]*memory.Buffer, outputs)
 	return nil
 }
 
 // keepAllowance is how many bytes of chunks may stay on the device between runs.
-func (s *Stream) keepAllowance(room residency.Room) int64 {
+func (l *lane) keepAllowance(room residency.Room) int64 {
 	switch {
 	case !room.Spills():
 		return math.MaxInt64
-	case room.Chunk() > 0 || s.ring == 0:
+	case room.Chunk() > 0 || l.ring == 0:
 		return 0
 	}
-	free := room.Comfortable - s.room.Live - s.working
-	if all := s.bytesInChunks(s.chunkRows); all <= free+s.ring { // then the ring is never made
+	free := room.Comfortable - l.room.Live - l.working
+	if all := l.bytesInChunks(l.chunkRows); all <= free+l.ring { // then the ring is never made
 		return all
 	}
 	return max(free, 0)

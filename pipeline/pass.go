@@ -25,6 +25,8 @@ type Chunk struct {
 	Input, Output memory.Range
 	// FirstRow is the index of the chunk's first row: a uvec2 in GLSL, low word first.
 	FirstRow Binding[uint64]
+	// Device is the place in a scoria.Group of the device that this recording is for, and otherwise zero.
+	Device int
 }
 
 // Pass is a body that runs on every chunk of a stream.
@@ -32,7 +34,6 @@ type Pass struct {
 	stream      *Stream
 	outputBytes int64
 	body        func(*Recorder, Chunk)
-	recordings  map[chunkShape]*chunkProgram
 }
 
 type chunkProgram struct {
@@ -47,39 +48,43 @@ type chunkProgram struct {
 func (s *Stream) NewPass(outputBytes int64, body func(*Recorder, Chunk)) *Pass {
 	p := &Pass{stream: s, outputBytes: outputBytes, body: body}
 	if s != nil {
-		s.change(func() { s.passes, s.outdated = append(s.passes, p), true })
+		s.change(func() {
+			s.makeLanes()
+			s.passes, s.outdated = append(s.passes, p), true
+		})
 	}
 	return p
 }
 
 func (p *Pass) check() error {
 	switch {
-	case p == nil || p.stream == nil || p.stream.runtime == nil:
+	case p == nil || p.stream == nil || p.stream.maker == nil:
 		return errors.New("pipeline: the pass did not come from a stream of NewStream")
 	case p.stream.isClosed():
 		return fmt.Errorf("pipeline: the stream is %w", memory.ErrClosed)
 	}
 	// Every pass counts toward the size of the chunks.
-	for _, each := range p.stream.passes {
+	for _, each := range p.stream.allPasses() {
 		if each.outputBytes < 0 || each.outputBytes > mem.MaxBufferBytes || each.body == nil {
 			return fmt.Errorf("pipeline: a pass needs a body, and cannot give %d bytes a row", each.outputBytes)
 		}
 	}
-	return p.stream.runtime.Err()
+	return p.stream.err()
 }
 
-func (p *Pass) record(shape chunkShape) (*chunkProgram, error) {
+func (p *Pass) record(l *lane, shape chunkShape) (*chunkProgram, error) {
 	rows := shape.rows
 	chunk := Chunk{
 		Rows: int(rows), Before: int(shape.before), After: int(shape.after),
 		Input:    memory.Placeholder(shape.inputRows()*p.stream.rows.Bytes, memory.Weights, "chunk").Range(),
 		Output:   memory.Placeholder(units.RoundUp(rows*p.outputBytes, 4), memory.Persistent, "chunk output").Range().Section(0, rows*p.outputBytes),
 		FirstRow: NewBinding[uint64]("first row"),
+		Device:   l.device,
 	}
 	if t := p.stream.rows.elements; t != nil && t.Kind() > reflect.Float64 { // numbers were never checked
 		(*mem.Buffer)(chunk.Input.Buffer).MarkElements(t, false)
 	}
-	program, err := p.stream.runtime.record(func(r *Recorder) {
+	program, err := l.runtime.record(func(r *Recorder) {
 		r.engine().SetChunkOutput(chunk.Output)
 		p.body(r, chunk)
 	})
@@ -95,26 +100,18 @@ func (p *Pass) record(shape chunkShape) (*chunkProgram, error) {
 	return &chunkProgram{program, chunk}, nil
 }
 
-func (p *Pass) programFor(ctx context.Context, shape chunkShape) (*chunkProgram, error) {
-	if cp := p.recordings[shape]; cp != nil {
-		return cp, nil
+// writesState reports whether a run with some arguments writes a buffer other than the chunk's output.
+func (c *chunkProgram) writesState(args []Arg) bool {
+	for written := range c.engine().Written() {
+		if !written.IsPlaceholder() || slices.ContainsFunc(args, func(a Arg) bool { return a.arg.Placeholder == written && a.arg.View != nil }) {
+			return true
+		}
 	}
-	cp, err := p.record(shape)
-	if err == nil {
-		err = run.Compile(ctx, cp.engine())
-	}
-	if err != nil {
-		return nil, err
-	}
-	if p.recordings == nil {
-		p.recordings = map[chunkShape]*chunkProgram{}
-	}
-	p.recordings[shape] = cp
-	return cp, nil
+	return false
 }
 
-// Run runs the pass over all rows in order, and waits for it. The output goes to
-// out, a chunk in each Write; nil drops it. Args go to the run of every chunk.
+// Run runs the pass over all rows, and waits for it. The output goes to out in
+// order, a chunk in each Write; nil drops it. Args go to the run of every chunk.
 // An error after the first chunk has started is also [ErrPartlyRun].
 func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 	if err := p.check(); err != nil {
@@ -132,9 +129,17 @@ func (p *Pass) Run(ctx context.Context, out io.Writer, args ...Arg) error {
 		return errors.New("pipeline: the stream is running a pass already")
 	}
 	defer s.change(func() { s.running, s.outdated = false, s.outdated || s.closed })
-	r := passRun{Pass: p, out: out, args: args}
-	times, err := r.timed(ctx)
-	if err != nil && r.anyStarted {
+	s.runs++
+	var started bool
+	times, err := s.timed(func() (err error) {
+		if len(s.lanes) > 1 {
+			started, err = p.runShared(ctx, out, args)
+		} else {
+			started, err = p.runAlone(ctx, out, args)
+		}
+		return err
+	})
+	if err != nil && started {
 		return run.PartlyRun(err)
 	}
 	if err == nil && s.options.Report != nil {

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/base/crew"
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/mem"
-	"github.com/scoria-gpu/scoria/internal/mem/residency"
-	"github.com/scoria-gpu/scoria/memory"
 )
 
 // Rows is data for a stream: Count rows of Bytes each, back to back.
@@ -69,7 +67,7 @@ type StreamOptions struct {
 	MaxChunkRows int64
 	// Halo is how many rows on either side of a chunk its Input also has, for stencils.
 	Halo int64
-	// Progress is called after each chunk is started, with the rows so far in this run.
+	// Progress is called after each chunk is started, or on several devices finished, with the rows so far in this run.
 	Progress func(rows int64)
 	// Report is called after each run that succeeds. Asking for it costs a little time.
 	Report func(Times)
@@ -77,6 +75,7 @@ type StreamOptions struct {
 
 // Times say where a run's time went. The parts overlap, so they do not add up to
 // Total. They are taken on the host, and include other goroutines' work on the device.
+// Those of several devices are added together.
 type Times struct {
 	Total time.Duration
 	// Reading is the host's time in the source, and the next three are the device's.
@@ -88,23 +87,26 @@ type Times struct {
 // Stream runs recorded passes over data of any size, a chunk of whole rows at a
 // time. The chunks that the strategy has room for stay on the device from one
 // pass to the next; the others go through a ring, where reading, copying and
-// computing overlap. A stream is for one goroutine at a time.
+// computing overlap. A stream is for one goroutine at a time. One from a
+// scoria.Group shares its chunks among several devices.
 type Stream struct {
-	runtime *Runtime
+	seat    // has the crew of a group's stream
+	maker   *Runtime
 	rows    Rows
 	options StreamOptions
-	passes  []*Pass
+	lanes   []*lane // by device
 
-	mu sync.Mutex // guards the next three
+	mu     sync.Mutex // guards the next four
+	passes []*Pass
 	// While a pass is running, it does the release that Close or a new pass asks for.
 	closed, running, outdated bool
 
-	chunking        // zero until the first run
-	kept            []*memory.Buffer
-	inputs, outputs []*memory.Buffer // the rings
-	keptBytes       int64
-	room            residency.Room // when the chunks were chosen
+	runs int64
+	// dealtRows is the size of the chunks that several devices take turns at.
+	dealtRows int64
 }
+
+type seat = crew.Seat
 
 // NewStream returns a stream over rows. It reads nothing yet.
 func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) {
@@ -123,7 +125,7 @@ func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) 
 		return nil, fmt.Errorf("pipeline: a halo cannot have %d rows", options.Halo)
 	}
 	options.Halo = min(options.Halo, rows.Count)
-	return &Stream{runtime: rt, rows: rows, options: options}, nil
+	return &Stream{maker: rt, rows: rows, options: options}, nil
 }
 
 // chunkShape is the rows of a chunk and of its halo.
@@ -138,34 +140,6 @@ func (s *Stream) shapeAt(first, rows int64) chunkShape {
 // widestShape has the most input of any chunk of some rows.
 func (s *Stream) widestShape(rows int64) chunkShape {
 	return s.shapeAt(min(s.options.Halo, max(s.rows.Count-rows, 0)), rows)
-}
-
-// load returns a buffer with the given rows: a kept chunk, or the ring's next.
-func (s *Stream) load(ctx context.Context, first int64, shape chunkShape, turn int) (*memory.Buffer, error) {
-	size := shape.inputRows() * s.rows.Bytes
-	source := rowsFrom{s.rows, first - shape.before}
-	allowed := s.keepAllowance(s.runtime.room())
-	for s.keptBytes > allowed {
-		s.dropLastKept()
-	}
-	// After a change of chunk size, the rest of that run is out of step and keeps nothing.
-	if index := first / s.chunkRows; first%s.chunkRows == 0 {
-		if index == int64(len(s.kept)) && s.keptBytes+size <= allowed {
-			b, err := s.runtime.newBuffer(size, memory.BufferOptions{Source: source, Label: "stream chunk"})
-			if err != nil {
-				return nil, err
-			}
-			s.kept, s.keptBytes = append(s.kept, b), s.keptBytes+size
-		}
-		if index < int64(len(s.kept)) {
-			return s.kept[index], nil
-		}
-	}
-	b, err := s.ringBuffer(s.inputs, turn, s.widestShape(s.chunkRows).inputRows()*s.rows.Bytes, memory.BufferOptions{Label: "stream input", Uninitialized: true, HostWriteOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	return b, b.WriteFrom(ctx, 0, source, size)
 }
 
 // rowsFrom reads from a row on. It reports a short source itself, because only it knows the place in the whole.
@@ -183,46 +157,42 @@ func (r rowsFrom) ReadAt(dst []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// ringBuffer is Persistent, so that kept chunks, which cost no download, are spilled before it.
-func (s *Stream) ringBuffer(ring []*memory.Buffer, turn int, size int64, options memory.BufferOptions) (b *memory.Buffer, err error) {
-	slot := &ring[turn%len(ring)]
-	if *slot == nil {
-		options.Usage = memory.Persistent
-		*slot, err = s.runtime.newBuffer(size, options)
-	}
-	return *slot, err
-}
-
-// outputBuffer is of whole words, which is what zeroing goes by.
-func (s *Stream) outputBuffer(turn int) (*memory.Buffer, error) {
-	return s.ringBuffer(s.outputs, turn, units.RoundUp(s.chunkRows*s.widestOutput(), 4), memory.BufferOptions{Label: "stream output"})
-}
-
-func (s *Stream) dropLastKept() {
-	last := s.kept[len(s.kept)-1]
-	s.kept, s.keptBytes = s.kept[:len(s.kept)-1], s.keptBytes-last.Size()
-	_ = last.Close() // which fails only inside a View
-}
-
 // ChunkRows returns the rows in a full chunk, which is zero before the first run.
 func (s *Stream) ChunkRows() int64 {
 	if s == nil {
 		return 0
 	}
-	return s.chunkRows
+	if len(s.lanes) == 1 {
+		return s.lanes[0].chunkRows
+	}
+	return s.dealtRows
 }
 
-func (s *Stream) release() {
-	for _, b := range slices.Concat(s.kept, s.inputs, s.outputs) {
-		_ = b.Close()
+// makeLanes waits for the first pass, because a group gives the stream its crew after NewStream.
+func (s *Stream) makeLanes() {
+	if len(s.lanes) > 0 {
+		return
 	}
-	s.chunking, s.kept, s.keptBytes, s.inputs, s.outputs = chunking{}, nil, 0, nil, nil
-	for _, p := range s.passes {
-		for _, program := range p.recordings {
-			program.engine().Close()
-		}
-		p.recordings = nil
+	if crew.Of(s) == nil {
+		s.lanes = []*lane{{Stream: s, runtime: s.maker}}
+		return
 	}
+	for device, member := range crew.Of(s).Members() {
+		s.lanes = append(s.lanes, &lane{Stream: s, runtime: member.Device.(*Runtime), device: device})
+	}
+}
+
+// err is nil while there is a device to run on.
+func (s *Stream) err() error {
+	if c := crew.Of(s); c != nil {
+		return c.Err()
+	}
+	return s.maker.Err()
+}
+
+// firstWorking returns the first lane whose device is not lost, or else the first.
+func (s *Stream) firstWorking() *lane {
+	return s.lanes[max(slices.IndexFunc(s.lanes, func(l *lane) bool { return l.runtime.Err() == nil }), 0)]
 }
 
 // Close frees the stream's buffers and programs. It may be called from any goroutine, and stops a pass that is running. Closing twice is harmless.
@@ -238,9 +208,18 @@ func (s *Stream) change(alter func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if alter(); s.outdated && !s.running {
-		s.release()
-		s.outdated = false
+		for _, l := range s.lanes {
+			l.release()
+		}
+		s.outdated, s.dealtRows = false, 0
 	}
+}
+
+// allPasses is safe against a callback that adds one while devices are at work.
+func (s *Stream) allPasses() []*Pass {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.passes
 }
 
 func (s *Stream) isClosed() bool {

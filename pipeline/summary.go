@@ -49,30 +49,30 @@ func (f *Function) Summarize(shape Shape) (Summary, error) {
 }
 
 // Summarize is [Runtime.Summarize] for a run over all rows, in the largest chunks that the strategy allows.
-// The peak includes all the rows.
+// The peak includes all the rows. Of several devices it describes the first that works, as if that did all.
 func (p *Pass) Summarize() (Summary, error) {
 	if err := p.check(); err != nil {
 		return Summary{}, err
 	}
-	s := p.stream
-	rows := s.mostRows(s.runtime.room())
-	full, err := p.record(s.widestShape(rows))
-	for ; err != nil && rows > 1; full, err = p.record(s.widestShape(rows)) {
+	l := p.stream.firstWorking()
+	rows := l.mostRows(l.runtime.room())
+	full, err := p.record(l, l.widestShape(rows))
+	for ; err != nil && rows > 1; full, err = p.record(l, l.widestShape(rows)) {
 		rows = (rows + 1) / 2 // a grid may be within the device's limits for fewer
 	}
 	if err != nil {
 		return Summary{}, err
 	}
 	each, total := full.summary(), Summary{}
-	total.add(each, s.rows.Count/rows)
-	if rest := s.rows.Count % rows; rest > 0 {
-		last, err := p.record(s.shapeAt(s.rows.Count-rest, rest))
+	total.add(each, l.rows.Count/rows)
+	if rest := l.rows.Count % rows; rest > 0 {
+		last, err := p.record(l, l.shapeAt(l.rows.Count-rest, rest))
 		if err != nil {
 			return Summary{}, err
 		}
 		total.add(last.summary(), 1)
 	}
-	total.PeakBytes = addTimes(s.bytes(), max(each.PeakBytes-full.chunk.Input.Size, 0), 1)
+	total.PeakBytes = addTimes(l.bytes(), max(each.PeakBytes-full.chunk.Input.Size, 0), 1)
 	return total, nil
 }
 

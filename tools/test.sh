@@ -58,6 +58,13 @@ suite_all() {
 	if [[ " ${drivers[*]} " == *' system '* ]]; then set -- -timeout 4h "$@"; fi
 	# Most of lavapipe's time in these tests is compiling. The real models run with its optimiser on.
 	GALLIVM_PERF=nopt go_test -count=1 "$@"
+	if [[ -z ${PACKAGES:-} && " ${drivers[*]} " == *' lavapipe '* && " ${drivers[*]} " == *' swiftshader '* ]]; then on_two_drivers "$@"; fi
+}
+
+# on_two_drivers repeats the tests of several devices, with lavapipe as one and SwiftShader as the other.
+on_two_drivers() {
+	drivers=(both) packages=(./tests ./cluster ./models)
+	GALLIVM_PERF=nopt go_test -count=1 -run SeveralDevices "$@"
 }
 
 suite_race() {

@@ -75,7 +75,15 @@ use_lavapipe_conda() {
 	export VK_LAYER_PATH=$PREFIX
 }
 
-(($# >= 2)) || usage "lavapipe|swiftshader|lavapipe-conda|system COMMAND..."
+# For tests of two devices of different makes in one process.
+use_both() {
+	use_swiftshader
+	local first=$VK_DRIVER_FILES
+	only_driver "$(find_lavapipe)"
+	export VK_DRIVER_FILES=$VK_DRIVER_FILES:$first VK_ICD_FILENAMES=$VK_DRIVER_FILES:$first
+}
+
+(($# >= 2)) || usage "lavapipe|swiftshader|lavapipe-conda|both|system COMMAND..."
 for variable in SCORIA_LAVAPIPE_ICD SCORIA_SWIFTSHADER_ICD; do
 	[[ -z ${!variable:-} || -f ${!variable} ]] || die "$variable names no file: ${!variable}"
 done
@@ -93,11 +101,15 @@ lavapipe-conda)
 	provide_vulkan loader
 	use_lavapipe_conda
 	;;
+both)
+	provide_vulkan loader lavapipe layer
+	use_both
+	;;
 system)
 	# Installs no driver: a software one would pass for the GPU. Benchmarks need no layer.
 	provide_vulkan loader layer || say "going on with what this machine has"
 	;;
-*) die "no driver is named '$1': choose lavapipe, swiftshader, lavapipe-conda or system" ;;
+*) die "no driver is named '$1': choose lavapipe, swiftshader, lavapipe-conda, both or system" ;;
 esac
 validate_synchronization
 export SCORIA_TEST_DRIVER=$1
