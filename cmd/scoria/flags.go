@@ -46,6 +46,7 @@ func (f deviceChoice) open(note func(format string, args ...any), options ...sco
 // deviceFlags are those of every command that computes.
 type deviceFlags struct {
 	deviceChoice
+	several  deviceList // only for a command that shares its work
 	strategy strategyFlag
 	budget   sizeFlag
 }

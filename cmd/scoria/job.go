@@ -11,6 +11,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
 // job is what every command that computes has: the common flags, and the means to talk to the user.
@@ -18,6 +19,9 @@ type job struct {
 	device deviceFlags
 	asJSON bool
 	trace  string
+
+	// group is the open devices, of which there is one without --devices.
+	group *scoria.Group
 
 	stdout, stderr io.Writer
 	progress       *progress
@@ -45,14 +49,44 @@ func (j *job) attach(command *cobra.Command, run func(ctx context.Context, args 
 	}
 }
 
-// onDevice opens the device that the flags name, calls work, and closes it.
+// attachShared is attach for a command that also takes --devices. Its work runs on j.group, and its report is j.runReport.
+func (j *job) attachShared(command *cobra.Command, run func(ctx context.Context, args []string) error) {
+	command.Flags().Var(&j.device.several, "devices", "share the work among a `LIST` of devices such as 0,1, or all for every GPU; --budget is for each")
+	j.attach(command, func(ctx context.Context, args []string) error {
+		if flags := command.Flags(); flags.Changed("device") && flags.Changed("devices") {
+			return errors.New("give --device or --devices, not both")
+		}
+		return run(ctx, args)
+	})
+}
+
+// onDevice opens the devices that the flags name as j.group, calls work with the first, and closes them.
 func (j *job) onDevice(strategy memory.Strategy, work func(*scoria.Device) error) error {
 	defer j.progress.clear()
-	device, err := j.device.open(j.note, scoria.WithStrategy(strategy), scoria.WithBudget(int64(j.device.budget)))
-	if err != nil {
-		return err
+	devices, err := j.device.openAll(j.note, slices.Concat(deviceOptions, []scoria.Option{scoria.WithStrategy(strategy), scoria.WithBudget(int64(j.device.budget))})...)
+	if err == nil {
+		j.group, err = scoria.NewGroup(devices...)
 	}
-	return j.outputs.endRun(errors.Join(j.traced(device, work), device.Close()))
+	if err != nil {
+		return errors.Join(err, j.closeAll(devices))
+	}
+	return j.outputs.endRun(errors.Join(j.traced(func() error { return work(devices[0]) }), j.closeAll(devices)))
+}
+
+// deviceOptions are set by tests, to lose a device.
+var deviceOptions []scoria.Option
+
+// closeAll takes the loss of one of several devices for no error: any work that it spoiled has said so itself.
+func (j *job) closeAll(devices []*scoria.Device) error {
+	var errs []error
+	for _, device := range devices {
+		if err := device.Close(); len(devices) > 1 && errors.Is(err, vk.ErrDeviceLost) {
+			j.note("%s was lost during the run", device.Info().Name)
+		} else {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // onOneDevice is onDevice under the strategy of the flag, which is not all.

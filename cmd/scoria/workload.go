@@ -39,7 +39,7 @@ func (j *job) perform(w workload) error {
 	for _, f := range r.figures() {
 		rows = append(rows, []string{f.name, f.value})
 	}
-	if err := j.print(r, rows); err != nil || j.asJSON {
+	if err := j.print(r, append(rows, r.shares()...)); err != nil || j.asJSON {
 		return err
 	}
 	return r.writeDetails(j.stdout)
