@@ -8,7 +8,7 @@ import (
 	"github.com/scoria-gpu/scoria/vk"
 )
 
-// Bucket is a shape that an encoder keeps a program for: so many texts, each padded to so many tokens.
+// Bucket is a shape that an encoder or a reranker keeps a program for: so many texts, each padded to so many tokens.
 type Bucket struct{ Texts, Tokens int }
 
 func (b Bucket) check() error {
@@ -57,16 +57,16 @@ func newBucketList(buckets []Bucket, maxTokens int) (list bucketList, err error)
 }
 
 // batches groups the indices of texts that need the same tokens in a bucket. A text that fits none goes alone.
-func (list bucketList) batches(texts [][]int32) (batches [][]int) {
-	order := make([]int, len(texts))
+func (list bucketList) batches(lengths []int) (batches [][]int) {
+	order := make([]int, len(lengths))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(texts[a]), len(texts[b])) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(lengths[a], lengths[b]) })
 	for len(list) > 0 {
 		tokens := list[0].Tokens
 		sizes := takeWhile(&list, func(b Bucket) bool { return b.Tokens == tokens })
-		for group := takeWhile(&order, func(i int) bool { return len(texts[i]) <= tokens }); len(group) > 0; {
+		for group := takeWhile(&order, func(i int) bool { return lengths[i] <= tokens }); len(group) > 0; {
 			// The largest batch that is more than half full, or else the smallest.
 			size := sizes[0].Texts
 			for _, b := range sizes {

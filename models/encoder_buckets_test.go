@@ -27,10 +27,6 @@ func TestBatchesHoldTextsOfLikeLength(t *testing.T) {
 		{[]int{7, 6, 5, 4, 3, 2}, [][]int{{5, 4, 3, 2}, {1}, {0}}},
 		{[]int{40, 32, 33, 20, 10}, [][]int{{4, 3}, {1}, {2}, {0}}},
 	} {
-		var texts [][]int32
-		for _, length := range c.lengths {
-			texts = append(texts, make([]int32, length))
-		}
-		assert.Equal(t, c.want, list.batches(texts), c.lengths)
+		assert.Equal(t, c.want, list.batches(c.lengths), c.lengths)
 	}
 }

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,24 +13,44 @@ import (
 	"github.com/scoria-gpu/scoria/ops"
 )
 
-// encoderNames are what an architecture calls the parts of a layer.
-type encoderNames struct {
-	layer, query, key, value, attended, attendedNorm, up, down, downNorm string
+// encoderArchitecture is what an architecture calls its parts.
+type encoderArchitecture struct {
+	prefix     string // of the network's tensors, in a model that was saved with a head
+	layer      layerNames
+	classifier classifierNames
+	// countsFromPad says that positions count on from the padding token.
+	countsFromPad bool
 }
 
-var bertNames = encoderNames{
-	"encoder.layer", "attention.self.query", "attention.self.key", "attention.self.value",
-	"attention.output.dense", "attention.output.LayerNorm", "intermediate.dense", "output.dense", "output.LayerNorm",
+type layerNames struct {
+	list, query, key, value, attended, attendedNorm, up, down, downNorm string
 }
 
-var encoderArchitectures = map[string]encoderNames{
-	"bert":    bertNames,
-	"roberta": bertNames,
-	"distilbert": {
+// classifierNames describe the two layers that a sequence classifier puts on its first token.
+type classifierNames struct {
+	hidden, output string
+	activation     tensorFunc
+	isInNetwork    bool // the hidden layer's name takes the prefix
+}
+
+var (
+	bertLayerNames = layerNames{
+		"encoder.layer", "attention.self.query", "attention.self.key", "attention.self.value",
+		"attention.output.dense", "attention.output.LayerNorm", "intermediate.dense", "output.dense", "output.LayerNorm",
+	}
+	distilBERTLayerNames = layerNames{
 		"transformer.layer", "attention.q_lin", "attention.k_lin", "attention.v_lin",
 		"attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm",
-	},
-}
+	}
+	roberta = encoderArchitecture{"roberta.", bertLayerNames, classifierNames{"classifier.dense", "classifier.out_proj", ops.Tanh, false}, true}
+
+	encoderArchitectures = map[string]encoderArchitecture{
+		"bert":        {"bert.", bertLayerNames, classifierNames{"pooler.dense", "classifier", ops.Tanh, true}, false},
+		"distilbert":  {"distilbert.", distilBERTLayerNames, classifierNames{"pre_classifier", "classifier", activate(ops.ReLU), false}, false},
+		"roberta":     roberta,
+		"xlm-roberta": roberta,
+	}
+)
 
 var encoderActivations = map[string]ops.Activation{
 	"gelu": ops.GELU, "gelu_new": ops.GELUTanh, "gelu_pytorch_tanh": ops.GELUTanh, "relu": ops.ReLU, "silu": ops.SiLU, "swish": ops.SiLU,
@@ -50,14 +71,37 @@ type encoderConfig struct {
 	PadToken     int32   `json:"pad_token_id"`
 	PositionType string  `json:"position_embedding_type"`
 	IsDecoder    bool    `json:"is_decoder"`
+	IsCausal     bool    `json:"is_causal"`
+
+	Classes []string `json:"architectures"`
+	// The rest is for a reranker.
+	LabelCount         *int           `json:"num_labels"`
+	LabelNames         map[string]any `json:"id2label"`
+	OldScoreActivation string         `json:"sbert_ce_default_activation_function"`
+	Sentence           struct {
+		Activation string `json:"activation_fn"`
+	} `json:"sentence_transformers"`
+}
+
+const defaultEncoderEpsilon = 1e-12
+
+func (c *encoderConfig) labels() int {
+	if c.LabelCount != nil {
+		return *c.LabelCount
+	}
+	return cmp.Or(len(c.LabelNames), 2)
+}
+
+func (c *encoderConfig) countsFromPad() bool {
+	return encoderArchitectures[c.Architecture].countsFromPad
 }
 
 func readEncoderConfig(files *checkpoint.Checkpoint) (encoderConfig, error) {
 	if files.Config == nil {
-		return encoderConfig{}, fmt.Errorf("%s: an encoder comes from a Hugging Face folder, not a GGUF file", files.Path)
+		return encoderConfig{}, fmt.Errorf("%s: an encoder or a reranker comes from a Hugging Face folder, not a GGUF file", files.Path)
 	}
 	// The defaults are those of transformers; only RoBERTa looks at its padding token.
-	c := encoderConfig{TokenTypes: 2, Activation: "gelu", Epsilon: 1e-12, PadToken: 1, PositionType: "absolute"}
+	c := encoderConfig{TokenTypes: 2, Activation: "gelu", Epsilon: defaultEncoderEpsilon, PadToken: 1, PositionType: "absolute"}
 	if err := c.parse(files.Config); err != nil {
 		return c, fmt.Errorf("%s: %w", filepath.Join(files.Path, checkpoint.ConfigFile), err)
 	}
@@ -68,10 +112,10 @@ func (c *encoderConfig) parse(text []byte) error {
 	// Another architecture may give a key another type, and its name is the better error.
 	err := json.Unmarshal(text, c)
 	if unknown := checkSupported("architecture", c.Architecture, encoderArchitectures); unknown != nil {
-		return unknown
+		return fmt.Errorf("%w; for others, %s", unknown, checkpoint.ONNXAdvice)
 	}
 	if err == nil && c.Architecture == "distilbert" {
-		c.TokenTypes = 0
+		c.TokenTypes, c.Epsilon, c.Activation = 0, defaultEncoderEpsilon, "gelu" // it ignores BERT's keys for these
 		err = json.Unmarshal(text, &struct {
 			Width      *int    `json:"dim"`
 			InnerWidth *int    `json:"hidden_dim"`
@@ -85,14 +129,14 @@ func (c *encoderConfig) parse(text []byte) error {
 		return err
 	case c.PositionType != "absolute":
 		return fmt.Errorf("the position embedding %.60q is not supported, only \"absolute\"", c.PositionType)
-	case c.IsDecoder:
-		return errors.New("is_decoder is not supported")
+	case c.IsDecoder || c.IsCausal:
+		return errors.New("is_decoder and is_causal are not supported")
 	case min(c.Vocabulary, c.Width, c.InnerWidth, c.Layers, c.Heads) < 1:
 		return fmt.Errorf("the vocabulary (%d), hidden size (%d), intermediate size (%d), layers (%d) and heads (%d) must be above zero",
 			c.Vocabulary, c.Width, c.InnerWidth, c.Layers, c.Heads)
 	case c.Width%c.Heads != 0:
 		return fmt.Errorf("%d heads do not divide the hidden size of %d", c.Heads, c.Width)
-	case c.PadToken < 0 && c.Architecture == "roberta", c.Epsilon < 0:
+	case c.PadToken < 0 && c.countsFromPad(), c.Epsilon < 0:
 		return fmt.Errorf("pad_token_id (%d) and layer_norm_eps (%g) must not be negative", c.PadToken, c.Epsilon)
 	}
 	return checkSupported("activation", c.Activation, encoderActivations)
@@ -105,9 +149,9 @@ func checkSupported[T any](what, name string, supported map[string]T) error {
 	return nil
 }
 
-// firstPosition is that of a text's first token. RoBERTa counts on from its padding token.
+// firstPosition is that of a text's first token.
 func (c *encoderConfig) firstPosition() int {
-	if c.Architecture == "roberta" {
+	if c.countsFromPad() {
 		return int(c.PadToken) + 1
 	}
 	return 0
@@ -115,9 +159,9 @@ func (c *encoderConfig) firstPosition() int {
 
 // number writes the position of each token.
 func (c *encoderConfig) number(positions, tokens []int32) {
-	next := int32(c.firstPosition())
+	next, countsFromPad := int32(c.firstPosition()), c.countsFromPad()
 	for i, token := range tokens {
-		if c.Architecture == "roberta" && token == c.PadToken {
+		if countsFromPad && token == c.PadToken {
 			positions[i] = c.PadToken
 			continue
 		}

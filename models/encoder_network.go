@@ -11,6 +11,7 @@ import (
 // bert turns tokens into a vector for each.
 type bert struct {
 	config                  encoderConfig
+	prefix                  string // of the names of its tensors
 	words, positions, kinds ops.Tensor
 	norm                    affine
 	layers                  []bertLayer
@@ -21,9 +22,8 @@ type bertLayer struct{ queryKeyValue, attended, attendedNorm, up, down, downNorm
 // affine is the parameters of a linear layer or of a LayerNorm.
 type affine struct{ weight, bias ops.Tensor }
 
-func loadBERT(l *loader, c encoderConfig) (*bert, error) {
-	// A model that was saved with a head has the rest under its architecture's name.
-	prefix := c.Architecture + "."
+func loadBERT(l *loader, c encoderConfig) *bert {
+	prefix, names := encoderArchitectures[c.Architecture].prefix, encoderArchitectures[c.Architecture].layer
 	if !l.files.Has(prefix + "embeddings.word_embeddings.weight") {
 		prefix = ""
 	}
@@ -43,6 +43,7 @@ func loadBERT(l *loader, c encoderConfig) (*bert, error) {
 
 	b := &bert{
 		config:    c,
+		prefix:    prefix,
 		words:     l.tensor(prefix+"embeddings.word_embeddings.weight", c.Vocabulary, c.Width),
 		positions: l.tensor(prefix+"embeddings.position_embeddings.weight", c.Positions, c.Width),
 		norm:      norm(prefix + "embeddings.LayerNorm"),
@@ -50,9 +51,8 @@ func loadBERT(l *loader, c encoderConfig) (*bert, error) {
 	if c.TokenTypes != 0 {
 		b.kinds = l.tensor(prefix+"embeddings.token_type_embeddings.weight", c.TokenTypes, c.Width)
 	}
-	names := encoderArchitectures[c.Architecture]
 	for i := 0; i < c.Layers && l.err == nil; i++ {
-		at := fmt.Sprintf("%s%s.%d.", prefix, names.layer, i)
+		at := fmt.Sprintf("%s%s.%d.", prefix, names.list, i)
 		b.layers = append(b.layers, bertLayer{
 			queryKeyValue: linear(c.Width, c.Width, at+names.query, at+names.key, at+names.value),
 			attended:      linear(c.Width, c.Width, at+names.attended),
@@ -62,11 +62,11 @@ func loadBERT(l *loader, c encoderConfig) (*bert, error) {
 			downNorm:      norm(at + names.downNorm),
 		})
 	}
-	return b, l.err
+	return b
 }
 
-// record takes tokens and positions of [texts, tokens] and lengths of [texts], and returns [texts, tokens, width].
-func (b *bert) record(r *pipeline.Recorder, tokens, positions, lengths ops.Tensor) ops.Tensor {
+// record takes tokens, positions and kinds of [texts, tokens] and lengths of [texts], and returns [texts, tokens, width].
+func (b *bert) record(r *pipeline.Recorder, tokens, positions, kinds, lengths ops.Tensor) ops.Tensor {
 	c, texts, count := b.config, tokens.Shape()[0], tokens.Shape()[1]
 	linear := func(x ops.Tensor, a affine, fused ...ops.MatMulOption) ops.Tensor {
 		return ops.MatMul(r, x, a.weight.T(), append(fused, ops.WithBias(a.bias))...)
@@ -75,7 +75,7 @@ func (b *bert) record(r *pipeline.Recorder, tokens, positions, lengths ops.Tenso
 
 	x := ops.Add(r, ops.GatherAs(r, b.words, tokens, ops.F32), ops.GatherAs(r, b.positions, positions, ops.F32))
 	if c.TokenTypes != 0 {
-		x = ops.Add(r, x, b.kinds.Slice(0, 0, 1)) // a text by itself is all of the first kind
+		x = ops.Add(r, x, ops.GatherAs(r, b.kinds, kinds, ops.F32))
 	}
 	x = norm(x.Reshape(-1, c.Width), b.norm)
 	for _, layer := range b.layers {

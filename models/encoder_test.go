@@ -54,7 +54,14 @@ func openTestEncoder(t *testing.T, device *scoria.Device, model string, mode pip
 func assertEmbeds(t *testing.T, e *Encoder, texts []string, want [][]float32) {
 	t.Helper()
 	got, err := e.Embed(t.Context(), texts)
-	if !assert.NoError(t, err) || !assert.Len(t, got, len(want)) {
+	if assert.NoError(t, err) {
+		assertVectors(t, texts, want, got)
+	}
+}
+
+func assertVectors(t *testing.T, texts []string, want, got [][]float32) {
+	t.Helper()
+	if !assert.Len(t, got, len(want)) {
 		return
 	}
 	for i := range want {
@@ -103,6 +110,8 @@ func TestEncoder(t *testing.T) {
 			assertEmbeds(t, e, texts[20:30], want[20:30]) // odd spacing, and special tokens
 		})
 	}
+	testEncoderSettings(t, device, buckets[1])
+	t.Run("rerankers", func(t *testing.T) { testRerankers(t, device, buckets) })
 	t.Run("startup records nothing later", func(t *testing.T) {
 		e := openTestEncoder(t, device, tinyBERT, pipeline.Startup, buckets...)
 		assert.Equal(t, []int{32, 30}, []int{e.Info().Dimensions, e.Info().MaxTokens})
@@ -170,6 +179,11 @@ func TestRealEncoder(t *testing.T) {
 				assertEmbeds(t, e, texts[i:i+1], want[i:i+1])
 			}
 		})
+	})
+	t.Run("multilingual", func(t *testing.T) {
+		const model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+		texts, want := embeddingCases(t, model)
+		assertEmbeds(t, openTestEncoder(t, scoriatest.Open(t), model, pipeline.OnDemand), texts, want)
 	})
 	t.Run("in a quarter of its weights", func(t *testing.T) {
 		device := scoriatest.Open(t)

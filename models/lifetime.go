@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	errNotOpened = errors.New("models: a model must come from OpenEncoder or OpenDecoder")
+	errNotOpened = errors.New("models: a model must come from OpenEncoder, OpenReranker or OpenDecoder")
 	errClosed    = fmt.Errorf("models: the model is %w", memory.ErrClosed)
 )
 

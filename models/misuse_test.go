@@ -24,7 +24,7 @@ func errorOf[T any](_ T, err error) error { return err }
 // everyCall returns the errors of all methods that have one, but Close.
 func everyCall(ctx context.Context, e *Encoder, d *Decoder) []error {
 	return []error{
-		errorOf(e.Embed(ctx, []string{"a"})), errorOf(e.Profile(Bucket{1, 1})),
+		errorOf(e.Embed(ctx, []string{"a"})), errorOf(e.EmbedAs(ctx, "query", nil)), errorOf(e.CountTokens("a")), errorOf(e.Profile(Bucket{1, 1})),
 		errorOf(d.Generate(ctx, Request{Prompt: "a"})), errorOf(d.Tokenize("a")), errorOf(d.Profile()),
 	}
 }
@@ -35,7 +35,7 @@ func TestModelsThatAreNotOpenGiveErrors(t *testing.T) {
 		for _, err := range everyCall(ctx, e, d) {
 			assert.ErrorIs(t, err, errNotOpened)
 		}
-		for _, answer := range []any{e.Info(), e.Counters(), e.Close(), d.Info(), d.Close()} {
+		for _, answer := range []any{e.Info(), e.Counters(), e.CutTexts(), e.Close(), d.Info(), d.Close()} {
 			assert.Zero(t, answer)
 		}
 	}

@@ -13,10 +13,10 @@ func (e *Encoder) Profile(b Bucket) (workload.Profile, error) {
 	if err := cmp.Or(e.lifetime().Err(), b.check()); err != nil {
 		return workload.Profile{}, err
 	}
-	if b.Tokens > e.maxTokens {
-		return workload.Profile{}, fmt.Errorf("models: a text has at most %d tokens, so a batch cannot be %d of %d", e.maxTokens, b.Texts, b.Tokens)
+	if b.Tokens > e.runner.maxTokens {
+		return workload.Profile{}, fmt.Errorf("models: a text has at most %d tokens, so a batch cannot be %d of %d", e.runner.maxTokens, b.Texts, b.Tokens)
 	}
-	return profileOf(e.function, pipeline.Shape{"texts": b.Texts, "tokens": b.Tokens})
+	return profileOf(e.runner.function, pipeline.Shape{"texts": b.Texts, "tokens": b.Tokens})
 }
 
 // Profile describes one new token for each of the decoder's sequences with their context full,

@@ -25,6 +25,7 @@ var dtypes = map[checkpoint.Type]ops.DType{
 type loader struct {
 	runtime *pipeline.Runtime
 	files   *checkpoint.Checkpoint
+	parts   []*checkpoint.Checkpoint // in folders within the model's
 	memory  *memory.Manager
 	weights []*ops.Weights
 	bytes   int64 // of the weights, in the files
@@ -37,11 +38,26 @@ func (l *loader) tensor(name string, shape ...int) ops.Tensor {
 }
 
 // find describes a tensor that must have the given shape, and loads nothing.
-func (l *loader) find(name string, shape ...int) (t checkpoint.Tensor) {
+func (l *loader) find(name string, shape ...int) checkpoint.Tensor {
+	return l.findIn(l.files, name, shape...)
+}
+
+func (l *loader) findIn(files *checkpoint.Checkpoint, name string, shape ...int) (t checkpoint.Tensor) {
 	if l.err == nil {
-		t, l.err = l.files.Tensor(name, shape...)
+		t, l.err = files.Tensor(name, shape...)
 	}
 	return t
+}
+
+// openPart opens a folder that has weights of its own.
+func (l *loader) openPart(folder string) (files *checkpoint.Checkpoint) {
+	if l.err == nil {
+		files, l.err = checkpoint.Open(folder)
+	}
+	if l.err == nil {
+		l.parts = append(l.parts, files)
+	}
+	return files
 }
 
 // joined loads tensors of one type and width as one, in which the rows of each follow those of the last.
@@ -87,6 +103,9 @@ func (l *loader) add(label string, source io.ReaderAt, dtype ops.DType, shape []
 func (l *loader) close() (err error) {
 	for _, w := range l.weights {
 		err = errors.Join(err, w.Close())
+	}
+	for _, part := range l.parts {
+		err = errors.Join(err, part.Close())
 	}
 	return errors.Join(err, l.files.Close())
 }

@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "print the version") // or cobra would take -v too
 	root.SetVersionTemplate(thisBuild().String() + "\n")
 	root.AddCommand(adviseCommand(), benchCommand(), devicesCommand(), doctorCommand(), embedCommand(),
-		genCommand(), generateCommand(), kmeansCommand(), knnCommand(), tuneCommand(), versionCommand())
+		genCommand(), generateCommand(), kmeansCommand(), knnCommand(), rerankCommand(), tuneCommand(), versionCommand())
 	for _, command := range root.Commands() {
 		command.Flags().VisitAll(readAsDecimal)
 	}

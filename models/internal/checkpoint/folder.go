@@ -20,23 +20,79 @@ const (
 	IndexFile   = "model.safetensors.index.json"
 )
 
-func (c *Checkpoint) addFolder() error {
-	err := ReadJSON(filepath.Join(c.Path, ConfigFile), &c.Config)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: has no %s; give a Hugging Face model folder or a GGUF file", c.Path, ConfigFile)
+// AdapterFile makes transformers add other weights to the model's.
+const AdapterFile = "adapter_config.json"
+
+// ONNXAdvice ends the message for a model that Scoria runs only in that format.
+const ONNXAdvice = "Scoria's GoMLX backend runs ONNX models: see docs/gomlx.md"
+
+// ReadOptionalJSON is [ReadJSON] for a file that need not exist.
+func ReadOptionalJSON(path string, value any) error {
+	if err := ReadJSON(path, value); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// OpenSettings opens a folder whose weights may be yet to come. The checkpoint has no tensors, and needs no closing.
+func OpenSettings(folder string) (*Checkpoint, error) {
+	c := &Checkpoint{Path: folder}
+	return c, c.readConfig()
+}
+
+func (c *Checkpoint) readConfig() error {
+	if c.holds(AdapterFile) {
+		return fmt.Errorf("%s: %s is not supported; merge the adapter into the weights", c.Path, AdapterFile)
+	}
+	path := filepath.Join(c.Path, ConfigFile)
+	if err := ReadJSON(path, &c.Config); errors.Is(err, fs.ErrNotExist) {
+		return c.lacks("no " + ConfigFile + "; give a Hugging Face model folder or a GGUF file")
 	} else if err != nil {
 		return err
 	}
-	err = c.addFile(filepath.Join(c.Path, WeightsFile), readSafetensors)
+	var storage struct {
+		Quantization any `json:"quantization_config"`
+		Weights      any `json:"transformers_weights"`
+	}
+	switch err := DecodeJSON(c.Config, &storage); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", path, err)
+	case storage.Quantization != nil:
+		return fmt.Errorf("%s: quantization_config is not supported; use the model's F32, F16 or BF16 weights", path)
+	case storage.Weights != nil && storage.Weights != WeightsFile && storage.Weights != IndexFile:
+		return fmt.Errorf("%s: transformers_weights is not supported; the weights must be in %s or its shards", path, WeightsFile)
+	}
+	return nil
+}
+
+// holds reports whether a file of the folder matches a pattern.
+func (c *Checkpoint) holds(pattern string) bool {
+	names, _ := fs.Glob(os.DirFS(c.Path), pattern) // fails only for a bad pattern
+	return len(names) > 0
+}
+
+// lacks says what the folder has instead of a file, if that is known.
+func (c *Checkpoint) lacks(what string) error {
+	if c.holds("*.safetensors") || !c.holds("*.onnx") && !c.holds("onnx/*.onnx") {
+		return fmt.Errorf("%s: has %s", c.Path, what)
+	}
+	return fmt.Errorf("%s: has its weights only as ONNX; %s", c.Path, ONNXAdvice)
+}
+
+func (c *Checkpoint) addFolder() error {
+	if err := c.readConfig(); err != nil {
+		return err
+	}
+	err := c.addFile(filepath.Join(c.Path, WeightsFile), readSafetensors)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	index, err := ReadIndex(filepath.Join(c.Path, IndexFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(filepath.Join(c.Path, "pytorch_model.bin")); err == nil {
+		if c.holds("pytorch_model.bin") {
 			return fmt.Errorf("%s: pytorch_model.bin is not supported; convert it to %s", c.Path, WeightsFile)
 		}
-		return fmt.Errorf("%s: has neither %s nor %s", c.Path, WeightsFile, IndexFile)
+		return c.lacks("neither " + WeightsFile + " nor " + IndexFile)
 	} else if err != nil {
 		return err
 	}

@@ -2,12 +2,15 @@ package hub
 
 import (
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
+	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
 // hashPattern matches a commit or a blob's name, which come from outside and become paths.
@@ -18,17 +21,21 @@ var hashPattern = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
 //	blobs/HASH              the content of a file
 //	snapshots/COMMIT/FILE   a link to a blob
 //	.no_exist/COMMIT/FILE   an empty marker: the commit has no such file
-//	refs/main               the commit in use
-type cache struct{ root, locks string }
+//	trees/COMMIT.json       the commit's files, if huggingface_hub has listed them
+//	refs/REVISION           the commit in use for a branch or a tag
+type cache struct{ root, locks, revision string }
 
-func newCache(folder, repository string) cache {
-	name := "models--" + strings.ReplaceAll(repository, "/", "--")
-	return cache{filepath.Join(folder, name), filepath.Join(folder, ".locks", name)}
+func newCache(folder string, n hubName) cache {
+	name := "models--" + strings.ReplaceAll(n.repository, "/", "--")
+	return cache{filepath.Join(folder, name), filepath.Join(folder, ".locks", name), n.revision}
 }
 
-func (c cache) reference() string { return filepath.Join(c.root, "refs", "main") }
+func (c cache) reference() string { return filepath.Join(c.root, "refs", c.revision) }
 
 func (c cache) current() (snapshot, bool) {
+	if hashPattern.MatchString(c.revision) {
+		return snapshot{c, c.revision}, true
+	}
 	content, err := atomicfile.ReadFile(c.reference())
 	commit := strings.TrimSpace(string(content))
 	return snapshot{c, commit}, err == nil && hashPattern.MatchString(commit)
@@ -45,17 +52,26 @@ func (s snapshot) marker(name string) string {
 	return filepath.Join(s.root, ".no_exist", s.commit, name)
 }
 
-// lookUp is a [provider] that fails unless the cache knows the answer.
-func (s snapshot) lookUp(name string) (bool, error) {
-	if exists(s.path(name)) {
-		return true, nil
-	}
-	_, err := os.Stat(s.marker(name))
-	return false, err
-}
+func (s snapshot) has(name string) bool { return exists(s.path(name)) }
 
-// trust is a [provider] that takes what is not cached to be absent from the repository.
-func (s snapshot) trust(name string) (bool, error) { return exists(s.path(name)), nil }
+var errUnknown = errors.New("the cache lacks a file that the repository may have")
+
+// lookUp returns a provider that fails unless the cache knows the answer.
+func (s snapshot) lookUp() provider {
+	var tree struct {
+		Version int `json:"format_version"`
+		Files   map[string]any
+	}
+	isListed := checkpoint.ReadJSON(filepath.Join(s.root, "trees", s.commit+".json"), &tree) == nil && tree.Version == 1
+	return func(name string) (bool, error) {
+		if s.has(name) {
+			return true, nil
+		} else if exists(s.marker(name)) || isListed && tree.Files[name] == nil {
+			return false, nil
+		}
+		return false, fmt.Errorf("%w, %s", errUnknown, name)
+	}
+}
 
 // markAbsent only saves the next call a request, so it may fail, as it does in a read-only cache.
 func (s snapshot) markAbsent(name string) { _ = writeAtomically(s.marker(name), "") }

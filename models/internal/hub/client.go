@@ -21,39 +21,49 @@ const (
 	maxRedirects   = 10
 )
 
-// client asks the hub about one repository.
+var errRedirects = errors.New("too many redirects")
+
+// client asks the hub about one repository, for one goroutine.
 type client struct {
 	environment
-	repository string
+	hubName
+	triesOnce                    bool
+	wasAnswered, tokenWasRefused bool
 }
 
-// list returns the newest commit and its files.
-func (c *client) list(ctx context.Context) (commit string, files map[string]bool, err error) {
-	if c.offline {
-		return "", nil, fmt.Errorf("is no path, is not complete in the cache %s, and HF_HUB_OFFLINE forbids a download", c.cache)
+// list returns the revision's commit and its files.
+func (c *client) list(ctx context.Context) (commit string, files listing, err error) {
+	if c.offline != "" {
+		return "", nil, fmt.Errorf("is no path, is not complete in the cache %s, and %s forbids a download", c.cache, c.offline)
 	}
-	response, err := c.send(ctx, http.MethodGet, "/api/models/"+c.repository+"/revision/main", 0)
-	if err != nil {
-		return "", nil, fmt.Errorf("is no path, and the hub did not supply it: %w", err)
-	}
-	defer closeBody(response)
-	var listing struct {
+	var answer struct {
 		Commit string `json:"sha"`
 		Files  []struct {
 			Name string `json:"rfilename"`
 		} `json:"siblings"`
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxListingSize)).Decode(&listing); err != nil {
-		return "", nil, fmt.Errorf("reading the hub's list of files: %w", err)
+	err = c.retry(ctx, func() (bool, error) {
+		response, err := c.send(ctx, http.MethodGet, "/api/models/"+c.repository+"/revision/"+url.PathEscape(c.revision), 0)
+		if err != nil {
+			return false, fmt.Errorf("is no path, and the hub did not supply it: %w", err)
+		}
+		defer closeBody(response)
+		if err := json.NewDecoder(io.LimitReader(response.Body, maxListingSize)).Decode(&answer); err != nil {
+			return false, fmt.Errorf("reading the hub's list of files: %w", err)
+		}
+		return false, nil
+	})
+	if err != nil {
+		return "", nil, err
 	}
-	if !hashPattern.MatchString(listing.Commit) {
-		return "", nil, fmt.Errorf("the hub gives the invalid commit %.80q", listing.Commit)
+	if !hashPattern.MatchString(answer.Commit) {
+		return "", nil, fmt.Errorf("the hub gives the invalid commit %.80q", answer.Commit)
 	}
-	files = map[string]bool{}
-	for _, file := range listing.Files {
+	files = listing{}
+	for _, file := range answer.Files {
 		files[file.Name] = true
 	}
-	return listing.Commit, files, nil
+	return answer.Commit, files, nil
 }
 
 // remoteFile is a file of one commit.
@@ -66,12 +76,18 @@ type remoteFile struct {
 
 func (c *client) describe(ctx context.Context, commit, name string) (remoteFile, error) {
 	file := remoteFile{name: name, address: (&url.URL{Path: "/" + c.repository + "/resolve/" + commit + "/" + name}).EscapedPath()}
-	response, err := c.send(ctx, http.MethodHead, file.address, 0)
+	var header http.Header
+	err := c.retry(ctx, func() (bool, error) {
+		response, err := c.send(ctx, http.MethodHead, file.address, 0)
+		if err == nil {
+			header = response.Header
+			closeBody(response)
+		}
+		return false, err
+	})
 	if err != nil {
 		return file, err
 	}
-	defer closeBody(response)
-	header := response.Header
 	file.hash = strings.Trim(strings.TrimPrefix(cmp.Or(header.Get("X-Linked-Etag"), header.Get("Etag")), "W/"), `"`)
 	if !hashPattern.MatchString(file.hash) {
 		return file, fmt.Errorf("the hub gives the invalid checksum %.80q", file.hash)
@@ -83,16 +99,40 @@ func (c *client) describe(ctx context.Context, commit, name string) (remoteFile,
 	return file, nil
 }
 
-// send makes a request for the bytes from an offset on. It fails, also while the body is read, when the hub falls silent.
+// send makes a request for the bytes from an offset on. The hub refuses a stale token even for a public model,
+// so a refusal is tried again without the token.
 func (c *client) send(ctx context.Context, method, address string, offset int64) (*http.Response, error) {
+	response, err := c.exchange(ctx, method, address, offset, c.token)
+	if err == nil && c.token != "" && isRefusal(response) {
+		closeBody(response)
+		if response, err = c.exchange(ctx, method, address, offset, ""); err == nil && response.StatusCode < http.StatusBadRequest {
+			c.token = ""
+		}
+		c.tokenWasRefused = true
+	}
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		closeBody(response)
+		return nil, classifyStatus(response, c.statusError(response))
+	}
+	return response, err
+}
+
+func isRefusal(response *http.Response) bool {
+	return response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
+}
+
+// exchange fails, also while the body is read, when the hub falls silent.
+func (c *client) exchange(ctx context.Context, method, address string, offset int64, token string) (*http.Response, error) {
 	request, err := http.NewRequest(method, c.endpoint+address, nil)
 	if err != nil {
 		return nil, fmt.Errorf("HF_ENDPOINT: %w", err)
+	} else if request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		return nil, fmt.Errorf("HF_ENDPOINT is %.80q, which does not start with https:// or http://", c.endpoint)
 	}
 	request.Header.Set("User-Agent", "scoria")
 	request.Header.Set("Accept-Encoding", "identity") // compression would hide sizes
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	if offset > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
@@ -105,13 +145,10 @@ func (c *client) send(ctx context.Context, method, address string, offset int64)
 	watchdog.Stop()
 	if err != nil {
 		cancel(nil)
-		return nil, err
+		return nil, c.classifyNetwork(err)
 	}
+	c.wasAnswered = true
 	response.Body = &watchedBody{response.Body, watchdog, c.patience, cancel}
-	if response.StatusCode >= http.StatusBadRequest {
-		closeBody(response)
-		return nil, statusError(response)
-	}
 	return response, nil
 }
 
@@ -119,7 +156,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	first := earlier[0]
 	switch {
 	case len(earlier) > maxRedirects:
-		return errors.New("too many redirects")
+		return errRedirects
 	case next.Method == http.MethodHead && next.Response.Header.Get("X-Linked-Etag") != "" && next.Response.Header.Get("X-Linked-Size") != "":
 		return http.ErrUseLastResponse // the hub's own word on a file that is stored elsewhere
 	case next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme:
@@ -128,10 +165,17 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	return nil
 }
 
-func statusError(response *http.Response) error {
+func (c *client) statusError(response *http.Response) error {
 	advice := ""
-	switch response.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+	switch {
+	case response.Header.Get("X-Error-Code") == "RevisionNotFound":
+		advice = fmt.Sprintf("; the repository has no revision %q", c.revision)
+	case !isRefusal(response) && response.StatusCode != http.StatusNotFound:
+	case c.withholdsToken:
+		advice = "; check the name, and for a private or gated model unset HF_HUB_DISABLE_IMPLICIT_TOKEN"
+	case c.tokenWasRefused:
+		advice = "; check the name, and for a private or gated model set HF_TOKEN to another token, as this one was refused"
+	default:
 		advice = "; check the name, and for a private or gated model set HF_TOKEN"
 	}
 	return fmt.Errorf("%s answered %d %s%s", response.Request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode), advice)
@@ -147,7 +191,11 @@ type watchedBody struct {
 func (b *watchedBody) Read(p []byte) (int, error) {
 	b.watchdog.Reset(b.patience)
 	defer b.watchdog.Stop()
-	return b.ReadCloser.Read(p)
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = passingError{error: err}
+	}
+	return n, err
 }
 
 func (b *watchedBody) Close() error {

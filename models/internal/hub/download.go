@@ -22,8 +22,10 @@ const lockPollInterval = 50 * time.Millisecond
 
 var errChecksum = errors.New("what arrived does not match its checksum; try again")
 
+type progressFunc = func(file string, done, total int64)
+
 // download puts a file into the snapshot, unless it is there.
-func (s snapshot) download(ctx context.Context, c *client, name string, progress func(Progress)) error {
+func (s snapshot) download(ctx context.Context, c *client, name string, progress progressFunc) error {
 	if exists(s.path(name)) {
 		return nil
 	}
@@ -38,7 +40,7 @@ func (s snapshot) download(ctx context.Context, c *client, name string, progress
 }
 
 // store holds the lock that huggingface_hub takes for the same blob.
-func (s snapshot) store(ctx context.Context, c *client, file remoteFile, progress func(Progress)) (err error) {
+func (s snapshot) store(ctx context.Context, c *client, file remoteFile, progress progressFunc) (err error) {
 	blob := filepath.Join(s.root, "blobs", file.hash)
 	if err := errors.Join(os.MkdirAll(s.locks, 0o777), os.MkdirAll(filepath.Dir(blob), 0o777)); err != nil {
 		return err
@@ -67,7 +69,7 @@ func (s snapshot) store(ctx context.Context, c *client, file remoteFile, progres
 }
 
 // complete adds what a partial download lacks, and checks the whole.
-func (c *client) complete(ctx context.Context, partial string, file remoteFile, progress func(Progress)) (err error) {
+func (c *client) complete(ctx context.Context, partial string, file remoteFile, progress progressFunc) (err error) {
 	out, err := os.OpenFile(partial, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
@@ -77,10 +79,16 @@ func (c *client) complete(ctx context.Context, partial string, file remoteFile, 
 	if err != nil {
 		return err
 	}
-	if offset < file.size {
-		if err := c.receive(ctx, out, offset, file, progress); err != nil {
-			return err
+	err = c.retry(ctx, func() (gotFurther bool, err error) {
+		if offset >= file.size {
+			return false, nil
 		}
+		done, err := c.receive(ctx, out, offset, file, progress)
+		gotFurther, offset = done > offset, max(done, offset)
+		return gotFurther, err
+	})
+	if err != nil {
+		return err
 	}
 	if err := verify(ctx, out, file); err != nil {
 		return err
@@ -88,26 +96,30 @@ func (c *client) complete(ctx context.Context, partial string, file remoteFile, 
 	return out.Sync()
 }
 
-func (c *client) receive(ctx context.Context, out io.WriterAt, offset int64, file remoteFile, progress func(Progress)) error {
+// receive returns how far it got.
+func (c *client) receive(ctx context.Context, out io.WriterAt, offset int64, file remoteFile, progress progressFunc) (done int64, err error) {
 	response, err := c.send(ctx, http.MethodGet, file.address, offset)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer closeBody(response)
 	if response.StatusCode != http.StatusPartialContent {
 		offset = 0
 	}
-	done := offset
+	done = offset
 	report := writerFunc(func(p []byte) (int, error) {
 		done += int64(len(p))
-		progress(Progress{file.name, done, file.size})
+		progress(file.name, done, file.size)
 		return len(p), nil
 	})
-	progress(Progress{file.name, done, file.size})
+	progress(file.name, done, file.size)
 	if _, err := io.CopyN(io.MultiWriter(io.NewOffsetWriter(out, offset), report), response.Body, file.size-offset); err != nil {
-		return fmt.Errorf("stopped after %d of %d bytes, from where the next try continues: %w", done, file.size, err)
+		if errors.Is(err, io.EOF) { // a body of no stated length ended early
+			err = passingError{error: io.ErrUnexpectedEOF}
+		}
+		return done, fmt.Errorf("stopped after %d of %d bytes, from where the next try continues: %w", done, file.size, err)
 	}
-	return nil
+	return done, nil
 }
 
 // verify reads the file back, which covers the part that an earlier run left.

@@ -49,13 +49,16 @@ func TestBrokenDownloadContinues(t *testing.T) {
 
 		h.take("")
 		h.serveLarge = serve
-		var reports []Progress
-		folder, err := Resolve(t.Context(), model, func(p Progress) { reports = append(reports, p) })
+		var reports [][2]int64
+		folder, err := Resolve(t.Context(), model, Options{Progress: func(file string, done, total int64) {
+			assert.Equal(t, "model.safetensors", file)
+			reports = append(reports, [2]int64{done, total})
+		}})
 		require.NoError(t, err)
 		assert.Equal(t, modelFolder(), readTree(t, folder))
 		assert.Equal(t, []string{"storage model.safetensors bytes=100000-"}, h.take("storage"))
-		assert.Equal(t, Progress{"model.safetensors", start, 2 * half}, reports[0])
-		assert.Equal(t, Progress{"model.safetensors", 2 * half, 2 * half}, reports[len(reports)-1])
+		assert.Equal(t, [2]int64{start, 2 * half}, reports[0])
+		assert.Equal(t, [2]int64{2 * half, 2 * half}, reports[len(reports)-1])
 	}
 }
 
@@ -75,19 +78,19 @@ func TestCancel(t *testing.T) {
 	h.serveLarge = sendHalfAndStall
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := Resolve(ctx, model, func(p Progress) {
-		if p.Done == half {
+	_, err := Resolve(ctx, model, Options{Progress: func(_ string, done, _ int64) {
+		if done == half {
 			cancel()
 		}
-	})
+	}})
 	assert.ErrorIs(t, err, context.Canceled)
 	assertNothingPublished(t, h)
 }
 
 func TestSilentHub(t *testing.T) {
 	startHub(t, modelFolder()).serveLarge = sendHalfAndStall
-	t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "0.2")
-	assertFails(t, model, "the hub sent nothing for 200ms")
+	t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "0.05")
+	assertFails(t, model, "the hub sent nothing for 50ms")
 	t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "soon")
 	assertFails(t, model, `HF_HUB_DOWNLOAD_TIMEOUT is "soon"`)
 }
@@ -100,7 +103,7 @@ func TestWaitsForTheLockOfHuggingfaceHub(t *testing.T) {
 	require.NoError(t, lock.Lock())
 	ctx, cancel := context.WithTimeout(t.Context(), 5*lockPollInterval)
 	defer cancel()
-	_, err := Resolve(ctx, model+"/a.gguf", nil)
+	_, err := Resolve(ctx, model+"/a.gguf", Options{})
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 	require.NoError(t, lock.Unlock())
 	mustResolve(t, model+"/a.gguf")

@@ -11,94 +11,148 @@ import (
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
+// The files of sentence-transformers.
 const (
-	modulesFile    = "modules.json"
-	maxSuggestions = 12
+	ModulesFile       = "modules.json"
+	SentenceModelFile = "config_sentence_transformers.json"
 )
 
-var errLacks = errors.New("the repository has no")
-
-// optionalFiles are the settings that tokenizers, generation and sentence-transformers read where a model has them.
-var optionalFiles = []string{
-	"tokenizer_config.json", "generation_config.json", "sentence_bert_config.json", "config_sentence_transformers.json",
+// TransformerModuleFiles are the names that one file has had, in the order in which sentence-transformers tries them.
+var TransformerModuleFiles = []string{
+	"sentence_bert_config.json", "sentence_roberta_config.json", "sentence_distilbert_config.json", "sentence_camembert_config.json",
+	"sentence_albert_config.json", "sentence_xlm-roberta_config.json", "sentence_xlnet_config.json",
 }
+
+const maxSuggestions = 12
+
+var errLacks = errors.New("the repository has no")
 
 // provider puts a file into a snapshot, or reports that the repository lacks it.
 type provider func(name string) (exists bool, err error)
 
-// first provides the first of some files that exists, and returns its name.
-func (provide provider) first(names ...string) (string, error) {
+// gatherer provides files until one fails, and keeps that error.
+type gatherer struct {
+	snapshot
+	provide provider
+	// trusts says that the hub is out of reach. A minor file of which the cache knows nothing then counts as absent.
+	trusts bool
+	err    error
+}
+
+// optional provides the first of some files that exists, and returns its name, or none.
+func (g *gatherer) optional(names ...string) string {
 	for _, name := range names {
-		if !isPlainPath(name) {
-			return "", fmt.Errorf("the file %.80q is outside the model's folder", name)
+		if g.err == nil && !isPlainPath(name) {
+			g.err = fmt.Errorf("the file %.80q is outside the model's folder", name)
 		}
-		if exists, err := provide(name); exists || err != nil {
-			return name, err
+		if g.err != nil {
+			break
+		}
+		var exists bool
+		if exists, g.err = g.provide(name); exists && g.err == nil {
+			return name
 		}
 	}
-	return "", fmt.Errorf("%w %s", errLacks, strings.Join(names, " or "))
+	return ""
 }
 
-// gather provides the GGUF file, or without one what a model folder needs. The weights come last, being the slowest to fail.
-func gather(s snapshot, gguf string, provide provider) error {
+func (g *gatherer) required(names ...string) string {
+	// Any of them serves, so the cache need not know of the others.
+	if i := slices.IndexFunc(names, g.has); g.trusts && i >= 0 {
+		names = names[i:]
+	}
+	name := g.optional(names...)
+	if name == "" && g.err == nil {
+		g.err = fmt.Errorf("%w %s", errLacks, strings.Join(names, " or "))
+	}
+	return name
+}
+
+// minor provides files that few models have and that other tools may not ask for, and whose absence is seldom silent.
+func (g *gatherer) minor(names ...string) {
+	for _, name := range names {
+		if !g.trusts || g.has(name) {
+			g.optional(name)
+		}
+	}
+}
+
+// gather provides the GGUF file, or without one what a model folder needs.
+func (g *gatherer) gather(gguf string, o Options) error {
 	if gguf != "" {
-		_, err := provide.first(gguf)
-		return err
+		g.required(gguf)
+		return g.err
 	}
-	for _, choices := range [][]string{{checkpoint.ConfigFile}, {"tokenizer.json", "vocab.txt"}} {
-		if _, err := provide.first(choices...); err != nil {
-			return err
-		}
+	g.required(checkpoint.ConfigFile)
+	g.required("tokenizer.json", "vocab.txt")
+	g.optional("tokenizer_config.json")
+	g.minor("special_tokens_map.json", "added_tokens.json", checkpoint.AdapterFile)
+	var moduleWeights []string
+	if o.Use == Sentences {
+		moduleWeights = g.sentenceFiles()
+	} else {
+		g.optional("generation_config.json")
+		g.minor("chat_template.jinja")
 	}
-	for _, name := range optionalFiles {
-		if _, err := provide(name); err != nil {
-			return err
-		}
+	if g.err == nil && o.Accept != nil {
+		g.err = o.Accept(g.folder())
 	}
-	if err := gatherPooling(s, provide); err != nil {
-		return err
+	for _, name := range moduleWeights {
+		g.required(name)
 	}
-	return gatherWeights(s, provide)
+	g.weights()
+	return g.err
 }
 
-func gatherPooling(s snapshot, provide provider) error {
-	if exists, err := provide(modulesFile); !exists || err != nil {
-		return err
+// sentenceFiles returns the weights that the modules need.
+func (g *gatherer) sentenceFiles() (weights []string) {
+	if g.optional(ModulesFile) == "" {
+		return nil
 	}
 	var modules []struct{ Path, Type string }
-	if err := checkpoint.ReadJSON(s.path(modulesFile), &modules); err != nil {
-		return err
-	}
+	g.err = checkpoint.ReadJSON(g.path(ModulesFile), &modules)
+	g.optional(SentenceModelFile)
+	g.optional(TransformerModuleFiles...)
 	for _, module := range modules {
-		if strings.HasSuffix(module.Type, ".Pooling") {
-			if _, err := provide.first(path.Join(module.Path, checkpoint.ConfigFile)); err != nil {
-				return err
-			}
+		switch config := path.Join(module.Path, checkpoint.ConfigFile); path.Ext(module.Type) {
+		case ".Pooling":
+			g.required(config)
+		case ".Dense":
+			g.required(config)
+			weights = append(weights, path.Join(module.Path, checkpoint.WeightsFile))
+		case ".Normalize":
+			g.minor(config)
 		}
 	}
-	return nil
+	return weights
 }
 
-func gatherWeights(s snapshot, provide provider) error {
-	name, err := provide.first(checkpoint.WeightsFile, checkpoint.IndexFile)
-	if err != nil || name == checkpoint.WeightsFile {
-		return err
+func (g *gatherer) weights() {
+	if g.required(checkpoint.WeightsFile, checkpoint.IndexFile) != checkpoint.IndexFile {
+		return
 	}
-	index, err := checkpoint.ReadIndex(s.path(name))
-	if err != nil {
-		return err
-	}
+	var index checkpoint.Index
+	index, g.err = checkpoint.ReadIndex(g.path(checkpoint.IndexFile))
 	for _, shard := range index.Shards() {
-		if _, err := provide.first(shard); err != nil {
-			return err
-		}
+		g.required(shard)
 	}
-	return nil
+}
+
+// listing is the files of a commit.
+type listing map[string]bool
+
+func (l listing) withExtension(extension string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l)), func(name string) bool { return path.Ext(name) != extension })
+}
+
+// isOnlyONNX reports whether that is the one form of the weights for which Scoria has a use.
+func (l listing) isOnlyONNX() bool {
+	return len(l.withExtension(".onnx")) > 0 && len(l.withExtension(".safetensors"))+len(l.withExtension(".gguf")) == 0
 }
 
 // suggestGGUF continues an error's message with the GGUF files that could have been named.
-func suggestGGUF(repository string, files map[string]bool) string {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return path.Ext(name) != ".gguf" })
+func (l listing) suggestGGUF(repository string) string {
+	names := l.withExtension(".gguf")
 	if len(names) == 0 {
 		return ""
 	}

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/json"
@@ -34,6 +35,10 @@ type fakeHub struct {
 	cache  string
 	// serveLarge may be replaced before a call to Resolve.
 	serveLarge func(w http.ResponseWriter, r *http.Request, content string)
+	// intercept, if set, sees each request to the hub first, and says whether it has answered.
+	intercept func(w http.ResponseWriter, r *http.Request) bool
+	isPublic  bool
+	pauses    []time.Duration
 
 	mutex    sync.Mutex
 	requests []string
@@ -59,7 +64,7 @@ func startHub(t *testing.T, files map[string]string) *fakeHub {
 	t.Cleanup(storage.Close)
 
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /api/models/"+model+"/revision/main", h.list)
+	routes.HandleFunc("GET /api/models/"+model+"/revision/{revision}", h.list)
 	routes.HandleFunc("GET /"+model+"/resolve/{commit}/{name...}", func(w http.ResponseWriter, r *http.Request) {
 		name := r.PathValue("name")
 		content := h.files[name]
@@ -75,7 +80,10 @@ func startHub(t *testing.T, files map[string]string) *fakeHub {
 	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.record(r.Method + " " + r.URL.Path)
-		if r.Header.Get("Authorization") != "Bearer "+testToken {
+		if h.intercept != nil && h.intercept(w, r) {
+			return
+		}
+		if token := r.Header.Get("Authorization"); token != "Bearer "+testToken && (token != "" || !h.isPublic) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -86,13 +94,24 @@ func startHub(t *testing.T, files map[string]string) *fakeHub {
 	for name, value := range map[string]string{
 		"HF_HOME": home, "HF_ENDPOINT": server.URL + "/", "HF_TOKEN": testToken,
 		"HF_HUB_CACHE": "", "HF_HUB_OFFLINE": "", "HF_HUB_DOWNLOAD_TIMEOUT": "",
+		"HUGGINGFACE_HUB_CACHE": "", "TRANSFORMERS_OFFLINE": "", "HF_TOKEN_PATH": "", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "",
 	} {
 		t.Setenv(name, value)
 	}
+	pause = func(_ context.Context, length time.Duration) error {
+		h.pauses = append(h.pauses, length)
+		return nil
+	}
+	t.Cleanup(func() { pause = realPause })
 	return h
 }
 
-func (h *fakeHub) list(w http.ResponseWriter, _ *http.Request) {
+func (h *fakeHub) list(w http.ResponseWriter, r *http.Request) {
+	if !slices.Contains([]string{"main", "refs/pr/1", h.commit}, r.PathValue("revision")) {
+		w.Header().Set("X-Error-Code", "RevisionNotFound")
+		w.WriteHeader(http.StatusNotFound)
+		return
+	}
 	var siblings []map[string]string
 	for name := range h.files {
 		siblings = append(siblings, map[string]string{"rfilename": name})

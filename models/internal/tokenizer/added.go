@@ -20,8 +20,9 @@ type addedToken struct {
 
 // addedTokens finds tokens at a cost that does not depend on how many there are.
 type addedTokens struct {
-	byContent map[string]addedToken
-	lengths   [256][]int // of the tokens that start with each byte, in rising order
+	byContent     map[string]addedToken
+	lengths       [256][]int // of the tokens that start with each byte, in rising order
+	ignoreSpecial bool       // a special token that is written in a text stays text
 }
 
 func (a *addedTokens) add(token addedToken) {
@@ -84,7 +85,7 @@ func (a *addedTokens) split(text string) []segment {
 		}
 		start, end := next, next+len(token.Content)
 		next = end
-		if token.SingleWord && touchesWord(text[:start], text[end:]) {
+		if token.Special && a.ignoreSpecial || token.SingleWord && touchesWord(text[:start], text[end:]) {
 			continue
 		}
 		// Neither search goes over what is done, or a run of spaces would take quadratic time.

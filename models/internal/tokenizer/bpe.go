@@ -113,7 +113,7 @@ func (b *bpe) characters(word string) []int32 {
 	for _, r := range word {
 		if id, ok := b.ids[string(r)]; ok {
 			ids, afterUnknown = append(ids, id), false
-		} else if bytes := b.byteTokens(string(r)); bytes != nil {
+		} else if bytes := byteTokens(b.ids, string(r)); b.byteFallback && bytes != nil {
 			ids, afterUnknown = append(ids, bytes...), false
 		} else if b.unknown != none && (!afterUnknown || !b.fuseUnknown) {
 			ids, afterUnknown = append(ids, b.unknown), true
@@ -122,10 +122,11 @@ func (b *bpe) characters(word string) []int32 {
 	return ids
 }
 
-func (b *bpe) byteTokens(character string) []int32 {
+// byteTokens spells a text with the tokens <0x00> to <0xFF>, or returns nil if the vocabulary lacks one.
+func byteTokens(vocabulary map[string]int32, text string) []int32 {
 	var ids []int32
-	for i := 0; b.byteFallback && i < len(character); i++ {
-		id, ok := b.ids[fmt.Sprintf("<0x%02X>", character[i])]
+	for i := range len(text) {
+		id, ok := vocabulary[fmt.Sprintf("<0x%02X>", text[i])]
 		if !ok {
 			return nil
 		}

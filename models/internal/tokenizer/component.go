@@ -2,7 +2,6 @@ package tokenizer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,6 +24,10 @@ type component struct {
 	Pattern                    struct{ String, Regex string }
 	Invert                     bool
 	Start, Stop                int
+	StripLeft                  bool `json:"strip_left"`
+	StripRight                 bool `json:"strip_right"`
+	// Precompiled
+	CharacterMap []byte `json:"precompiled_charsmap"`
 	// ByteLevel, Digits and Metaspace
 	AddPrefixSpace   *bool `json:"add_prefix_space"`
 	UseRegex         *bool `json:"use_regex"`
@@ -36,7 +39,7 @@ type component struct {
 	Prefix  string
 	Cleanup bool
 	// TemplateProcessing, BertProcessing and RobertaProcessing
-	Single        []struct{ SpecialToken *struct{ ID string } }
+	Single, Pair  []jsonItem
 	SpecialTokens map[string]struct{ IDs []int32 } `json:"special_tokens"`
 	Cls, Sep      [2]any                           // the text and the id
 }
@@ -63,10 +66,21 @@ func (t *Tokenizer) addNormalizer(c *component) error {
 	case "Prepend":
 		t.normalizers = append(t.normalizers, prepend(c.Prepend))
 	case "Replace":
-		if c.Pattern.String == "" {
-			return unsupported("normalizer", "Replace with a regular expression")
+		if c.Pattern.String != "" {
+			t.normalizers = append(t.normalizers, replace(c.Pattern.String, c.Content))
+			break
 		}
-		t.normalizers = append(t.normalizers, replace(c.Pattern.String, c.Content))
+		expression, err := compile(c.Pattern.Regex)
+		if err != nil {
+			return fmt.Errorf("%w: %w", unsupported("pattern", c.Pattern.Regex), err)
+		}
+		t.normalizers = append(t.normalizers, func(text string) string { return expression.ReplaceAllLiteralString(text, c.Content) })
+	case "Strip":
+		t.normalizers = append(t.normalizers, strip(c.StripLeft, c.StripRight))
+	case "Precompiled":
+		table, err := parseCharacterMap(c.CharacterMap)
+		t.normalizers = append(t.normalizers, table.normalize)
+		return err
 	default:
 		return unsupported("normalizer", c.Type)
 	}
@@ -83,6 +97,8 @@ func (c *component) splitters() (steps []splitter, err error) {
 	switch c.Type {
 	case "BertPreTokenizer":
 		return bertSplitters, nil
+	case "WhitespaceSplit":
+		return []splitter{splitAtSpaces}, nil
 	case "Digits":
 		return []splitter{splitDigits(c.IndividualDigits)}, nil
 	case "Metaspace":
@@ -112,44 +128,6 @@ func (c *component) prependScheme() string {
 		return "never"
 	}
 	return cmp.Or(c.PrependScheme, "always")
-}
-
-func (t *Tokenizer) addTemplate(c *component) error {
-	var around [2][]int32 // before the text, and after it
-	switch c.Type {
-	case "ByteLevel": // changes offsets only
-	case "BertProcessing", "RobertaProcessing":
-		for side, token := range [2][2]any{c.Cls, c.Sep} {
-			id, ok := token[1].(float64)
-			if !ok {
-				return fmt.Errorf("%s lacks the id of cls or sep", c.Type)
-			}
-			around[side] = []int32{int32(id)}
-		}
-	case "TemplateProcessing":
-		texts := 0
-		for _, item := range c.Single {
-			if item.SpecialToken == nil {
-				texts++
-				continue
-			}
-			token, ok := c.SpecialTokens[item.SpecialToken.ID]
-			if !ok {
-				return fmt.Errorf("the template uses the token %.40q, but does not define it", item.SpecialToken.ID)
-			}
-			side := min(texts, 1)
-			if around[side] = append(around[side], token.IDs...); len(around[side]) > maxAround {
-				return fmt.Errorf("the template puts more than the limit of %d tokens beside the text", maxAround)
-			}
-		}
-		if texts != 1 {
-			return errors.New("the template must hold the text exactly once")
-		}
-	default:
-		return unsupported("post-processor", c.Type)
-	}
-	t.prefix, t.suffix = append(around[0], t.prefix...), append(t.suffix, around[1]...)
-	return nil
 }
 
 func (t *Tokenizer) addDecoders(steps stage) error {

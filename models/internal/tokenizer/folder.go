@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,73 +14,25 @@ import (
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
-const (
-	bertContinuation = "##"
-	bertUnknown      = "[UNK]"
-	bertMaxRunes     = 100
-)
-
-// settings is what the files beside the vocabulary say.
-type settings struct {
-	tokenizer struct {
-		MaxLength      float64              `json:"model_max_length"` // 1e30 for no limit
-		TruncationSide string               `json:"truncation_side"`
-		End            tokenText            `json:"eos_token"`
-		Lowercase      *bool                `json:"do_lower_case"` // this and the rest count for vocab.txt only
-		StripAccents   *bool                `json:"strip_accents"`
-		Chinese        *bool                `json:"tokenize_chinese_chars"`
-		Unknown        tokenText            `json:"unk_token"`
-		Cls            tokenText            `json:"cls_token"`
-		Sep            tokenText            `json:"sep_token"`
-		Pad            tokenText            `json:"pad_token"`
-		Mask           tokenText            `json:"mask_token"`
-		Added          map[int32]addedToken `json:"added_tokens_decoder"`
-	}
-	sentence struct {
-		MaxLength float64 `json:"max_seq_length"`
-		Lowercase bool    `json:"do_lower_case"`
-	}
-	generation struct {
-		Ends idList `json:"eos_token_id"`
-	}
+// Overrides are what sentence-transformers changes of a folder's tokenizer.
+type Overrides struct {
+	// Settings replace those of tokenizer_config.json.
+	Settings map[string]json.RawMessage
+	// Lowercase comes before the tokenizer's own normalizers.
+	Lowercase bool
 }
 
-// tokenText is written as a string, or as an object with a content.
-type tokenText string
+// FromFolder reads the tokenizer of a Hugging Face folder as transformers 5 does: the vocabulary from tokenizer.json
+// or else BERT's vocab.txt, and the rest from there too, unless the settings name a class that has its own.
+func FromFolder(folder string) (*Tokenizer, error) { return FromFolderWith(folder, Overrides{}) }
 
-func (t *tokenText) UnmarshalJSON(data []byte) error {
-	if data[0] == '{' {
-		return json.Unmarshal(data, &struct{ Content *string }{(*string)(t)})
+// FromFolderWith is [FromFolder] with some settings changed.
+func FromFolderWith(folder string, overrides Overrides) (*Tokenizer, error) {
+	s, err := readSettings(folder, overrides)
+	if err != nil {
+		return nil, err
 	}
-	return json.Unmarshal(data, (*string)(t))
-}
-
-// idList is written as a list, or as one number.
-type idList []int32
-
-func (l *idList) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' && string(data) != "null" {
-		data = fmt.Appendf(nil, "[%s]", data)
-	}
-	return json.Unmarshal(data, (*[]int32)(l))
-}
-
-// FromFolder reads the tokenizer of a Hugging Face folder: tokenizer.json or else BERT's vocab.txt, and where they
-// are there, tokenizer_config.json, sentence_bert_config.json and generation_config.json.
-func FromFolder(folder string) (*Tokenizer, error) {
-	var s settings
-	for name, value := range map[string]any{
-		"tokenizer_config.json": &s.tokenizer, "sentence_bert_config.json": &s.sentence, "generation_config.json": &s.generation,
-	} {
-		if err := checkpoint.ReadJSON(filepath.Join(folder, name), value); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	var normalizers []normalizer
-	if s.sentence.Lowercase {
-		normalizers = append(normalizers, lowercase)
-	}
-	path, build := filepath.Join(folder, "tokenizer.json"), fromJSON
+	path, build := filepath.Join(folder, "tokenizer.json"), s.fromJSON
 	content, err := checkpoint.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		path, build = filepath.Join(folder, "vocab.txt"), s.fromVocabulary
@@ -92,61 +43,78 @@ func FromFolder(folder string) (*Tokenizer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	t, err := build(content, normalizers)
+	t, err := build(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	t.maxLength = int(min(cmp.Or(s.sentence.MaxLength, s.tokenizer.MaxLength), maxID))
-	t.truncateLeft = s.tokenizer.TruncationSide == "left"
-	if t.ends = s.generation.Ends; t.ends == nil {
-		t.ends = t.find(s.tokenizer.End)
 	}
 	return t, nil
 }
 
-// find returns the tokens, added or not, that have a text.
-func (t *Tokenizer) find(text tokenText) []int32 {
-	var ids []int32
-	for id, candidate := range t.texts {
-		if candidate == string(text) && text != "" {
-			ids = append(ids, id)
-		}
+func (s *settings) fromJSON(content []byte) (*Tokenizer, error) {
+	var file jsonFile
+	if err := checkpoint.DecodeJSON(content, &file); err != nil {
+		return nil, err
 	}
-	return ids
+	return s.build(&file, s.className(&file))
 }
 
 // fromVocabulary builds BERT's tokenizer from one token a line.
-func (s *settings) fromVocabulary(content []byte, normalizers []normalizer) (*Tokenizer, error) {
-	ids, id := map[string]int32{}, int32(0)
+func (s *settings) fromVocabulary(content []byte) (*Tokenizer, error) {
+	file := jsonFile{Model: jsonModel{Type: "WordPiece", ids: map[string]int32{}}}
+	id := int32(0)
 	for line := range strings.Lines(string(content)) {
-		ids[strings.TrimRightFunc(line, unicode.IsSpace)] = id
+		file.Model.ids[strings.TrimRightFunc(line, unicode.IsSpace)] = id
 		id++
 	}
-	t, err := newTokenizer(ids)
-	if err != nil {
-		return nil, err
+	name := s.className(&file)
+	if c, known := classes[name]; known && c.rebuild == nil {
+		name = "BertTokenizer"
 	}
-	c := s.tokenizer
-	unknown, cls, sep := cmp.Or(c.Unknown, bertUnknown), cmp.Or(c.Cls, "[CLS]"), cmp.Or(c.Sep, "[SEP]")
-	model, err := newWordPiece(ids, bertContinuation, string(unknown), bertMaxRunes)
-	if err != nil {
-		return nil, err
-	}
-	t.normalizers = append(normalizers, bertNormalizers(true, valueOr(c.Chinese, true), valueOr(c.Lowercase, true), c.StripAccents)...)
-	t.splitters, t.appendWord, t.decoders = bertSplitters, model.appendWord, wordPieceDecoders(bertContinuation, true)
-	if t.prefix, t.suffix = t.find(cls), t.find(sep); t.prefix == nil || t.suffix == nil {
-		return nil, fmt.Errorf("the tokens %.40q and %.40q are not both in the vocabulary", cls, sep)
-	}
+	return s.build(&file, name)
+}
 
-	added := map[int32]addedToken{}
-	for _, text := range []tokenText{unknown, cls, sep, cmp.Or(c.Pad, "[PAD]"), cmp.Or(c.Mask, "[MASK]")} {
-		if id, ok := ids[string(text)]; ok {
-			added[id] = addedToken{ID: id, Content: string(text), Special: true}
+func (s *settings) build(file *jsonFile, className string) (*Tokenizer, error) {
+	c, err := s.applyClass(file, className)
+	if err != nil {
+		return nil, err
+	}
+	if s.lowercaseFirst {
+		file.Normalizer = slices.Insert(file.Normalizer, 0, &component{Type: "Lowercase"})
+	}
+	t, err := file.build()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.addTokens(t, file.AddedTokens); err != nil {
+		return nil, err
+	}
+	if c.around != nil {
+		if err := c.around(t, s); err != nil {
+			return nil, err
 		}
 	}
-	for id, token := range c.Added {
-		token.ID = id
-		added[id] = token
+	if s.SplitSpecial {
+		t.rawTokens.ignoreSpecial, t.normalizedTokens.ignoreSpecial = true, true
 	}
-	return t, t.addTokens(slices.Collect(maps.Values(added)))
+	if t.givesTypes = c.givesTypes; s.Inputs != nil {
+		t.givesTypes = slices.Contains(s.Inputs, "token_type_ids")
+	}
+	t.maxLength = int(min(cmp.Or(s.MaxLength, s.OldMaxLength), maxID))
+	t.truncateLeft = strings.EqualFold(cmp.Or(s.TruncationSide, file.Truncation.Direction), "left")
+	if t.ends = s.generation.Ends; t.ends == nil {
+		t.ends = t.find(s.named["eos_token"].Content)
+	}
+	return t, t.checkTemplate()
+}
+
+// find returns the tokens, added or not, that have a text.
+func (t *Tokenizer) find(text string) []int32 {
+	var ids []int32
+	for id, candidate := range t.texts {
+		if candidate == text && text != "" {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
@@ -22,13 +24,28 @@ const (
 	typeUnused      = 5
 )
 
-// ggufPatterns gives what llama.cpp splits by, for each value of tokenizer.ggml.pre.
-var ggufPatterns = map[string][]string{
-	"default": {`[\p{P}$+<=>^~|]+`, gpt2Pattern, `\p{N}+`, `[0-9]{3}`},
-	"gpt-2":   {gpt2Pattern},
-	"smollm":  {`\p{N}`, gpt2Pattern},
-	"llama3":  {llama3Pattern},
+// byteLevelKind is what a value of tokenizer.ggml.pre stands for.
+type byteLevelKind struct {
+	patterns    []string
+	normalizers []normalizer
+	// wholeWords is that of the BPE model. addsBegin counts where the file is silent.
+	wholeWords, addsBegin bool
 }
+
+var (
+	llama3Kind = byteLevelKind{patterns: []string{llama3Pattern}, wholeWords: true, addsBegin: true}
+	// Qwen was trained on composed text, although llama.cpp leaves that step out.
+	qwen2Kind = byteLevelKind{patterns: []string{qwen2Pattern}, normalizers: []normalizer{norm.NFC.String}}
+
+	byteLevelKinds = map[string]byteLevelKind{
+		"default": {patterns: []string{`[\p{P}$+<=>^~|]+`, gpt2Pattern, `\p{N}+`, `[0-9]{3}`}},
+		"gpt-2":   {patterns: []string{gpt2Pattern}},
+		"smollm":  {patterns: []string{`\p{N}`, gpt2Pattern}},
+		"tekken":  {patterns: []string{tekkenPattern}, wholeWords: true, addsBegin: true},
+		"llama3":  llama3Kind, "llama-bpe": llama3Kind, "llama-v3": llama3Kind,
+		"qwen2": qwen2Kind, "deepseek-r1-qwen": qwen2Kind,
+	}
+)
 
 // endTexts end generation in llama.cpp, whether or not the file says so.
 var endTexts = []string{"<|endoftext|>", "<|end_of_text|>", "<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>"}
@@ -87,14 +104,11 @@ func FromGGUF(metadata checkpoint.Metadata) (*Tokenizer, error) {
 
 func (t *Tokenizer) setByteLevel(keys *ggufKeys) {
 	pre := cmp.Or(get(keys, "pre", ""), "default")
-	if pre == "llama-bpe" || pre == "llama-v3" {
-		pre = "llama3"
-	}
-	patterns, ok := ggufPatterns[pre]
+	kind, ok := byteLevelKinds[pre]
 	if !ok {
 		keys.fail(unsupported("GGUF pre-tokenizer", pre))
 	}
-	splitters, err := splitPatterns(patterns...)
+	splitters, err := splitPatterns(kind.patterns...)
 	keys.fail(err)
 
 	merges, err := checkpoint.Get[[]string](keys.metadata, "tokenizer.ggml.merges")
@@ -104,11 +118,11 @@ func (t *Tokenizer) setByteLevel(keys *ggufKeys) {
 		pairs[i] = parseMerge(text)
 	}
 	model := newBPE(t.ids)
-	model.wholeWords = pre == "llama3"
+	model.wholeWords, t.normalizers = kind.wholeWords, kind.normalizers
 	keys.fail(model.addMerges(pairs))
 
 	t.splitters, t.appendWord, t.decoders = append(splitters, spellBytes), model.appendWord, []decoder{unspellBytes}
-	t.setMarkers(keys, pre == "llama3", none, none)
+	t.setMarkers(keys, kind.addsBegin, none, none)
 }
 
 func (t *Tokenizer) setSentencePiece(keys *ggufKeys, texts []string) {

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
-// jsonFile is tokenizer.json. Its truncation and padding are left out: transformers sets both for each call.
+// jsonFile is tokenizer.json. Of its truncation and padding only the side that is cut counts: transformers sets the rest for each call.
 type jsonFile struct {
 	AddedTokens   []addedToken `json:"added_tokens"`
 	Normalizer    stage
@@ -17,6 +15,7 @@ type jsonFile struct {
 	Model         jsonModel
 	PostProcessor stage `json:"post_processor"`
 	Decoder       stage
+	Truncation    struct{ Direction string }
 }
 
 type jsonModel struct {
@@ -28,9 +27,12 @@ type jsonModel struct {
 	EndOfWord    string  `json:"end_of_word_suffix"`
 	MaxRunes     *int    `json:"max_input_chars_per_word"`
 	Dropout      float64
-	FuseUnknown  bool `json:"fuse_unk"`
-	ByteFallback bool `json:"byte_fallback"`
-	IgnoreMerges bool `json:"ignore_merges"`
+	FuseUnknown  bool   `json:"fuse_unk"`
+	ByteFallback bool   `json:"byte_fallback"`
+	IgnoreMerges bool   `json:"ignore_merges"`
+	UnknownID    *int32 `json:"unk_id"`
+
+	ids map[string]int32 // instead of Vocab, from vocab.txt
 }
 
 // UnmarshalJSON takes both "a b" and ["a", "b"].
@@ -44,12 +46,8 @@ func (m *mergePair) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// fromJSON puts the given normalizers before the file's own.
-func fromJSON(content []byte, normalizers []normalizer) (*Tokenizer, error) {
-	var file jsonFile
-	if err := checkpoint.DecodeJSON(content, &file); err != nil {
-		return nil, err
-	}
+// build leaves out the added tokens, which the settings may change.
+func (file *jsonFile) build() (*Tokenizer, error) {
 	if err := cmp.Or(checkGrowth(file.Normalizer, file.PreTokenizer), checkGrowth(file.Decoder)); err != nil {
 		return nil, err
 	}
@@ -57,15 +55,12 @@ func fromJSON(content []byte, normalizers []normalizer) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.normalizers = normalizers
-	err = errors.Join(
+	return t, errors.Join(
 		addEach(file.Normalizer, t.addNormalizer),
 		addEach(file.PreTokenizer, t.addSplitter),
 		addEach(file.PostProcessor, t.addTemplate),
 		t.addDecoders(file.Decoder),
-		t.addTokens(file.AddedTokens),
 	)
-	return t, cmp.Or(err, t.checkTemplate())
 }
 
 // kind is the type, which old files leave to be told from the fields.
@@ -85,12 +80,16 @@ func (m jsonModel) kind() string {
 
 func (m jsonModel) build() (*Tokenizer, error) {
 	kind := m.kind()
-	if kind != "BPE" && kind != "WordPiece" {
+	if kind == "Unigram" {
+		return m.buildUnigram()
+	} else if kind != "BPE" && kind != "WordPiece" {
 		return nil, unsupported("model", kind)
 	}
-	var ids map[string]int32
-	if err := json.Unmarshal(m.Vocab, &ids); err != nil {
-		return nil, fmt.Errorf("the vocabulary is damaged: %w", err)
+	ids := m.ids
+	if ids == nil {
+		if err := json.Unmarshal(m.Vocab, &ids); err != nil {
+			return nil, fmt.Errorf("the vocabulary is damaged: %w", err)
+		}
 	}
 	t, err := newTokenizer(ids)
 	if err != nil {

@@ -30,6 +30,18 @@ func replace(old, with string) normalizer {
 	return func(text string) string { return strings.ReplaceAll(text, old, with) }
 }
 
+func strip(left, right bool) normalizer {
+	return func(text string) string {
+		if left {
+			text = strings.TrimLeftFunc(text, unicode.IsSpace)
+		}
+		if right {
+			text = strings.TrimRightFunc(text, unicode.IsSpace)
+		}
+		return text
+	}
+}
+
 // lowercase maps each character alone. Only U+0130 becomes two, which package unicode cannot express.
 func lowercase(text string) string {
 	return strings.ToLower(strings.ReplaceAll(text, "\u0130", "i\u0307"))

@@ -48,8 +48,10 @@ func splitDigits(individually bool) splitter {
 	return splitBetween(func(before, after rune) bool { return unicode.IsNumber(before) != unicode.IsNumber(after) })
 }
 
+func splitAtSpaces(text string, _ bool) []string { return strings.Fields(text) }
+
 var bertSplitters = []splitter{
-	func(text string, _ bool) []string { return strings.Fields(text) },
+	splitAtSpaces,
 	isolate(func(r rune) bool { return r < utf8.RuneSelf && unicode.IsSymbol(r) || inBertCategory(r, unicode.P) }),
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
-// Real stages have some KiB and under ten steps, make a text at most some dozen times as long, and put one token beside it.
+// Real stages have at most 320 KiB and under ten steps, make a text at most some dozen times as long, and put one token beside it.
 const (
 	maxStageSize = units.MiB
 	maxSteps     = 64
@@ -32,6 +32,10 @@ func (s *stage) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("a stage of the tokenizer has %d steps, over the limit of %d", len(*s), maxSteps)
 	}
 	return nil
+}
+
+func (s stage) has(kind string) bool {
+	return slices.ContainsFunc(s, func(c *component) bool { return c.Type == kind })
 }
 
 // appendSteps flattens sequences.
@@ -68,6 +72,9 @@ func (c *component) growth() int {
 		return 1 + len(c.Prepend)
 	case "Metaspace":
 		return 1 + len(cmp.Or(c.Replacement, spaceMark))
+	case "Precompiled":
+		table, _ := parseCharacterMap(c.CharacterMap) // building it reports the error
+		return max(1, table.longestReplacement())
 	case "NFKC", "NFKD":
 		return 11
 	case "NFC", "NFD", "BertNormalizer", "ByteLevel":

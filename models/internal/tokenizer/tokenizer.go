@@ -1,6 +1,6 @@
 // Package tokenizer turns text into a model's tokens and back, as Hugging Face's tokenizers library does. It covers
-// BERT's WordPiece, byte-level BPE (GPT-2, SmolLM2, Llama 3) and SentencePiece BPE with byte fallback (Llama 2).
-// Any other component of a tokenizer is an error that names it.
+// BERT's WordPiece, byte-level BPE (GPT-2, SmolLM2, Llama 3, Qwen), SentencePiece BPE with byte fallback (Llama 2, Mistral)
+// and Unigram (XLM-RoBERTa). Any other component of a tokenizer is an error that names it.
 //
 // It differs from that library on letters and digits newer than Go's Unicode tables, on a few rare marks whose
 // category Unicode has changed, and on byte-fallback tokens that spell invalid UTF-8, of which it keeps the valid part.
@@ -31,7 +31,9 @@ type Tokenizer struct {
 	ids     map[string]int32 // the model's own vocabulary
 	texts   map[int32]string // with the added tokens
 	special map[int32]bool
-	size    int
+	// declaredSpecial are the special tokens that the settings name, which may be fewer.
+	declaredSpecial map[string]bool
+	size            int
 
 	// The stages of encoding, in order.
 	rawTokens        addedTokens
@@ -40,6 +42,8 @@ type Tokenizer struct {
 	splitters        []splitter
 	appendWord       func(ids []int32, word string) []int32
 	prefix, suffix   []int32
+	pair             template // nil if there is none
+	givesTypes       bool     // the model is told the types of a pair's tokens
 
 	decoders []decoder
 
@@ -66,17 +70,6 @@ func (t *Tokenizer) MaxLength(positions int) int {
 // Special tokens written in the text are recognised. Invalid UTF-8 is read as U+FFFD.
 func (t *Tokenizer) Encode(text string) []int32 {
 	return slices.Concat(t.prefix, t.encodeBare(text), t.suffix)
-}
-
-// EncodeTruncated is [Tokenizer.Encode] with the text cut so that there are at most limit tokens.
-// The tokens around the text always stay.
-func (t *Tokenizer) EncodeTruncated(text string, limit int) []int32 {
-	ids := t.encodeBare(text)
-	keep := min(len(ids), max(0, limit-len(t.prefix)-len(t.suffix)))
-	if t.truncateLeft {
-		ids = ids[len(ids)-keep:]
-	}
-	return slices.Concat(t.prefix, ids[:keep], t.suffix)
 }
 
 func (t *Tokenizer) encodeBare(text string) []int32 {
@@ -121,16 +114,6 @@ func (t *Tokenizer) define(id int32, text string) error {
 	}
 	t.texts[id] = text
 	t.size = max(t.size, int(id)+1)
-	return nil
-}
-
-// checkTemplate keeps a model from being given a token that the vocabulary lacks.
-func (t *Tokenizer) checkTemplate() error {
-	for _, id := range slices.Concat(t.prefix, t.suffix) {
-		if _, ok := t.texts[id]; !ok {
-			return fmt.Errorf("the token %d that goes around each text is not in the vocabulary", id)
-		}
-	}
 	return nil
 }
 

@@ -33,17 +33,17 @@ func openVocabulary(t *testing.T, beside files) *Tokenizer {
 func TestTruncation(t *testing.T) {
 	right := openVocabulary(t, nil)
 	for limit, want := range map[int][]int32{0: {2, 3}, 2: {2, 3}, 3: {2, 4, 3}, 5: {2, 4, 9, 6, 3}, 9: {2, 4, 9, 6, 3}} {
-		assert.Equal(t, want, right.EncodeTruncated("ab c", limit), limit)
+		assert.Equal(t, want, right.EncodeTruncated("ab c", limit).IDs, limit)
 	}
 	left := openVocabulary(t, files{"tokenizer_config.json": `{"truncation_side": "left"}`})
-	assert.Equal(t, []int32{2, 9, 6, 3}, left.EncodeTruncated("ab c", 4))
+	assert.Equal(t, Encoding{IDs: []int32{2, 9, 6, 3}, Cut: true}, left.EncodeTruncated("ab c", 4))
 }
 
 func TestMaxLength(t *testing.T) {
 	for want, beside := range map[int]files{
 		512: {"tokenizer_config.json": `{"model_max_length": 1000000000000000019884624838656}`},
-		300: {"tokenizer_config.json": `{"model_max_length": 300}`, "sentence_bert_config.json": `{"max_seq_length": null}`},
-		256: {"tokenizer_config.json": `{"model_max_length": 100}`, "sentence_bert_config.json": `{"max_seq_length": 256}`},
+		300: {"tokenizer_config.json": `{"model_max_length": 300}`},
+		256: {"tokenizer_config.json": `{"max_len": 256}`},
 	} {
 		assert.Equal(t, want, openVocabulary(t, beside).MaxLength(512))
 	}
@@ -60,7 +60,8 @@ func TestVocabularySettings(t *testing.T) {
 	} {
 		assert.Equal(t, want, openVocabulary(t, files{"tokenizer_config.json": settings}).Encode("A é new"), settings)
 	}
-	lowered := openVocabulary(t, files{"tokenizer_config.json": `{"do_lower_case": false}`, "sentence_bert_config.json": `{"do_lower_case": true}`})
+	lowered, err := FromFolderWith(writeFolder(t, files{"vocab.txt": tinyVocabulary, "tokenizer_config.json": `{"do_lower_case": false}`}), Overrides{Lowercase: true})
+	require.NoError(t, err)
 	assert.Equal(t, []int32{2, 4, 3}, lowered.Encode("A"))
 	assert.Equal(t, 11, lowered.Size())
 }
@@ -140,16 +141,19 @@ func sequence(field, step string, n int) string {
 }
 
 var refusedJSON = []struct{ key, value, want string }{
-	{"model", `{"type": "Unigram", "vocab": [["a", 0]]}`, `the model "Unigram" is not supported`},
-	{"model", `{"vocab": [["a", 0]]}`, `the model "Unigram"`},
+	{"model", `{"type": "Unigram", "vocab": [["a", 0]]}`, "unk_id names no token"},
+	{"model", `{"vocab": [["a", "b"]]}`, "the vocabulary is damaged"},
+	{"model", `{"type": "WordLevel"}`, `the model "WordLevel" is not supported`},
 	{"model", `{"type": "BPE", "vocab": {}}`, "the vocabulary is empty"},
 	{"model", `{"type": "BPE", "vocab": {"a": 2000000000}}`, "impossible id 2000000000"},
 	{"model", `{"type": "BPE", "vocab": {"a": 0}, "merges": [["a", "a"]]}`, `the merge of "a" and "a" needs`},
 	{"model", `{"type": "BPE", "vocab": {"a": 0}, "dropout": 0.1}`, `"dropout"`},
 	{"model", `{"type": "BPE", "vocab": {"a": 0}, "end_of_word_suffix": "</w>"}`, `"end_of_word_suffix"`},
 	{"model", `{"type": "WordPiece", "vocab": {"a": 0}}`, `the unknown token "[UNK]" is not in the vocabulary`},
-	{"normalizer", `{"type": "Sequence", "normalizers": [{"type": "Precompiled"}]}`, `the normalizer "Precompiled"`},
-	{"normalizer", `{"type": "Replace", "pattern": {"Regex": " +"}}`, "Replace with a regular expression"},
+	{"normalizer", `{"type": "Sequence", "normalizers": [{"type": "Precompiled"}]}`, "the Precompiled normalizer's table is damaged"},
+	{"normalizer", `{"type": "Precompiled", "precompiled_charsmap": "/////w=="}`, "table is damaged"},
+	{"normalizer", `{"type": "Nmt"}`, `the normalizer "Nmt"`},
+	{"normalizer", `{"type": "Replace", "pattern": {"Regex": "^ +"}}`, "it uses ^"},
 	{"pre_tokenizer", `{"type": "UnicodeScripts"}`, `the pre-tokenizer "UnicodeScripts"`},
 	{"pre_tokenizer", `{"type": "Split", "behavior": "Removed"}`, "Split with behavior Removed"},
 	{"pre_tokenizer", `{"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "a(?=b)"}}`, `the pattern "a(?=b)"`},
@@ -191,7 +195,7 @@ func TestRefusedGGUF(t *testing.T) {
 	}{
 		{"gpt2", "model", "none", ErrNone.Error()},
 		{"gpt2", "model", "t5", `the GGUF tokenizer "t5" is not supported`},
-		{"gpt2", "pre", "tekken", `the GGUF pre-tokenizer "tekken" is not supported`},
+		{"gpt2", "pre", "falcon", `the GGUF pre-tokenizer "falcon" is not supported`},
 		{"gpt2", "tokens", int64(3), "tokenizer.ggml.tokens is of type int64"},
 		{"gpt2", "merges", []string{"no such"}, `the merge of "no" and "such"`},
 		{"gpt2", "token_type", []int64{1}, "but 1 token types"},
@@ -209,7 +213,7 @@ func FuzzJSON(f *testing.F) {
 	for _, c := range refusedJSON {
 		f.Add(tinyJSON(f, c.key, c.value), "ab a")
 	}
-	for _, name := range []string{"bert", "llama2", "llama3", "roberta"} {
+	for _, name := range []string{"bert", "llama2", "llama3", "roberta", "unigram"} {
 		var parts map[string]json.RawMessage
 		require.NoError(f, json.Unmarshal([]byte(fixture(f, name)), &parts))
 		for key, value := range parts {
@@ -217,7 +221,7 @@ func FuzzJSON(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, content, text string) {
-		tokenizer, err := fromJSON([]byte(content), nil)
+		tokenizer, err := new(settings).fromJSON([]byte(content))
 		if err == nil {
 			checkAnyTokenizer(t, tokenizer, text)
 		}
@@ -231,17 +235,18 @@ func checkAnyTokenizer(t *testing.T, tokenizer *Tokenizer, text string) {
 		require.True(t, id >= 0 && int(id) < tokenizer.Size(), id)
 	}
 	require.True(t, utf8.ValidString(tokenizer.Decode(ids)))
-	require.Len(t, tokenizer.EncodeTruncated(text, 4), min(len(ids), max(4, len(tokenizer.Encode("")))))
+	require.Len(t, tokenizer.EncodeTruncated(text, 4).IDs, min(len(ids), max(4, len(tokenizer.Encode("")))))
 }
 
 func FuzzVocabulary(f *testing.F) {
 	f.Add(tinyVocabulary, `{"sep_token": {"content": "</s>"}, "added_tokens_decoder": {"11": {"content": "new", "lstrip": true}}}`, "A é new ab")
 	f.Fuzz(func(t *testing.T, vocabulary, config, text string) {
 		var s settings
-		if json.Unmarshal([]byte(config), &s.tokenizer) != nil {
+		var keys map[string]json.RawMessage
+		if json.Unmarshal([]byte(config), &keys) != nil || s.parse(keys) != nil {
 			return
 		}
-		if tokenizer, err := s.fromVocabulary([]byte(vocabulary), nil); err == nil {
+		if tokenizer, err := s.fromVocabulary([]byte(vocabulary)); err == nil {
 			checkAnyTokenizer(t, tokenizer, text)
 		}
 	})

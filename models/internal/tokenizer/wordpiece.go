@@ -5,6 +5,12 @@ import (
 	"unicode/utf8"
 )
 
+const (
+	bertContinuation = "##"
+	bertUnknown      = "[UNK]"
+	bertMaxRunes     = 100
+)
+
 // wordPiece covers a word with the longest tokens, from the left.
 type wordPiece struct {
 	ids          map[string]int32

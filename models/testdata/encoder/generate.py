@@ -1,6 +1,7 @@
 """Make the tiny encoders beside this script, and what sentence-transformers gives.
 
 Each NAME.f32 holds a row of little-endian float32 for each text in texts.json.
+scores.json holds the scores that each reranker gives them, for each of some queries.
 """
 
 import json
@@ -10,11 +11,22 @@ from typing import Any
 
 import torch  # type: ignore[import-not-found]
 import transformers  # type: ignore[import-not-found]
-from sentence_transformers import SentenceTransformer  # type: ignore[import-not-found]
+from sentence_transformers import (  # type: ignore[import-not-found]
+    CrossEncoder,
+    SentenceTransformer,
+)
 
 HERE = Path(__file__).parent
 TOKENIZERS = HERE.parents[1] / "internal/tokenizer/testdata"
 SIZES = {"hidden_size": 32, "num_attention_heads": 2, "max_position_embeddings": 32}
+# The tokenizer of each architecture, and its padding token.
+VOCABULARIES = {
+    "roberta": ("roberta", "<unk>"),
+    "xlm-roberta": ("unigram", "<pad>"),
+    "bert": ("bert", "[PAD]"),
+    "distilbert": ("bert", "[PAD]"),
+}
+QUERIES = ["When does the ferry leave?", "a ferry " * 9]
 
 
 def write_json(path: Path, value: object) -> None:
@@ -26,15 +38,16 @@ def write_network(name: str, head: Any, dtype: Any, **config: object) -> Path:
     """Dtype is that of the embeddings. Other products would be slow to compile."""
     folder = HERE / name
     shutil.rmtree(folder, ignore_errors=True)
-    source = TOKENIZERS / ("roberta" if name == "roberta" else "bert")
+    architecture = name.removeprefix("rerank-")
+    source, pad = VOCABULARIES[architecture]
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_file=str(source / "tokenizer.json")
+        tokenizer_file=str(TOKENIZERS / source / "tokenizer.json")
     )
-    tokenizer.pad_token = "<unk>" if name == "roberta" else "[PAD]"
+    tokenizer.pad_token = pad
     tokenizer.save_pretrained(folder)
     model = head.from_config(
         transformers.AutoConfig.for_model(
-            name,
+            architecture,
             vocab_size=len(tokenizer),
             pad_token_id=tokenizer.pad_token_id,
             **SIZES,
@@ -68,7 +81,58 @@ def write_expected(name: str, model: str | Path) -> None:
     encoder.encode(texts).astype("<f4").tofile(HERE / f"{name}.f32")
 
 
-def main() -> None:
+def scores(model: str | Path) -> dict[str, list[float]]:
+    texts = json.loads((HERE / "texts.json").read_text(encoding="utf-8"))
+    reranker = CrossEncoder(
+        str(model), device="cpu", model_kwargs={"dtype": torch.float32}
+    )
+    return {
+        query: [float(str(x)) for x in reranker.predict([(query, t) for t in texts])]
+        for query in QUERIES
+    }
+
+
+def write_rerankers() -> None:
+    torch.manual_seed(1)
+    head = transformers.AutoModelForSequenceClassification
+    sizes = {"num_hidden_layers": 1, "intermediate_size": 96, "num_labels": 1}
+    bert_class = {"tokenizer_class": "BertTokenizer"}
+
+    # Laid out as ms-marco-MiniLM-L6-v2 is.
+    identity = {"sbert_ce_default_activation_function": "torch.nn.Identity"}
+    bert = write_network("rerank-bert", head, torch.float32, **sizes, **identity)
+    write_json(bert / "tokenizer_config.json", bert_class)
+
+    # A plain folder, whose scores go through a sigmoid.
+    roberta = write_network(
+        "rerank-xlm-roberta", head, torch.float32, **sizes, type_vocab_size=1
+    )
+    write_json(roberta / "tokenizer_config.json", {"model_max_length": 30})
+
+    # As CrossEncoder saves it, with a prompt and an activation of its own.
+    distilbert = write_network(
+        "rerank-distilbert", head, torch.float32, n_layers=1, hidden_dim=96, num_labels=1
+    )
+    write_json(distilbert / "tokenizer_config.json", bert_class)
+    CrossEncoder(
+        str(distilbert),
+        max_length=25,
+        activation_fn=torch.nn.Tanh(),
+        prompts={"q": "a "},
+        default_prompt_name="q",
+    ).save(str(distilbert), create_model_card=False)
+
+    models = [bert, roberta, distilbert, "cross-encoder/ms-marco-MiniLM-L6-v2"]
+    expected = {Path(model).name: scores(model) for model in models}
+    (HERE / "scores.json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
+
+
+def write_real() -> None:
+    for name in ("all-MiniLM-L6-v2", "paraphrase-multilingual-MiniLM-L12-v2"):
+        write_expected(name, f"sentence-transformers/{name}")
+
+
+def write_encoders() -> None:
     torch.manual_seed(0)
     bare, with_head = transformers.AutoModel, transformers.AutoModelForMaskedLM
 
@@ -108,8 +172,8 @@ def main() -> None:
     )
     write_expected("distilbert", folder)
 
-    write_expected("all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2")
-
 
 if __name__ == "__main__":
-    main()
+    write_encoders()
+    write_rerankers()
+    write_real()

@@ -1,19 +1,26 @@
 """Train the small tokenizers beside this script, and write expected.jsonl.
 
-The WordPiece trainer breaks ties at random, so each run changes the BERT files.
+The trainers break ties at random, so a folder that exists is kept.
 
 With arguments, only write what Hugging Face makes of random texts, for
 SCORIA_TEST_TOKENIZER_CASES: generate.py COUNT OUT.jsonl FOLDER...
 """
 
+import base64
+import io
 import json
 import random
 import sys
+import tempfile
 import unicodedata
 from pathlib import Path
 from typing import Any
 
 from gguf import GGUFWriter, TokenType
+from sentencepiece import (  # type: ignore[import-not-found]
+    SentencePieceTrainer,
+    sentencepiece_model_pb2,
+)
 from tokenizers import Tokenizer
 from tokenizers.pre_tokenizers import ByteLevel
 from tokenizers.trainers import BpeTrainer, WordPieceTrainer
@@ -28,6 +35,14 @@ LLAMA3 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+QWEN2 = LLAMA3.replace(r"\p{N}{1,3}", r"\p{N}")
+UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+TEKKEN = (
+    rf"[^\r\n\p{{L}}\p{{N}}]?{UPPER}*{LOWER}+|[^\r\n\p{{L}}\p{{N}}]?{UPPER}+{LOWER}*"
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# A few of SentencePiece's replacements, as code points: all of them take 240 KB.
+RULES = "9\t20\nA\t20\nA0\t20\n7\t\nFB01\t66 69\nFF15\t35\nB2\t32\n65 301\tE9\n"
 MARKERS = ["<unk>", "<s>", "</s>"]
 BERT_MARKERS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 FRAGMENTS = [
@@ -128,6 +143,52 @@ def train_byte_level(pre_tokenizer: Json, *, all_bytes: bool = True) -> Json:
     return file
 
 
+def train_unigram() -> Json:
+    """Return a tokenizer laid out as that of XLM-RoBERTa is."""
+    trained = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "rules.tsv").write_text(RULES, encoding="utf-8")
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(CORPUS.splitlines()),
+            model_writer=trained,
+            normalization_rule_tsv=f"{folder}/rules.tsv",
+            vocab_size=400,
+            hard_vocab_limit=False,
+            minloglevel=2,
+        )
+    model = sentencepiece_model_pb2.ModelProto.FromString(trained.getvalue())
+    markers = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    vocab = [[marker, 0.0] for marker in markers]
+    vocab += [[p.piece, p.score] for p in model.pieces if p.piece not in markers]
+    table = base64.b64encode(model.normalizer_spec.precompiled_charsmap).decode()
+    mark = part("Metaspace", replacement="▁", prepend_scheme="always", split=True)
+    file = {
+        "model": part("Unigram", vocab=vocab, unk_id=3),
+        "normalizer": part("Precompiled", precompiled_charsmap=table),
+        "pre_tokenizer": part(
+            "Sequence", pretokenizers=[part("WhitespaceSplit"), mark]
+        ),
+        "post_processor": part("RobertaProcessing", cls=["<s>", 0], sep=["</s>", 2])
+        | {"trim_offsets": True, "add_prefix_space": True},
+        "decoder": mark,
+    }
+    tokenizer = Tokenizer.from_str(json.dumps(file))
+    tokenizer.add_special_tokens(markers)
+    return dict(json.loads(tokenizer.to_str()))
+
+
+def with_bytes(unigram: Json) -> Json:
+    """Return a Unigram tokenizer with byte fallback, and the steps of newer files."""
+    vocab = unigram["model"]["vocab"] + [[f"<0x{b:02X}>", 0.0] for b in range(240)]
+    steps = [unigram["normalizer"], part("Strip", strip_left=False, strip_right=True)]
+    steps += [part("Replace", pattern={"Regex": " {2,}"}, content="▁")]
+    return unigram | {
+        "model": unigram["model"] | {"vocab": vocab, "byte_fallback": True},
+        "normalizer": part("Sequence", normalizers=steps),
+        "pre_tokenizer": unigram["decoder"],
+    }
+
+
 def train_all() -> dict[str, Json]:
     """Return a tokenizer of each family."""
     bert = train(
@@ -198,6 +259,11 @@ def train_all() -> dict[str, Json]:
     steps += [part("Replace", pattern={"String": " "}, content="▁")]
     legacy = {"pre_tokenizer": None, "normalizer": part("Sequence", normalizers=steps)}
 
+    tekken = train_byte_level(splits(TEKKEN))
+    tekken["model"]["ignore_merges"] = True
+    tekken["post_processor"] = template(tekken["model"]["vocab"], "<s>")
+
+    unigram = train_unigram()
     default = splits(r"[\p{P}$+<=>^~|]+", GPT2, r"\p{N}+", "[0-9][0-9][0-9]")
     return {
         "bert": bert,
@@ -206,6 +272,10 @@ def train_all() -> dict[str, Json]:
         "llama3": llama3,
         "default": train_byte_level(default),
         "roberta": roberta,
+        "qwen2": train_byte_level(splits(QWEN2)) | {"normalizer": part("NFC")},
+        "tekken": tekken,
+        "unigram": unigram,
+        "unigram-bytes": with_bytes(unigram),
         "metaspace": metaspace,
         "llama2": llama2 | legacy,
         "llama2-metaspace": llama2 | {"pre_tokenizer": mark | {"split": False}},
@@ -272,14 +342,19 @@ def compact(value: Json) -> str:
 def write_fixtures() -> None:
     """Write every tokenizer in each form that it can take."""
     files = train_all()
+    pres = {"gpt2": "gpt-2", "llama3": "llama-bpe", "llama2": None}
+    pres |= {name: name for name in ("smollm", "default", "qwen2", "tekken")}
     for name, file in files.items():
-        (HERE / name).mkdir(exist_ok=True)
-        (HERE / name / "tokenizer.json").write_text(compact(file), encoding="utf-8")
-    lines = "".join(token + "\n" for token in files["bert"]["model"]["vocab"])
-    (HERE / "bert" / "vocab.txt").write_text(lines, encoding="utf-8")
-    pres = {"gpt2": "gpt-2", "smollm": "smollm", "llama3": "llama-bpe"}
-    for name, pre in {**pres, "default": "default", "llama2": None}.items():
-        write_gguf(HERE / name / "tokenizer.gguf", files[name], pre)
+        folder = HERE / name
+        if folder.exists():
+            continue
+        folder.mkdir()
+        (folder / "tokenizer.json").write_text(compact(file), encoding="utf-8")
+        if name in pres:
+            write_gguf(folder / "tokenizer.gguf", file, pres[name])
+        if name == "bert":
+            lines = "".join(token + "\n" for token in file["model"]["vocab"])
+            (folder / "vocab.txt").write_text(lines, encoding="utf-8")
     write_cases(
         HERE / "expected.jsonl", 100, {name: Path(HERE, name) for name in files}
     )
