@@ -43,7 +43,7 @@ func BenchmarkPass(b *testing.B) {
 			shard, err := NewShard(device, DataOf(values, columns), k, ShardOptions{Precision: c.precision})
 			require.NoError(b, err)
 			defer func() { require.NoError(b, shard.Close()) }()
-			if shard.tiling.precision() != c.precision {
+			if shard.precision() != c.precision {
 				b.Skip("the device has no matrix units")
 			}
 			pass := func() {

@@ -10,9 +10,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // maxColumns is far above any real data, and keeps a row within what every device binds.
@@ -51,11 +49,37 @@ func (d Data) check() error {
 	return nil
 }
 
+func (d Data) isEmpty() bool {
+	return d.err == nil && d.Rows == 0 && d.Columns >= 0 && d.Columns <= maxColumns
+}
+
+func (d Data) checkOrEmpty() error {
+	if d.isEmpty() {
+		return nil
+	}
+	return d.check()
+}
+
+// copied reads all the data into RAM.
+func (d Data) copied(ctx context.Context) (Data, error) {
+	if d.isEmpty() {
+		return d, nil
+	}
+	if _, err := d.read(d.Rows-1, 1); err != nil { // before memory is taken for rows that are not there
+		return Data{}, err
+	}
+	values, err := inRAM[float32](d.Rows*int64(d.Columns), "a copy of the new rows in RAM")
+	if err != nil {
+		return Data{}, err
+	}
+	err = d.eachRow(ctx, func(index int64, row []float32) { copy(values[index*int64(d.Columns):], row) })
+	return DataOf(values, d.Columns), err
+}
+
 func (d Data) rowBytes() int64 { return 4 * int64(d.Columns) }
 
-func (d Data) stream(device *scoria.Device, chunkRows int64, progress func(rows int64)) (*pipeline.Stream, error) {
-	rows := pipeline.Rows{Source: source{d}, Count: d.Rows, Bytes: d.rowBytes()}
-	return device.Runtime().NewStream(rows, pipeline.StreamOptions{MaxChunkRows: chunkRows, Progress: progress})
+func (d Data) section(s span) io.ReaderAt {
+	return io.NewSectionReader(source{d}, s.first*d.rowBytes(), s.rows*d.rowBytes())
 }
 
 func (d Data) read(first, rows int64) ([]float32, error) {

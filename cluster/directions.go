@@ -1,10 +1,7 @@
 package cluster
 
 import (
-	"io"
 	"math"
-
-	"github.com/scoria-gpu/scoria/internal/base/units"
 )
 
 // directions turns cosine distance into half the squared distance between unit vectors, which,
@@ -59,32 +56,8 @@ func (d directions) convert(values []float32, mark float32) {
 }
 
 func (d directions) of(data Data, mark float32) Data {
-	return Data{Source: directionReader{d, data, mark}, Rows: data.Rows, Columns: data.Columns}
-}
-
-type directionReader struct {
-	directions
-	data Data
-	mark float32
-}
-
-// ReadAt works in blocks that stay in the processor's cache, and never reads p, which may be write-combined.
-func (r directionReader) ReadAt(p []byte, offset int64) (n int, err error) {
-	rowBytes := r.data.rowBytes()
-	end := min(units.DivideUp(offset+int64(len(p)), rowBytes), r.data.Rows)
-	first, skip := offset/rowBytes, offset%rowBytes
-	step := min(units.DivideUp(64*units.KiB, rowBytes), max(end-first, 0))
-	block := make([]float32, step*int64(r.data.Columns))
-	for ; first < end; first, skip = first+step, 0 {
-		values := block[:min(step, end-first)*int64(r.data.Columns)]
-		if err := r.data.readInto(values, first); err != nil {
-			return n, err
-		}
-		r.convert(values, r.mark)
-		n += copy(p[n:], units.Cast[byte](values)[skip:])
-	}
-	if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
+	return data.converted(func(_ int64, values []float32) error {
+		d.convert(values, mark)
+		return nil
+	})
 }

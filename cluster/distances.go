@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,22 +23,25 @@ func (x *Index) Distances(ctx context.Context, queries Data, receive func(Block)
 	if receive == nil {
 		return errNoReceiver
 	}
-	return x.guarded().do(ctx, func(ctx context.Context) error { return x.distances(ctx, queries, receive) })
+	return x.admitted().do(ctx, func(ctx context.Context) error { return x.distances(ctx, queries, receive) })
 }
 
 func (x *Index) distances(ctx context.Context, queries Data, receive func(Block) error) error {
+	c := x.contents.Load()
 	var distances []float64
-	return x.eachBatch(ctx, queries, 0, func(s *sweep, first int64, values []float32) error {
-		count := len(values) / queries.Columns
-		return s.allScores(ctx, func(firstRow int64, rows int, scores []float32) (err error) {
+	return x.eachScan(ctx, c, queries, 0, func(s *scan) error {
+		return s.allScores(ctx, func(chunk span, scores []float32) (err error) {
+			count, rows := s.batch.count, int(chunk.rows)
 			distances = slices.Grow(distances[:0], count*rows)[:count*rows]
-			for i := range distances {
-				if distances[i], err = x.distance(ctx, scores[i]); err != nil {
-					return err
+			for q := range count {
+				for i := q * rows; i < (q+1)*rows; i++ {
+					if distances[i], err = c.distance(ctx, s.batch, q, scores[i]); err != nil {
+						return err
+					}
 				}
 			}
-			block := Block{first, firstRow, count, rows, distances}
-			if err := x.measureFaint(block, values, scores); err != nil {
+			block := Block{s.batch.first, chunk.first, count, rows, distances}
+			if err := c.measureFaint(block, s.batch, scores); err != nil {
 				return err
 			}
 			return receive(block)
@@ -52,10 +56,10 @@ func Pairwise(ctx context.Context, device *scoria.Device, data, queries Data, me
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, x.Close()) }()
-	if err := x.checkHeld(queries, data.Rows, "Distances"); err != nil {
+	if err := cmp.Or(data.check(), x.contents.Load().checkHeld(queries, data.Rows, "Distances")); err != nil {
 		return nil, err
 	}
-	if all, err = newResults[float64](queries.Rows*data.Rows, "Distances"); err != nil {
+	if all, err = newResults[float64](queries.Rows*data.Rows, "Index.Distances"); err != nil {
 		return nil, err
 	}
 	err = x.Distances(ctx, queries, func(b Block) error {

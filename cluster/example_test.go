@@ -41,6 +41,32 @@ func ExampleNearest() {
 	// Output: [2 1] [1 5]
 }
 
+func ExampleIndex() {
+	ctx := context.Background()
+	device, err := scoria.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer device.Close() //nolint:errcheck
+
+	index, err := cluster.NewIndex(device, cluster.Data{}, cluster.IndexOptions{Metric: cluster.InnerProduct})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer index.Close() //nolint:errcheck
+	if _, err := index.Add(ctx, cluster.DataOfRows([][]float32{{1, 0}, {3, 4}, {-1, -1}})); err != nil {
+		log.Fatal(err)
+	}
+	err = index.Search(ctx, cluster.DataOf([]float32{1, 2}, 2), 2, func(n cluster.Neighbours) error {
+		fmt.Println(n.Indices, n.Distances)
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: [1 0] [11 1]
+}
+
 // One step of k-means over two shards, which could as well be on two devices or machines.
 func ExampleShard() {
 	device, err := scoria.Open()

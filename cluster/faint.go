@@ -19,6 +19,16 @@ func (s scoring) isFaint(score float32) bool {
 	return s.ofNorm != nil && score >= 0 && score < faintScore
 }
 
+// provesEqual spares reading the row that a query is a copy of. A value that is not tiny differs from the next float32 by enough to show in a score.
+func (s scoring) provesEqual(score float32, query []float32) bool {
+	power := s.power
+	if s.formula == sumSquares {
+		power = 2
+	}
+	least := max(math.Exp2(25-min(120/power, 120))/s.scale, 0x1p-100)
+	return score == 0 && !slices.ContainsFunc(query, func(v float32) bool { return math.Abs(float64(v)) < least })
+}
+
 // norm takes the powers in float64, which holds them all.
 func (s scoring) norm(a, b []float32) float32 {
 	if s.formula == sumSquares {
@@ -34,16 +44,18 @@ func (s scoring) norm(a, b []float32) float32 {
 }
 
 // rankFaint returns what replaces the faint start of a query's best rows, with norms for scores.
-func (x *Index) rankFaint(ctx context.Context, query []float32, best []candidate) (ranked []candidate, err error) {
-	for _, c := range best {
-		if !x.scoring.isFaint(c.score) {
+func (c *contents) rankFaint(ctx context.Context, query []float32, best []candidate) (ranked []candidate, err error) {
+	for _, near := range best {
+		if !c.scoring.isFaint(near.score) {
 			break
 		}
-		row, err := x.data.read(c.row, 1)
-		if err != nil {
-			return nil, err
+		row := query
+		if !c.scoring.provesEqual(near.score, query) {
+			if row, err = c.data.read(near.row, 1); err != nil {
+				return nil, err
+			}
 		}
-		ranked = append(ranked, candidate{x.scoring.norm(query, row), c.row})
+		ranked = append(ranked, candidate{c.scoring.norm(query, row), near.row})
 	}
 	slices.SortFunc(ranked, compareCandidates)
 	if len(ranked) < len(best) || ranked[len(ranked)-1].score == 0 {
@@ -51,7 +63,7 @@ func (x *Index) rankFaint(ctx context.Context, query []float32, best []candidate
 	}
 	// A nearer row may have lost a false tie.
 	all := shortlist{k: len(best)}
-	err = x.data.eachRow(ctx, func(index int64, row []float32) { all.offer(candidate{x.scoring.norm(query, row), index}) })
+	err = c.data.eachRow(ctx, func(index int64, row []float32) { all.offer(candidate{c.scoring.norm(query, row), index}) })
 	if err != nil {
 		return nil, err
 	}
@@ -59,23 +71,23 @@ func (x *Index) rankFaint(ctx context.Context, query []float32, best []candidate
 }
 
 // measureFaint corrects the distances of a block whose scores are faint.
-func (x *Index) measureFaint(b Block, queries, scores []float32) (err error) {
-	if !slices.ContainsFunc(scores[:len(b.Distances)], x.scoring.isFaint) {
+func (c *contents) measureFaint(b Block, queries *batch, scores []float32) (err error) {
+	if !slices.ContainsFunc(scores[:len(b.Distances)], c.scoring.isFaint) {
 		return nil
 	}
 	for r := range b.Rows {
 		var row []float32
 		for q := range b.Queries {
 			at := q*b.Rows + r
-			if !x.scoring.isFaint(scores[at]) {
+			if !c.scoring.isFaint(scores[at]) || c.scoring.provesEqual(scores[at], queries.query(q)) {
 				continue
 			}
 			if row == nil {
-				if row, err = x.data.read(b.FirstRow+int64(r), 1); err != nil {
+				if row, err = c.data.read(b.FirstRow+int64(r), 1); err != nil {
 					return err
 				}
 			}
-			b.Distances[at] = x.scoring.ofNorm(x.scoring.norm(queries[q*len(row):][:len(row)], row))
+			b.Distances[at] = c.scoring.ofNorm(c.scoring.norm(queries.query(q), row))
 		}
 	}
 	return nil

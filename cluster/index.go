@@ -3,182 +3,119 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/scoria-gpu/scoria"
-	"github.com/scoria-gpu/scoria/internal/base/hostmem"
-	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/internal/base/crew"
 )
 
 // IndexOptions set up an index. The zero value measures Euclidean distances.
 type IndexOptions struct {
 	Metric Metric
 	// Origin, if set, is a point that was subtracted from both the data and the queries,
-	// to keep their digits in float32. Only Cosine depends on it.
+	// to keep their digits in float32. Only Cosine and InnerProduct depend on it.
 	Origin []float64
 	// Progress, if set, is called after each chunk, with the fraction of the call's work that is done.
+	// Each call reports on its own goroutine.
 	Progress func(done float64)
+	// Group, if set, shares the rows and the work among its devices. The device that is given beside it is not used, and may be nil.
+	Group *scoria.Group
 }
 
-// Index is data on one device, ready to be compared with queries, every row with every query.
-// What fits the budget stays on the device while calls have the same k and number of queries.
-// An index serves one call at a time, and refuses another meanwhile.
+// Index is rows that are ready to be compared with queries, every row with every query. What fits
+// the budget stays on the device. Any number of goroutines may search an index and add to it at once.
 type Index struct {
-	guard *soleCall
+	calls    *calls
+	crew     *crew.Crew
+	progress func(done float64)
 
-	device     *scoria.Device
-	data       Data // under Cosine, its directions
-	scoring    scoring
-	directions *directions
-	progress   func(done float64)
-
-	sweep *sweep
+	adding    sync.Mutex
+	contents  atomic.Pointer[contents]
+	shelves   *shelves
+	sweeps    []*sweepPool // by device
+	chunkRows atomic.Int64
 }
 
-// NewIndex reads only a small sample of the data. The rest is read by each call that needs it.
+// NewIndex reads only a small sample of the data. It makes no copy, and reads the rest when a search needs it,
+// so the data must not change until the index is closed. There may be no rows yet, as in Data{}.
 func NewIndex(device *scoria.Device, data Data, o IndexOptions) (*Index, error) {
-	if err := cmp.Or(device.Err(), data.check(), o.Metric.check()); err != nil {
+	group, err := groupOf(device, o.Group)
+	if err := cmp.Or(err, data.checkOrEmpty(), o.Metric.check()); err != nil {
 		return nil, err
 	}
-	if o.Origin != nil && (len(o.Origin) != data.Columns || slices.ContainsFunc(o.Origin, overflowsFloat32)) {
-		return nil, fmt.Errorf("cluster: the origin must be %d finite float32 values, one for each column", data.Columns)
+	c := &contents{metric: o.Metric, origin: slices.Clone(o.Origin), data: Data{Columns: cmp.Or(data.Columns, len(o.Origin))}, given: data.Rows}
+	if o.Origin != nil && (len(o.Origin) == 0 || len(o.Origin) != c.data.Columns || slices.ContainsFunc(o.Origin, overflowsFloat32)) {
+		return nil, fmt.Errorf("cluster: the origin must be %d finite float32 values, one for each column", c.data.Columns)
 	}
-	f, err := data.findFrame()
-	if err != nil {
+	if c, err = c.with(data); err != nil {
 		return nil, err
 	}
-	x := &Index{device: device, data: data, scoring: o.Metric.scoring(f), progress: o.Progress}
-	x.guard = newSoleCall("index", x.dropSweep)
-	if o.Metric == Cosine {
-		x.directions = new(newDirections(o.Origin, f))
-		x.data = x.directions.of(data, zeroMark)
+	x := &Index{crew: crew.Of(group), progress: o.Progress, shelves: newShelves(group.Devices())}
+	for _, device := range group.Devices() {
+		x.sweeps = append(x.sweeps, newSweepPool(device))
 	}
+	x.contents.Store(c)
+	x.calls = newCalls("index", x.free)
 	return x, nil
 }
 
-func (x *Index) guarded() *soleCall {
+// Add appends a copy of some rows, which it keeps in RAM, and returns the number of the first. After an error
+// none was added. A search sees the rows that there were when it began.
+func (x *Index) Add(ctx context.Context, rows Data) (first int64, err error) {
+	return resultOf(ctx, x.admitted(), func(ctx context.Context) (int64, error) {
+		if err := x.contents.Load().checkFits(rows, "new rows"); err != nil {
+			return 0, err
+		}
+		rows, err := rows.copied(ctx)
+		if err != nil {
+			return 0, err
+		}
+		x.adding.Lock()
+		defer x.adding.Unlock()
+		before := x.contents.Load()
+		after, err := before.with(rows)
+		if err == nil {
+			x.contents.Store(after)
+		}
+		return before.data.Rows, err
+	})
+}
+
+// Rows counts those that the index was made with, and those that were added.
+func (x *Index) Rows() int64 {
+	if x.admitted() == nil {
+		return 0
+	}
+	return x.contents.Load().data.Rows
+}
+
+func (x *Index) admitted() *calls {
 	if x == nil {
 		return nil
 	}
-	return x.guard
+	return x.calls
 }
 
-// Close frees the index's memory on the device. A call in progress ends with an error, and frees
+// Close frees the index's memory on the device. Calls in progress end with an error, and the last frees
 // it then. Closing twice is harmless.
-func (x *Index) Close() error { return x.guarded().close() }
+func (x *Index) Close() error { return x.admitted().close() }
+
+func (x *Index) free() (err error) {
+	for _, pool := range x.sweeps {
+		err = errors.Join(err, pool.close())
+	}
+	x.shelves.close()
+	return err
+}
 
 // ChunkRows returns the rows that went to the device at a time in the last call, or zero.
 func (x *Index) ChunkRows() int64 {
-	if x == nil || x.sweep == nil {
+	if x == nil {
 		return 0
 	}
-	return x.sweep.stream.ChunkRows()
-}
-
-func (x *Index) dropSweep() (err error) {
-	if x.sweep != nil {
-		err, x.sweep = x.sweep.close(), nil
-	}
-	return err
-}
-
-// eachBatch puts the queries on the device a batch at a time, and calls run for each.
-// K is zero if run wants all the scores.
-func (x *Index) eachBatch(ctx context.Context, queries Data, k int, run func(s *sweep, first int64, values []float32) error) error {
-	if err := x.checkQueries(queries); err != nil || queries.Rows == 0 {
-		return err
-	}
-	if x.directions != nil {
-		queries = x.directions.of(queries, -zeroMark)
-	}
-	if err := x.prepare(queries.Rows, k); err != nil {
-		return err
-	}
-	s := x.sweep
-	for first := int64(0); first < queries.Rows; first += int64(s.batch) {
-		count := min(int64(s.batch), queries.Rows-first)
-		values, err := queries.read(first, count)
-		if err != nil {
-			return inQueries(err)
-		}
-		s.started = func(rows int64) {
-			if x.progress != nil {
-				x.progress((float64(first) + float64(count)*float64(rows)/float64(x.data.Rows)) / float64(queries.Rows))
-			}
-		}
-		if err := s.upload(ctx, values); err != nil {
-			return err
-		}
-		if err := run(s, first, values); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkQueries lets there be none.
-func (x *Index) checkQueries(queries Data) error {
-	switch {
-	case queries.err == nil && queries.Columns != x.data.Columns:
-		return fmt.Errorf("cluster: the data has %d columns, and the queries have %d", x.data.Columns, queries.Columns)
-	case queries.err == nil && queries.Rows == 0:
-		return nil
-	}
-	if err := queries.check(); err != nil {
-		return inQueries(err)
-	}
-	return nil
-}
-
-// mostHeld is the most distances that a call returns at once.
-const mostHeld = min(1<<31, math.MaxInt/16)
-
-// checkHeld keeps a result that is returned whole from exhausting memory by mistake, as for queries that are not there.
-func (x *Index) checkHeld(queries Data, each int64, instead string) error {
-	if err := x.checkQueries(queries); err != nil || queries.Rows == 0 {
-		return err
-	}
-	if float64(queries.Rows)*float64(each) > mostHeld {
-		return fmt.Errorf("cluster: %d × %d distances are too many to return at once; Index.%s gives them in parts", queries.Rows, each, instead)
-	}
-	if _, err := queries.read(queries.Rows-1, 1); err != nil {
-		return inQueries(err)
-	}
-	return nil
-}
-
-// newResults reports a lack of RAM, where make would end the process.
-func newResults[T int64 | float64](count int64, instead string) ([]T, error) {
-	results, err := hostmem.Make[T](count)
-	if err != nil {
-		what := fmt.Sprintf("%d results in RAM, which Index.%s would give in parts,", count, instead)
-		return nil, &memory.OutOfMemoryError{What: what, Requested: count * units.SizeOf[T](), Cause: err}
-	}
-	return results, nil
-}
-
-func inQueries(err error) error { return fmt.Errorf("%w (in the queries)", err) }
-
-// prepare keeps the last sweep, and with it the data on the device, if it was made for the same call.
-func (x *Index) prepare(queries int64, k int) (err error) {
-	want := demand{rows: x.data.Rows, queries: queries, columns: x.data.Columns, k: k, budget: x.device.Memory().Stats().Budget}
-	if x.sweep != nil && x.sweep.suits(want) {
-		return nil
-	}
-	if err := x.dropSweep(); err != nil {
-		return err
-	}
-	x.sweep, err = newSweep(x.device, x.data, x.scoring, planSweep(x.device.Info(), want, room(x.device.Memory(), x.data)))
-	return err
-}
-
-// distance turns a score of the device into the metric's distance.
-func (x *Index) distance(ctx context.Context, score float32) (float64, error) {
-	if d := x.scoring.distance(float64(score)); score >= 0 && d <= math.MaxFloat64 {
-		return d, nil
-	}
-	return 0, x.data.explainNonFinite(ctx)
+	return x.chunkRows.Load()
 }

@@ -53,7 +53,7 @@ func TestEveryKernelOfAPassMatchesFloat64(t *testing.T) {
 		shard := openShard(t, device, values, map[bool]Precision{true: F16}[v.Uses(catalog.CooperativeMatrix)], k, columns)
 		checkPass(t, shard, values, nearRows(values, k, columns))
 		assert.Less(t, unsureRows(t, shard, values), uint32(rows/4), "kmeans_refine would hide a search that found nothing")
-		return shard.tiling.search.Shader
+		return shard.stations[0].tiling.search.Shader
 	})
 
 	eachVariant(t, device, kmeans.Sum, func(t *testing.T, _ catalog.Variant[kmeans.SumTile]) (taken pipeline.Shader) {
@@ -62,7 +62,7 @@ func TestEveryKernelOfAPassMatchesFloat64(t *testing.T) {
 			values := points(shape.rows, shape.columns, plain)
 			shard := openShard(t, device, values, F32, shape.k, shape.columns)
 			checkPass(t, shard, values, nearRows(values, shape.k, shape.columns))
-			taken = shard.tiling.summing.Shader
+			taken = shard.stations[0].tiling.summing.Shader
 		}
 		return taken
 	})
@@ -70,14 +70,14 @@ func TestEveryKernelOfAPassMatchesFloat64(t *testing.T) {
 
 // unsureRows counts those that the search leaves to kmeans_refine, with the centroids of the last pass.
 func unsureRows(t *testing.T, s *Shard, values []float32) uint32 {
-	data, err := scoria.New[float32](s.device, len(values))
+	data, err := scoria.New[float32](s.stations[0].device, len(values))
 	require.NoError(t, err)
-	count, err := scoria.New[uint32](s.device, 1)
+	count, err := scoria.New[uint32](s.stations[0].device, 1)
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, errors.Join(data.Close(), count.Close())) }()
 	require.NoError(t, data.Write(t.Context(), values))
-	require.NoError(t, s.device.Do(t.Context(), func(r *pipeline.Recorder) {
-		_, unsure := s.recordSearch(r, pipeline.Chunk{Input: data.Range(), Rows: int(s.data.Rows)})
+	require.NoError(t, s.stations[0].device.Do(t.Context(), func(r *pipeline.Recorder) {
+		_, unsure := s.stations[0].recordSearch(r, pipeline.Chunk{Input: data.Range(), Rows: int(s.data.Rows)})
 		r.Copy(count, unsure)
 	}))
 	var got [1]uint32
@@ -90,13 +90,12 @@ func (p problem) searched(t *testing.T, device *scoria.Device, k int) (found *Ne
 	index, err := NewIndex(device, DataOf(p.data, p.columns), IndexOptions{Metric: p.metric})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, index.Close()) }()
-	found = &Neighbours{K: k}
-	require.NoError(t, index.Search(t.Context(), DataOf(p.queries, p.columns), k, func(n Neighbours) error {
-		found.Indices, found.Distances = append(found.Indices, n.Indices...), append(found.Distances, n.Distances...)
-		return nil
-	}))
-	return found, index.sweep
+	found, err = searchAll(t.Context(), index, DataOf(p.queries, p.columns), k)
+	require.NoError(t, err)
+	return found, index.lastSweep()
 }
+
+func (x *Index) lastSweep() *sweep { return x.sweeps[0].idle[len(x.sweeps[0].idle)-1] }
 
 func TestEveryKernelOfASearchGivesTheSameBits(t *testing.T) {
 	device := scoriatest.Open(t)

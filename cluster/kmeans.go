@@ -19,6 +19,12 @@ type KMeansOptions struct {
 	// Init gives the starting centroids, row after row. Without it, k-means++ chooses them from Seed.
 	Init []float64
 	Seed uint64
+	// Starts is how many runs are made, each from other starting centroids. The one with the lowest
+	// inertia is returned. Zero means one, and the first is the same however many follow.
+	Starts int
+	// Spherical clusters the rows by direction, as suits embeddings: they and the centroids are
+	// scaled to length 1. The inertia is then twice the sum of the cosine distances.
+	Spherical bool
 	// MaxIterations bounds the updates of the centroids. Zero means 300, and a negative number means none.
 	MaxIterations int
 	// Tolerance ends the run when the centroids' squared moves add up to at most
@@ -30,6 +36,8 @@ type KMeansOptions struct {
 	Labels func(labels []uint32) error
 	// Progress, if set, is called after each chunk.
 	Progress func(Progress)
+	// Group, if set, shares the rows and the work among its devices. The device that is given beside it is not used, and may be nil.
+	Group *scoria.Group
 }
 
 // Stage is a part of a run.
@@ -49,6 +57,8 @@ type Progress struct {
 	Step int
 	// Rows counts within the current pass.
 	Rows int64
+	// Start counts the runs of [KMeansOptions.Starts], from 0.
+	Start int
 }
 
 // Clustering is the result of [KMeans].
@@ -66,55 +76,106 @@ type Clustering struct {
 }
 
 // KMeans finds k clusters with Lloyd's algorithm. One that loses all its rows restarts at the row furthest from its centroid.
-func KMeans(ctx context.Context, device *scoria.Device, data Data, k int, o KMeansOptions) (_ *Clustering, err error) {
+func KMeans(ctx context.Context, device *scoria.Device, data Data, k int, o KMeansOptions) (result *Clustering, err error) {
 	if err := data.check(); err != nil {
 		return nil, err
 	}
-	if int64(k) > data.Rows {
-		return nil, fmt.Errorf("cluster: k is %d, but the data has only %d rows", k, data.Rows)
+	if err := o.check(data, k); err != nil {
+		return nil, err
 	}
-	if !isFinite(o.Tolerance) || o.Tolerance < 0 {
-		return nil, fmt.Errorf("cluster: the tolerance is %v, and must be zero or more", o.Tolerance)
-	}
-	shard, err := NewShard(device, data, k, ShardOptions{Precision: o.Precision})
+	err = withRun(ctx, device, data, k, o, func(ctx context.Context, r *run) (err error) {
+		result, err = r.cluster(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
+	return result, nil
+}
+
+func withRun(ctx context.Context, device *scoria.Device, data Data, k int, o KMeansOptions, use func(context.Context, *run) error) (err error) {
+	if o.Spherical {
+		data = unitRows(data)
+	}
+	shard, err := NewShard(device, data, k, ShardOptions{Precision: o.Precision, Group: o.Group})
+	if err != nil {
+		return err
+	}
 	defer func() { err = errors.Join(err, shard.Close()) }()
-	return resultOf(ctx, shard.guard, (&run{Shard: shard, options: o}).cluster)
+	return use(ctx, &run{Shard: shard, options: o})
+}
+
+func (o KMeansOptions) check(data Data, k int) error {
+	switch onlyAssigns := o.Init != nil && o.MaxIterations < 0; {
+	case int64(k) > data.Rows && !onlyAssigns:
+		return fmt.Errorf("cluster: k is %d, but the data has only %d rows", k, data.Rows)
+	case !isFinite(o.Tolerance) || o.Tolerance < 0:
+		return fmt.Errorf("cluster: the tolerance is %v, and must be zero or more", o.Tolerance)
+	case o.Starts < 0:
+		return fmt.Errorf("cluster: cannot make %d starts", o.Starts)
+	case o.Starts > 1 && o.Init != nil:
+		return fmt.Errorf("cluster: %d starts from the given centroids would all be the same", o.Starts)
+	}
+	return nil
 }
 
 type run struct {
 	*Shard
 	options KMeansOptions
+	start   int
 }
 
 func (r *run) enter(stage Stage, step int) {
 	if report := r.options.Progress; report != nil {
-		r.progress = func(rows int64) { report(Progress{stage, step, rows}) }
+		r.progress = func(rows int64) { report(Progress{stage, step, rows, r.start}) }
 	}
 }
 
-func (r *run) cluster(ctx context.Context) (result *Clustering, err error) {
-	result = &Clustering{Centroids: slices.Clone(r.options.Init), Precision: r.tiling.precision()}
-	if result.Centroids == nil {
-		if result.Centroids, err = r.seed(ctx); err != nil {
+func (r *run) cluster(ctx context.Context) (best *Clustering, err error) {
+	for r.start = range max(r.options.Starts, 1) {
+		result, err := r.fromOneStart(ctx)
+		if err != nil {
 			return nil, err
 		}
+		if best == nil || result.Inertia < best.Inertia {
+			best = result
+		}
+	}
+	if r.options.Labels != nil {
+		if err := r.assign(ctx, best.Centroids, r.options.Labels); err != nil {
+			return nil, err
+		}
+	}
+	best.Precision, best.ChunkRows = r.precision(), r.stream.ChunkRows()
+	return best, nil
+}
+
+func (r *run) fromOneStart(ctx context.Context) (result *Clustering, err error) {
+	result = &Clustering{}
+	if result.Centroids, err = r.startingCentroids(ctx); err != nil {
+		return nil, err
 	}
 	final, err := r.iterate(ctx, result)
 	r.enter(Finishing, 0)
 	if err == nil && final == nil {
 		final, err = r.pass(ctx, result.Centroids)
 	}
-	if err == nil && r.options.Labels != nil {
-		err = r.assign(ctx, result.Centroids, r.options.Labels)
-	}
 	if err != nil {
 		return nil, err
 	}
-	result.Counts, result.Inertia, result.ChunkRows = final.Counts, final.Inertia, r.stream.ChunkRows()
+	result.Counts, result.Inertia = final.Counts, final.Inertia
 	return result, nil
+}
+
+func (r *run) startingCentroids(ctx context.Context) ([]float64, error) {
+	if r.options.Init == nil {
+		return r.seed(ctx)
+	}
+	centroids := slices.Clone(r.options.Init)
+	if err := r.checkCentroids(centroids); err != nil || !r.options.Spherical {
+		return centroids, err
+	}
+	return centroids, normalizeCentroids(centroids, r.data.Columns)
 }
 
 // iterate updates the result's centroids. It returns the last pass if that was made with the final ones.
@@ -138,6 +199,9 @@ func (r *run) iterate(ctx context.Context, result *Clustering) (*Partial, error)
 		}
 		if result.Centroids, err = pass.Means(); err != nil {
 			return nil, err
+		}
+		if r.options.Spherical {
+			normalizeMeans(result.Centroids, pass)
 		}
 		result.Converged = squaredDistance(pass.Centroids, result.Centroids) <= r.options.Tolerance*variance
 		previous = pass

@@ -53,6 +53,105 @@ func TestSeedAloneDecidesTheStart(t *testing.T) {
 	assert.NotEqual(t, first, start(2))
 }
 
+func TestTheBestOfSeveralStartsIsKept(t *testing.T) {
+	device, values := scoriatest.Open(t), points(300, testColumns, plain)
+	var inertias []float64
+	for _, starts := range []int{0, 1, 3, 6} {
+		counts, last := make([]int64, testK), 0
+		result, err := KMeans(t.Context(), device, DataOf(values, testColumns), testK, KMeansOptions{
+			Starts: starts, MaxIterations: 3, Progress: func(p Progress) { last = p.Start },
+			Labels: func(labels []uint32) error {
+				for _, label := range labels {
+					counts[label]++
+				}
+				return nil
+			},
+		})
+		require.NoError(t, err)
+		assert.Equal(t, result.Counts, counts, "the labels come once, and are those of the best start")
+		assert.Equal(t, max(starts-1, 0), last)
+		inertias = append(inertias, result.Inertia)
+	}
+	assert.Equal(t, inertias[0], inertias[1])
+	assert.IsNonIncreasing(t, inertias)
+	assert.Less(t, inertias[3], inertias[1])
+}
+
+// nearestByHost labels each row by a metric, and adds up the distances.
+func nearestByHost(m Metric, values []float32, centroids []float64) (labels []uint32, sum float64) {
+	p := problem{queries: values, columns: testColumns, metric: m}
+	for _, v := range centroids {
+		p.data = append(p.data, float32(v))
+	}
+	for row := range len(values) / testColumns {
+		distances := p.reference(row)
+		labels, sum = append(labels, uint32(slices.Index(distances, slices.Min(distances)))), sum+slices.Min(distances)
+	}
+	return labels, sum
+}
+
+func TestSphericalClustersGoByDirection(t *testing.T) {
+	device := scoriatest.Open(t)
+	values := points(400, testColumns, func(row int, v float64) float64 { return v * math.Pow(1e10, float64(row%5-2)) })
+	result, err := KMeans(t.Context(), device, DataOf(values, testColumns), testK, KMeansOptions{Spherical: true})
+	require.NoError(t, err)
+	require.True(t, result.Converged)
+	labels, distances := nearestByHost(Cosine, values, result.Centroids)
+	assert.InEpsilon(t, 2*distances, result.Inertia, 1e-5)
+
+	sums := make([]float64, testK*testColumns)
+	for i, label := range labels {
+		row := widen(values[i*testColumns:][:testColumns])
+		length := math.Sqrt(squaredDistance(row, make([]float64, testColumns)))
+		for j, v := range row {
+			sums[int(label)*testColumns+j] += v / length
+		}
+	}
+	for c := range testK {
+		sum := sums[c*testColumns:][:testColumns]
+		length := math.Sqrt(squaredDistance(sum, make([]float64, testColumns)))
+		for j, v := range sum {
+			assert.InDelta(t, v/length, result.Centroids[c*testColumns+j], 1e-6)
+		}
+	}
+
+	for i := range result.Centroids {
+		result.Centroids[i] *= float64(1 + i/testColumns) // their lengths do not count
+	}
+	got, err := Assign(t.Context(), device, DataOf(values, testColumns), result.Centroids, AssignOptions{Spherical: true})
+	require.NoError(t, err)
+	assert.Equal(t, labels, got)
+}
+
+func TestOppositeRowsLeaveASphericalCentroidWhereItIs(t *testing.T) {
+	pass := &Partial{Centroids: []float64{0, 1, 1, 0}, Counts: []int64{2, 1}}
+	means := []float64{0, 0, 3, 4}
+	normalizeMeans(means, pass)
+	assert.InDeltaSlice(t, []float64{0, 1, 0.6, 0.8}, means, 1e-15)
+}
+
+func TestAnyNumberOfRowsCanBeAssigned(t *testing.T) {
+	device := scoriatest.Open(t)
+	for _, size := range []float64{1, 1e-25, 1e25} { // one row has no spread to take a scale from
+		place := func(_ int, v float64) float64 { return v * size }
+		centroids := widen(points(testK, testColumns, place))
+		for _, rows := range []int{0, 1, 2, 100} {
+			values := points(rows, testColumns, place)
+			want, _ := nearestByHost(Euclidean, values, centroids)
+			got, err := Assign(t.Context(), device, DataOf(values, testColumns), centroids, AssignOptions{})
+			require.NoError(t, err)
+			assert.Equal(t, want, got, "%d rows near %g", rows, size)
+		}
+		one := points(1, testColumns, place)
+		label, distance := nearestByHost(SquaredEuclidean, one, centroids)
+		result, err := KMeans(t.Context(), device, DataOf(one, testColumns), testK, KMeansOptions{Init: centroids, MaxIterations: -1})
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, result.Counts[label[0]])
+		assert.InEpsilon(t, distance, result.Inertia, 1e-6)
+	}
+	assert.ErrorContains(t, errorOf(Assign(t.Context(), device, blobs(), make([]float64, 8), AssignOptions{})), "8 values are not whole centroids")
+}
+
 func TestSamplerDrawsByWeight(t *testing.T) {
 	const draws = 40_000
 	weights := []float64{0, 1, 0, 4, 2, 0, 3, 0}
@@ -108,6 +207,10 @@ func TestBadInputIsNamed(t *testing.T) {
 		"row 500 of 501 (from 0) is missing": {short, testK, KMeansOptions{}},
 		"k is 501, but the data has only":    {good, 501, KMeansOptions{}},
 		"k is 0":                             {good, 0, KMeansOptions{}},
+		"cannot make -1 starts":              {good, 2, KMeansOptions{Starts: -1}},
+		"2 starts from the given centroids":  {good, testK, KMeansOptions{Starts: 2, Init: zeroes}},
+		"centroid 0 (from 0) is all zeroes":  {good, testK, KMeansOptions{Spherical: true, Init: zeroes}},
+		"row 1 (from 0) is all zeroes":       {DataOf([]float32{1, 0, 2}, 1), 1, KMeansOptions{Spherical: true}},
 		"tolerance is -1":                    {good, 2, KMeansOptions{Tolerance: -1}},
 		"119 values, and 3 were given":       {good, testK, KMeansOptions{Init: zeroes[:3]}},
 		"centroid 0, column 6":               {good, 1, KMeansOptions{Init: []float64{6: 1e300}}},

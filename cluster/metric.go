@@ -23,13 +23,15 @@ const (
 	cosine
 	chebyshev
 	hamming
+	innerProduct
 	minkowski
 )
 
-var metricNames = []string{"euclidean", "sqeuclidean", "manhattan", "cosine", "chebyshev", "hamming", "minkowski"}
+var metricNames = []string{"euclidean", "sqeuclidean", "manhattan", "cosine", "chebyshev", "hamming", "inner_product", "minkowski"}
 
 var metricAliases = map[string]Metric{
 	"l2": Euclidean, "squared": SquaredEuclidean, "l1": Manhattan, "cityblock": Manhattan, "minkowski": Minkowski(2),
+	"dot": InnerProduct, "ip": InnerProduct,
 }
 
 // The metrics that have no parameter.
@@ -42,6 +44,8 @@ var (
 	Chebyshev = Metric{kind: chebyshev}
 	// Hamming is the fraction of the columns that differ.
 	Hamming = Metric{kind: hamming}
+	// InnerProduct is a similarity: the largest is the nearest, and it is given in place of the distance.
+	InnerProduct = Metric{kind: innerProduct}
 )
 
 // Minkowski is the p-th root of the sum of the differences' p-th powers. P is above zero, and may be infinite.

@@ -33,7 +33,8 @@ func TestWhatWasNeverMadeGivesErrors(t *testing.T) {
 		for _, err := range []error{
 			errorOf(KMeans(ctx, device, data, 1, KMeansOptions{})), errorOf(NewShard(device, data, 1, ShardOptions{})),
 			errorOf(NewIndex(device, data, IndexOptions{})), errorOf(Nearest(ctx, device, data, data, 1, Cosine)),
-			errorOf(Pairwise(ctx, device, data, data, Cosine)),
+			errorOf(Pairwise(ctx, device, data, data, Cosine)), errorOf(Assign(ctx, device, data, make([]float64, testColumns), AssignOptions{})),
+			errorOf(NewIndex(device, data, IndexOptions{Group: new(scoria.Group)})),
 		} {
 			assert.ErrorContains(t, err, "did not come from")
 		}
@@ -47,7 +48,9 @@ func TestWhatWasNeverMadeGivesErrors(t *testing.T) {
 	for _, index := range []*Index{nil, {}} {
 		assert.ErrorIs(t, index.Search(ctx, data, 1, ignore), errNotMade)
 		assert.ErrorIs(t, index.Distances(ctx, data, ignore), errNotMade)
+		assert.ErrorIs(t, errorOf(index.Add(ctx, data)), errNotMade)
 		assert.Zero(t, index.ChunkRows())
+		assert.Zero(t, index.Rows())
 		assert.NoError(t, index.Close())
 	}
 }
@@ -149,7 +152,13 @@ func TestMisuseDuringACall(t *testing.T) {
 			}
 			assert.PanicsWithValue(t, broken, func() { _, _ = s.call(t.Context(), func() error { panic(broken) }) })
 			survives(t.Context(), func() error { return broken }, "broken")
-			survives(t.Context(), func() error { return errorOf(s.call(t.Context(), nothing)) }, "in use by another call")
+			if another := func() error { return errorOf(s.call(t.Context(), nothing)) }; name == "shard" {
+				survives(t.Context(), another, "in use by another call")
+			} else {
+				got, err := s.call(t.Context(), another)
+				require.NoError(t, err)
+				require.Equal(t, want, got)
+			}
 			ctx, cancel := context.WithCancel(t.Context())
 			survives(ctx, func() error { cancel(); return nil }, "canceled")
 

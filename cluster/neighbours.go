@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/scoria-gpu/scoria"
 )
@@ -26,14 +27,15 @@ func Nearest(ctx context.Context, device *scoria.Device, data, queries Data, k i
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, x.Close()) }()
-	if err := cmp.Or(x.checkK(k), x.checkHeld(queries, int64(k), "Search")); err != nil {
+	c := x.contents.Load()
+	if err := cmp.Or(data.check(), c.checkK(k), c.checkHeld(queries, int64(k), "Search")); err != nil {
 		return nil, err
 	}
 	all := &Neighbours{K: k}
-	if all.Indices, err = newResults[int64](queries.Rows*int64(k), "Search"); err != nil {
+	if all.Indices, err = newResults[int64](queries.Rows*int64(k), "Index.Search"); err != nil {
 		return nil, err
 	}
-	if all.Distances, err = newResults[float64](queries.Rows*int64(k), "Search"); err != nil {
+	if all.Distances, err = newResults[float64](queries.Rows*int64(k), "Index.Search"); err != nil {
 		return nil, err
 	}
 	err = x.Search(ctx, queries, k, func(n Neighbours) error {
@@ -53,44 +55,55 @@ func (x *Index) Search(ctx context.Context, queries Data, k int, receive func(Ne
 	if receive == nil {
 		return errNoReceiver
 	}
-	return x.guarded().do(ctx, func(ctx context.Context) error { return x.search(ctx, queries, k, receive) })
+	return x.admitted().do(ctx, func(ctx context.Context) error { return x.search(ctx, queries, k, receive) })
 }
 
-func (x *Index) checkK(k int) error {
-	if k < 1 || int64(k) > min(x.data.Rows, mostHeld) {
-		return fmt.Errorf("cluster: k is %d, and must be from 1 to the data's %d rows, and at most %d", k, x.data.Rows, mostHeld)
+func (c *contents) checkK(k int) error {
+	if k < 1 || int64(k) > min(c.data.Rows, mostHeld) {
+		return fmt.Errorf("cluster: k is %d, and must be from 1 to the data's %d rows, and at most %d", k, c.data.Rows, mostHeld)
 	}
 	return nil
 }
 
 func (x *Index) search(ctx context.Context, queries Data, k int, receive func(Neighbours) error) error {
-	if err := x.checkK(k); err != nil {
+	c := x.contents.Load()
+	if err := c.checkK(k); err != nil {
 		return err
 	}
 	n := Neighbours{K: k}
-	return x.eachBatch(ctx, queries, k, func(s *sweep, first int64, values []float32) error {
-		n.FirstQuery, n.Indices, n.Distances = first, n.Indices[:0], n.Distances[:0]
-		err := s.best(ctx, len(values)/queries.Columns, func(best []candidate) error {
-			query := values[len(n.Indices)/k*queries.Columns:][:queries.Columns]
-			faint, err := x.rankFaint(ctx, query, best)
-			if err != nil {
-				return err
-			}
-			for _, c := range faint {
-				n.Indices, n.Distances = append(n.Indices, c.row), append(n.Distances, x.scoring.ofNorm(c.score))
-			}
-			for _, c := range best[len(faint):] {
-				distance, err := x.distance(ctx, c.score)
-				if err != nil {
-					return err
-				}
-				n.Indices, n.Distances = append(n.Indices, c.row), append(n.Distances, distance)
-			}
-			return nil
-		})
+	return x.eachScan(ctx, c, queries, k, func(s *scan) error {
+		best, err := s.best(ctx)
 		if err != nil {
 			return err
 		}
+		n.FirstQuery, n.Indices, n.Distances = s.batch.first, n.Indices[:0], n.Distances[:0]
+		for q := range best {
+			if err := cmp.Or(ctx.Err(), c.appendNearest(ctx, &n, s.batch, q, &best[q])); err != nil {
+				return err
+			}
+		}
 		return receive(n)
 	})
+}
+
+func (c *contents) appendNearest(ctx context.Context, n *Neighbours, b *batch, query int, list *shortlist) error {
+	if len(list.kept) < n.K || slices.ContainsFunc(list.kept, func(near candidate) bool { return near.row >= c.data.Rows }) {
+		return impossible("a query's %d nearest are not among the %d rows", n.K, c.data.Rows)
+	}
+	best := list.take()
+	faint, err := c.rankFaint(ctx, b.query(query), best)
+	if err != nil {
+		return err
+	}
+	for _, near := range faint {
+		n.Indices, n.Distances = append(n.Indices, near.row), append(n.Distances, c.scoring.ofNorm(near.score))
+	}
+	for _, near := range best[len(faint):] {
+		distance, err := c.distance(ctx, b, query, near.score)
+		if err != nil {
+			return err
+		}
+		n.Indices, n.Distances = append(n.Indices, near.row), append(n.Distances, distance)
+	}
+	return nil
 }

@@ -33,6 +33,27 @@ func TestPlansStayWithinTheGuaranteedLimits(t *testing.T) {
 	}
 }
 
+func TestChunksCoverAGrowingIndexOnce(t *testing.T) {
+	const given, blockRows, chunkRows, columns = 2500, 1000, 384, 1 << 10
+	sent, before := int64(0), map[span]bool{}
+	for rows := int64(given); rows <= given+2*blockRows; rows++ {
+		l := newLayout(&contents{data: Data{Rows: rows, Columns: columns}, given: given}, blockRows)
+		var next int64
+		for number := range l.chunks(chunkRows) {
+			chunk, block := l.chunk(number, chunkRows)
+			first, found := l.firstChunk(block, chunkRows)
+			require.True(t, found && chunk.first == next && chunk.rows > 0 && chunk.end() <= block.end(), "chunk %d of %d rows", number, rows)
+			require.Equal(t, block.first+(number-first)*chunkRows, chunk.first)
+			if next = chunk.end(); !before[block] && block.first >= given {
+				sent, before[block] = sent+block.rows, true
+			}
+		}
+		require.Equal(t, rows, next)
+		require.True(t, l.has(span{2000, 500}) && !l.has(span{2000, 501}))
+	}
+	assert.Less(t, sent/(2*blockRows), int64(smallBlock/(4*columns)), "times that a row is sent")
+}
+
 func TestDirectionsCanBeReadFromAnyByte(t *testing.T) {
 	data := DataOf(points(5000, 7, plain), 7)
 	f, err := data.findFrame()
@@ -47,7 +68,7 @@ func TestDirectionsCanBeReadFromAnyByte(t *testing.T) {
 }
 
 func TestMetricsParse(t *testing.T) {
-	for text, want := range map[string]Metric{" Cosine": Cosine, "squared": SquaredEuclidean, "minkowski:1.5": Minkowski(1.5), "minkowski:inf": Minkowski(math.Inf(1))} {
+	for text, want := range map[string]Metric{" Cosine": Cosine, "squared": SquaredEuclidean, "inner_product": InnerProduct, "minkowski:1.5": Minkowski(1.5), "minkowski:inf": Minkowski(math.Inf(1))} {
 		var got, again Metric
 		require.NoError(t, errors.Join(got.Set(text), again.Set(want.String())))
 		assert.Equal(t, []Metric{want, want}, []Metric{got, again})

@@ -16,6 +16,7 @@ import (
 	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/memory"
+	"github.com/scoria-gpu/scoria/pipeline"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
 
@@ -36,6 +37,13 @@ func TestNeighbours(t *testing.T) {
 		"more rows than one grid holds": func(t *testing.T) { checkLargeGrid(t, native) },
 		"cosine of zero vectors":        func(t *testing.T) { checkZeroVectors(t, native) },
 		"an index keeps its data":       func(t *testing.T) { checkIndexReuse(t, card) },
+		"inner products, largest first": func(t *testing.T) { checkInnerProducts(t, native) },
+		"goroutines share an index":     func(t *testing.T) { checkConcurrentSearches(t, native, small) },
+		"what is resident stays":        func(t *testing.T) { checkResidentRows(t, native, small) },
+		"rows can be added":             func(t *testing.T) { checkAdding(t, native) },
+		"rows come during searches":     func(t *testing.T) { checkAddingWhileSearching(t, native) },
+		"bad rows are not added":        func(t *testing.T) { checkBadRows(t, native) },
+		"the budget may fall midway":    func(t *testing.T) { checkFallingBudget(t, small) },
 		"a paced search can be ended":   func(t *testing.T) { checkCancelling(t, native) },
 		"bad input is refused":          func(t *testing.T) { checkBadInput(t, native, card) },
 	} {
@@ -171,7 +179,9 @@ func checkIndexReuse(t *testing.T, device *scoria.Device) {
 		}))
 	}
 	assert.Equal(t, 1.0, done)
-	summary, err := index.sweep.pass.Summarize()
+	summary, err := device.Runtime().Summarize(func(r *pipeline.Recorder) {
+		index.lastSweep().recordLists(r, words(len(p.data), memory.Weights, "chunk"), 1025)
+	})
 	require.NoError(t, err)
 	assert.EqualValues(t, 3*len(p.data), summary.Work)
 	assert.InEpsilon(t, 4*len(p.data), device.Memory().Stats().UploadedBytes-uploaded, 0.1)
@@ -195,7 +205,6 @@ func checkCancelling(t *testing.T, device *scoria.Device) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	setStrategy(t, device, memory.Streaming(100*4*7))
-	require.NoError(t, index.prepare(2, 7))
 	require.NoError(t, index.Search(ctx, DataOf(p.queries, 7), 7, func(n Neighbours) error {
 		p.check(t, &n)
 		return nil

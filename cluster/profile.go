@@ -9,7 +9,7 @@ import (
 
 // Profile describes one [Shard.Pass], from its recording. It compiles and allocates nothing.
 func (s *Shard) Profile() (workload.Profile, error) {
-	summary, err := resultOf(context.Background(), s.guarded(), func(context.Context) (pipeline.Summary, error) { return s.sums.Summarize() })
+	summary, err := resultOf(context.Background(), s.admitted(), func(context.Context) (pipeline.Summary, error) { return s.sums.Summarize() })
 	if err != nil {
 		return workload.Profile{}, err
 	}

@@ -18,14 +18,21 @@ const (
 	largestDifference
 	countMismatches
 	squaredChord
+	negatedProduct
 )
 
-// scoring is how the device ranks pairs under a metric. Roots are left to the host, which has float64.
-type scoring struct {
+// arithmetic is what the device does with a pair.
+type arithmetic struct {
 	formula formula
 	power   float64
 	// scale is a power of two that the values are multiplied by, so that their powers stay within float32.
-	scale    float64
+	scale float64
+}
+
+// scoring is how the device ranks pairs under a metric. Roots are left to the host, which has float64.
+type scoring struct {
+	arithmetic
+	// distance is nil for an inner product, which depends on the query.
 	distance func(score float64) float64
 	// ofNorm gives the distance from the root of the sum. Only formulas whose score may be faint have it.
 	ofNorm func(norm float32) float64
@@ -33,7 +40,7 @@ type scoring struct {
 
 func (m Metric) scoring(f frame) scoring {
 	divided := func(formula formula, by float64) scoring {
-		return scoring{formula, m.p, 1, func(score float64) float64 { return score / by }, nil}
+		return scoring{arithmetic{formula, m.p, 1}, func(score float64) float64 { return score / by }, nil}
 	}
 	scale := f.uncentredScale()
 	ofNorm := func(norm float32) float64 {
@@ -43,7 +50,7 @@ func (m Metric) scoring(f frame) scoring {
 		return float64(norm)
 	}
 	rooted := func(formula formula, root func(float64) float64) scoring {
-		return scoring{formula, m.p, scale, func(score float64) float64 { return root(score) / scale }, ofNorm}
+		return scoring{arithmetic{formula, m.p, scale}, func(score float64) float64 { return root(score) / scale }, ofNorm}
 	}
 	switch {
 	case m == Euclidean || m.p == 2:
@@ -52,6 +59,8 @@ func (m Metric) scoring(f frame) scoring {
 		return rooted(sumSquares, func(score float64) float64 { return score / scale })
 	case m == Manhattan || m.p == 1:
 		return divided(sumAbsolutes, 1)
+	case m == InnerProduct:
+		return scoring{arithmetic: arithmetic{formula: negatedProduct, scale: 1}}
 	case m == Cosine:
 		return divided(squaredChord, 2)
 	case m == Hamming:

@@ -37,8 +37,8 @@ type seeder struct {
 }
 
 func (r *run) seed(ctx context.Context) ([]float64, error) {
-	k := r.tiling.k
-	s := seeder{run: r, random: rand.New(rand.NewPCG(r.options.Seed, 0)), trials: 2 + int(math.Log(float64(k)))}
+	k := r.k
+	s := seeder{run: r, random: rand.New(rand.NewPCG(r.options.Seed, uint64(r.start))), trials: 2 + int(math.Log(float64(k)))}
 	first, err := r.data.read(s.random.Int64N(r.data.Rows), 1)
 	for s.chosen = [][]float32{first}; err == nil && len(s.chosen) < k; {
 		r.enter(Seeding, len(s.chosen))
@@ -59,13 +59,13 @@ func (s *seeder) centroids() []float64 {
 
 func (s *seeder) round(ctx context.Context) error {
 	known := len(s.chosen)
-	target := min(s.tiling.k, known+roundCentroids)
+	target := min(s.k, known+roundCentroids)
 	sampler := newSampler(judges+3*s.trials*(target-known), s.random)
 	if err := s.nearest(ctx, s.centroids(), sampler.offer); err != nil {
 		return err
 	}
 	if sampler.total == 0 { // every row lies on a centroid, so the rest can only repeat one
-		s.chosen = append(s.chosen, slices.Repeat(s.chosen[:1], s.tiling.k-known)...)
+		s.chosen = append(s.chosen, slices.Repeat(s.chosen[:1], s.k-known)...)
 		return nil
 	}
 	jury := make([]point, judges)

@@ -5,124 +5,155 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/crew"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/kernel/catalog"
-	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/pipeline"
+	"github.com/scoria-gpu/scoria/vk"
 )
 
-// Shard is data on one device, ready for passes with k centroids. [KMeans] is a
-// loop over one shard. For several devices or machines, run [Shard.Pass] on each
+// Shard is data on a device or a group, ready for passes with k centroids. [KMeans] is a
+// loop over one shard. For several machines, run [Shard.Pass] on each
 // and merge the results. A shard serves one call at a time, and refuses another meanwhile.
 type Shard struct {
-	guard *soleCall
+	calls *calls
+	crew  *crew.Crew
 
-	device *scoria.Device
-	data   Data
-	tiling tiling
-	frame  frame
-	model  model
+	data     Data
+	k        int
+	frame    frame
+	stations []*station // by device, and nil for one that was lost before
 
-	onDevice, totals *scoria.Buffer[float32]
-	stream           *pipeline.Stream
-	sums, report     *pipeline.Pass
-	progress         func(rows int64)
+	stream       *pipeline.Stream
+	sums, report *pipeline.Pass
+	progress     func(rows int64)
 }
 
 // ShardOptions set up a shard. The zero value gives the defaults.
 type ShardOptions struct {
 	Precision Precision
+	// Group, if set, shares the rows and the work among its devices. The device that is given beside it is not used, and may be nil.
+	Group *scoria.Group
 }
 
 // NewShard prepares data for passes. What fits the device's budget stays there between them.
 func NewShard(device *scoria.Device, data Data, k int, o ShardOptions) (*Shard, error) {
-	if err := cmp.Or(device.Err(), data.check(), o.Precision.check()); err != nil {
+	group, err := groupOf(device, o.Group)
+	if err := cmp.Or(err, data.check(), o.Precision.check()); err != nil {
 		return nil, err
 	}
 	if k < 1 {
 		return nil, fmt.Errorf("cluster: k is %d, and must be at least 1", k)
 	}
-	t, err := newTiling(catalog.On(device), k, data.Columns, o.Precision)
-	if err != nil {
-		return nil, err
-	}
-	return newShard(device, data, t)
-}
-
-func newShard(device *scoria.Device, data Data, t tiling) (_ *Shard, err error) {
-	s := &Shard{device: device, data: data, tiling: t, progress: func(int64) {}}
-	if s.frame, err = data.findFrame(); err != nil {
-		return nil, err
-	}
-	s.model, s.guard = newModel(t), newSoleCall("shard", s.free)
-	if s.stream, err = data.stream(device, t.chunkRows, func(rows int64) { s.progress(rows) }); err != nil {
-		return nil, err
-	}
-	s.sums, s.report = s.stream.NewPass(0, s.recordSums), s.stream.NewPass(reportBytes, s.recordReport)
-	if s.onDevice, err = scoria.New[float32](device, len(s.model.words), scoria.WithLabel("centroids")); err != nil {
-		return nil, errors.Join(err, s.stream.Close())
-	}
-	if s.totals, err = scoria.New[float32](device, 2*t.totalsSize()+1, scoria.WithUsage(memory.Persistent), scoria.WithLabel("sums")); err != nil {
-		return nil, errors.Join(err, s.stream.Close(), s.onDevice.Close())
+	s := &Shard{crew: crew.Of(group), data: data, k: k, stations: make([]*station, len(group.Devices())), progress: func(int64) {}}
+	s.calls = newCalls("shard", s.free)
+	s.calls.oneAtATime = true
+	if err := s.prepare(group, o.Precision); err != nil {
+		return nil, errors.Join(err, s.free())
 	}
 	return s, nil
 }
 
-func (s *Shard) guarded() *soleCall {
+func (s *Shard) prepare(group *scoria.Group, precision Precision) (err error) {
+	if s.frame, err = s.data.findFrame(); err != nil {
+		return err
+	}
+	if err := s.crew.Each(context.Background(), func(_ context.Context, device int) (err error) {
+		s.stations[device], err = newStation(group.Devices()[device], s.k, s.data.Columns, precision)
+		return err
+	}); err != nil {
+		return err
+	}
+	options := pipeline.StreamOptions{MaxChunkRows: maxChunkRows, Progress: func(rows int64) { s.progress(rows) }}
+	for _, device := range s.crew.Working() {
+		options.MaxChunkRows = min(options.MaxChunkRows, s.stations[device].tiling.chunkRows)
+	}
+	if s.stream, err = group.NewStream(pipeline.Rows{Source: source{s.data}, Count: s.data.Rows, Bytes: s.data.rowBytes()}, options); err != nil {
+		return err
+	}
+	s.sums = s.stream.NewPass(0, func(r *pipeline.Recorder, c pipeline.Chunk) { s.stations[c.Device].recordSums(r, c) })
+	s.report = s.stream.NewPass(reportBytes, func(r *pipeline.Recorder, c pipeline.Chunk) { s.stations[c.Device].recordReport(r, c) })
+	return nil
+}
+
+// precision is the lowest that a device uses.
+func (s *Shard) precision() Precision {
+	if slices.ContainsFunc(s.stations, func(at *station) bool { return at != nil && at.tiling.search.InF16 }) {
+		return F16
+	}
+	return F32
+}
+
+func (s *Shard) admitted() *calls {
 	if s == nil {
 		return nil
 	}
-	return s.guard
+	return s.calls
 }
 
 // Close frees the shard's memory on the device. A call in progress ends with an error, and frees
 // it then. Closing twice is harmless.
-func (s *Shard) Close() error { return s.guarded().close() }
+func (s *Shard) Close() error { return s.admitted().close() }
 
 func (s *Shard) free() error {
-	return errors.Join(s.stream.Close(), s.onDevice.Close(), s.totals.Close())
+	err := s.stream.Close()
+	for _, at := range s.stations {
+		if at != nil {
+			err = errors.Join(err, at.close())
+		}
+	}
+	return err
 }
 
 func (s *Shard) checkCentroids(centroids []float64) error {
-	t := s.tiling
-	if len(centroids) != t.k*t.columns {
-		return fmt.Errorf("cluster: %d centroids of %d columns are %d values, and %d were given", t.k, t.columns, t.k*t.columns, len(centroids))
+	columns := s.data.Columns
+	if len(centroids) != s.k*columns {
+		return fmt.Errorf("cluster: %d centroids of %d columns are %d values, and %d were given", s.k, columns, s.k*columns, len(centroids))
 	}
 	if i := slices.IndexFunc(centroids, overflowsFloat32); i >= 0 {
-		return fmt.Errorf("cluster: centroid %d, column %d (from 0) is %v, which is no finite float32", i/t.columns, i%t.columns, centroids[i])
+		return fmt.Errorf("cluster: centroid %d, column %d (from 0) is %v, which is no finite float32", i/columns, i%columns, centroids[i])
 	}
 	return nil
 }
 
 func (s *Shard) upload(ctx context.Context, centroids []float64) error {
-	s.model.set(s.tiling, s.frame, centroids)
-	return s.onDevice.Write(ctx, s.model.words)
+	s.frame = s.frame.among(centroids)
+	return s.crew.Each(ctx, func(ctx context.Context, device int) error { return s.stations[device].upload(ctx, s.frame, centroids) })
+}
+
+// run refuses the results if a device fails its self-test, since memory that no kernel has written may hold anything.
+// The test comes first, while there is room for it, and its verdict last, so that a driver which only compiles still gets the pass.
+func (s *Shard) run(ctx context.Context, pass *pipeline.Pass, output io.Writer) error {
+	verdict := s.crew.Each(ctx, func(ctx context.Context, device int) error { return s.stations[device].device.Runtime().SelfTest(ctx) })
+	if verdict == nil {
+		return pass.Run(ctx, output)
+	}
+	if output != nil {
+		output = io.Discard
+	}
+	if errors.Is(verdict, vk.ErrWrongResults) {
+		return cmp.Or(pass.Run(ctx, output), verdict)
+	}
+	return verdict
 }
 
 // Pass gives each row to the nearest of k centroids, which lie row after row, and sums up the clusters.
 func (s *Shard) Pass(ctx context.Context, centroids []float64) (*Partial, error) {
-	return resultOf(ctx, s.guarded(), func(ctx context.Context) (*Partial, error) { return s.pass(ctx, centroids) })
+	return resultOf(ctx, s.admitted(), func(ctx context.Context) (*Partial, error) { return s.pass(ctx, centroids) })
 }
 
 func (s *Shard) pass(ctx context.Context, centroids []float64) (*Partial, error) {
 	if err := s.checkCentroids(centroids); err != nil {
 		return nil, err
 	}
-	pairs := make([]float32, s.totals.Len())
-	if err := cmp.Or(s.upload(ctx, centroids), s.totals.Write(ctx, pairs)); err != nil {
+	var p *Partial
+	if err := s.crew.Again(func() (err error) { p, err = s.sum(ctx, centroids); return err }); err != nil {
 		return nil, err
 	}
-	if err := runTested(ctx, s.device, s.sums, nil); err != nil {
-		return nil, err
-	}
-	if err := s.totals.Read(ctx, pairs); err != nil {
-		return nil, err
-	}
-	p := s.decode(pairs, centroids)
 	if !isFinite(p.Inertia) {
 		return nil, s.data.explainNonFinite(ctx)
 	}
@@ -135,26 +166,27 @@ func (s *Shard) pass(ctx context.Context, centroids []float64) (*Partial, error)
 	return p, nil
 }
 
-// decode reads the totals in the order that kmeans_sum writes them.
-func (s *Shard) decode(pairs []float32, centroids []float64) *Partial {
-	t, scale := s.tiling, s.frame.scale
-	next := func() float64 {
-		total := float64(pairs[0]) + float64(pairs[1])
-		pairs = pairs[2:]
-		return total
+// sum fails if a device is lost, and its totals with it.
+func (s *Shard) sum(ctx context.Context, centroids []float64) (*Partial, error) {
+	if err := s.upload(ctx, centroids); err != nil {
+		return nil, err
 	}
-	p := &Partial{Version: partialVersion, Centroids: slices.Clone(centroids), Offsets: make([]float64, len(centroids)), Counts: make([]int64, t.k)}
-	for i := range p.Offsets {
-		p.Offsets[i] = next() / scale
+	working := s.crew.Working()
+	for _, device := range working {
+		if err := s.stations[device].clearTotals(ctx); err != nil {
+			return nil, s.crew.Blame(device, err)
+		}
 	}
-	for i := range p.Counts {
-		p.Counts[i] = int64(next())
+	if err := s.run(ctx, s.sums, nil); err != nil {
+		return nil, err
 	}
-	for range t.k * t.summing.Strips {
-		p.Inertia += next() / (scale * scale)
+	p := &Partial{Version: partialVersion, Centroids: slices.Clone(centroids), Offsets: make([]float64, len(centroids)), Counts: make([]int64, s.k)}
+	for _, device := range working {
+		if err := s.stations[device].addTotals(ctx, p, s.frame.scale); err != nil {
+			return nil, s.crew.Blame(device, err)
+		}
 	}
-	p.checksum = units.Cast[uint32](pairs)[0]
-	return p
+	return p, nil
 }
 
 // Assign calls receive with the labels of consecutive runs of rows, from the first to the last.
@@ -163,7 +195,7 @@ func (s *Shard) Assign(ctx context.Context, centroids []float64, receive func(la
 	if receive == nil {
 		return errNoReceiver
 	}
-	return s.guarded().do(ctx, func(ctx context.Context) error { return s.assign(ctx, centroids, receive) })
+	return s.admitted().do(ctx, func(ctx context.Context) error { return s.assign(ctx, centroids, receive) })
 }
 
 func (s *Shard) assign(ctx context.Context, centroids []float64, receive func(labels []uint32) error) error {
@@ -181,7 +213,7 @@ func (s *Shard) nearest(ctx context.Context, centroids []float64, receive func(f
 	var first int64
 	var labels []uint32
 	var distances []float64
-	return runTested(ctx, s.device, s.report, writerFunc(func(chunk []byte) error {
+	return s.run(ctx, s.report, writerFunc(func(chunk []byte) error {
 		labels, distances = labels[:0], distances[:0]
 		for pair := range slices.Chunk(units.Cast[uint32](chunk), 2) {
 			distance := float64(math.Float32frombits(pair[1])) / (s.frame.scale * s.frame.scale)

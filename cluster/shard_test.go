@@ -53,21 +53,21 @@ func openShard(t *testing.T, device *scoria.Device, values []float32, precision 
 	shard, err := NewShard(device, DataOf(values, columns), k, ShardOptions{Precision: precision})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, shard.Close()) })
-	require.Equal(t, precision, shard.tiling.precision())
+	require.Equal(t, precision, shard.precision())
 	return shard
 }
 
 // checkPass compares labels, counts, means and inertia with float64.
 func checkPass(t *testing.T, shard *Shard, values []float32, centroids []float64) {
 	t.Helper()
-	k, columns := shard.tiling.k, shard.tiling.columns
+	k, columns := shard.k, shard.data.Columns
 	var labels []uint32
 	require.NoError(t, shard.Assign(t.Context(), centroids, func(run []uint32) error {
 		labels = append(labels, run...)
 		return nil
 	}))
 	require.Len(t, labels, len(values)/columns)
-	slack := 1 + 1e-5 + map[Precision]float64{F16: 0.02}[shard.tiling.precision()]
+	slack := 1 + 1e-5 + map[Precision]float64{F16: 0.02}[shard.precision()]
 	want := &Partial{Centroids: centroids, Counts: make([]int64, k), Offsets: make([]float64, k*columns)}
 	distances := make([]float64, k)
 	for i, label := range labels {
@@ -143,7 +143,7 @@ func TestPassStaysWithinLoopLimits(t *testing.T) {
 	values := slices.Concat(all[:4*columns], all[(k-4)*columns:k*columns])
 	shard := openShard(t, device, values, F32, k, columns)
 	if device.Info().Limits.LoopIterations > 0 {
-		require.Less(t, shard.tiling.dispatchCentroids, k)
+		require.Less(t, shard.stations[0].tiling.dispatchCentroids, k)
 	}
 	checkPass(t, shard, values, nearRows(all, k, columns))
 }
@@ -155,7 +155,7 @@ func TestTheLongestSumKeepsItsDigits(t *testing.T) {
 	centroids := slices.Repeat([]float64{10}, k)
 	centroids[0] = 0
 	shard := openShard(t, scoriatest.Open(t), slices.Repeat([]float32{value}, rows), F32, k, 1)
-	require.Equal(t, rows, shard.tiling.slabRows(rows))
+	require.Equal(t, rows, shard.stations[0].tiling.slabRows(rows))
 	pass, err := shard.Pass(t.Context(), centroids)
 	require.NoError(t, err)
 	assert.EqualValues(t, rows, pass.Counts[0])

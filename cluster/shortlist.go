@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"sync"
 )
 
 type candidate struct {
@@ -20,6 +21,20 @@ func compareCandidates(a, b candidate) int {
 		return 1
 	}
 	return cmp.Compare(a.row, b.row)
+}
+
+// shortlists are those of a batch, to which several devices may offer.
+type shortlists struct {
+	mu      sync.Mutex
+	byQuery []shortlist
+}
+
+func newShortlists(queries, k int) *shortlists {
+	s, all := &shortlists{byQuery: make([]shortlist, queries)}, make([]candidate, queries*k)
+	for q := range s.byQuery {
+		s.byQuery[q] = shortlist{k: k, kept: all[q*k : q*k : (q+1)*k]}
+	}
+	return s
 }
 
 // shortlist keeps the k best of the candidates that it is offered, in any order, and holds at most 2k.

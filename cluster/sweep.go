@@ -14,75 +14,142 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
-// sweep passes the data by a batch of queries that stays on the device.
+// inFlight is how many chunks a sweep has under way: one is read while one is measured.
+const inFlight = 2
+
+// sweep is the buffers and programs with which one device measures chunks against a batch of queries.
 type sweep struct {
 	sweepPlan
-	scoring   scoring
 	device    *scoria.Device
 	measuring neighbours.Measuring
 	selecting neighbours.Selecting // if there are lanes
 
-	stream   *pipeline.Stream
-	pass     *pipeline.Pass
-	onDevice *scoria.Buffer[float32] // the batch
-	lists    *scoria.Buffer[uint32]  // nil without lanes
-	// started is called after each chunk is started, with the rows so far.
-	started func(rows int64)
+	programs map[int64]*chunkProgram // by rows
+	firstRow pipeline.Binding[uint64]
+	// The buffers are made when they are first needed.
+	queriesBuffer, lists *memory.Buffer
+	// inputs take turns at the chunks that the device does not keep, and outputs at the scores, if there are no lanes.
+	inputs, outputs [inFlight]*memory.Buffer
+	uploaded        uint64 // the id of the batch
 }
 
-func newSweep(device *scoria.Device, data Data, by scoring, plan sweepPlan) (_ *sweep, err error) {
-	s := &sweep{sweepPlan: plan, scoring: by, device: device}
+type chunkProgram struct {
+	*pipeline.Program
+	input, output *memory.Buffer // placeholders
+}
+
+func newSweep(device *scoria.Device, plan sweepPlan) (*sweep, error) {
+	s := &sweep{sweepPlan: plan, device: device, programs: map[int64]*chunkProgram{}, firstRow: pipeline.NewBinding[uint64]("first row")}
 	if d := catalog.On(device); !s.findKernels(d) {
 		return nil, errNoKernel(d)
 	}
-	if s.stream, err = data.stream(device, plan.chunkRows, func(rows int64) { s.started(rows) }); err != nil {
-		return nil, err
-	}
-	if s.onDevice, err = scoria.New[float32](device, s.batch*units.RoundUp(s.columns, 4), scoria.WithLabel("queries")); err != nil {
-		return nil, errors.Join(err, s.stream.Close())
-	}
-	if s.lanes == 0 {
-		s.pass = s.stream.NewPass(4*int64(s.batch), func(r *pipeline.Recorder, c pipeline.Chunk) {
-			s.recordScores(r, c.Input, 0, c.Rows, c.Output, c.Rows)
-		})
-		return s, nil
-	}
-	if s.lists, err = scoria.New[uint32](device, 2*s.batch*s.lanes*s.k, scoria.WithLabel("neighbours")); err != nil {
-		return nil, errors.Join(err, s.close())
-	}
-	s.pass = s.stream.NewPass(0, s.recordLists)
 	return s, nil
 }
 
 func (s *sweep) findKernels(d catalog.Device) (found bool) {
-	rows, f := int(min(s.rows, s.chunkRows, int64(s.tileRows))), s.scoring.formula
+	rows, f := int(min(s.rows, s.chunkRows, int64(s.tileRows))), s.formula
 	s.measuring, found = neighbours.FindMeasuring(d, neighbours.Pairs{
 		Rows: rows, Queries: s.batch, Columns: s.columns, Formula: int(f), TakesPowers: f == sumPowers || f == runningNorm,
 	})
 	if found && s.lanes > 0 {
-		s.selecting, found = neighbours.FindSelecting(d, s.k, s.laneRows(rows))
+		s.selecting, found = neighbours.FindSelecting(d, s.k, s.laneRows(rows), f == negatedProduct)
 	}
 	return found
 }
 
-func (s *sweep) close() error {
-	err := errors.Join(s.stream.Close(), s.onDevice.Close())
-	if s.lists != nil {
-		err = errors.Join(err, s.lists.Close())
+func (s *sweep) close() (err error) {
+	for _, program := range s.programs {
+		err = errors.Join(err, program.Close())
+	}
+	for _, b := range slices.Concat([]*memory.Buffer{s.queriesBuffer, s.lists}, s.inputs[:], s.outputs[:]) {
+		if b != nil {
+			err = errors.Join(err, b.Close())
+		}
+	}
+	return err
+}
+
+func (s *sweep) need(b **memory.Buffer, size int64, o memory.BufferOptions) (err error) {
+	if *b == nil {
+		*b, err = s.device.Memory().NewBuffer(size, o)
 	}
 	return err
 }
 
 // upload pads the queries to whole quads. After a short batch, the rest keep their old values, and are ignored.
-func (s *sweep) upload(ctx context.Context, queries []float32) error {
-	if width := units.RoundUp(s.columns, 4); width > s.columns {
-		padded := make([]float32, len(queries)/s.columns*width)
-		for q := range len(padded) / width {
-			copy(padded[q*width:], queries[q*s.columns:][:s.columns])
-		}
-		queries = padded
+func (s *sweep) upload(ctx context.Context, b *batch) error {
+	if s.uploaded == b.id {
+		return nil
 	}
-	return s.onDevice.Write(ctx, queries)
+	s.uploaded = 0
+	if err := s.need(&s.queriesBuffer, s.queriesBytes(), memory.BufferOptions{Label: "queries"}); err != nil {
+		return err
+	}
+	queries := b.values
+	if width := units.RoundUp(s.columns, 4); width > s.columns {
+		queries = make([]float32, b.count*width)
+		for q := range b.count {
+			copy(queries[q*width:], b.query(q))
+		}
+	}
+	if err := s.queriesBuffer.Write(ctx, 0, units.Cast[byte](queries)); err != nil {
+		return err
+	}
+	s.uploaded = b.id
+	return nil
+}
+
+func (s *sweep) clearLists(ctx context.Context) error {
+	if err := s.need(&s.lists, s.listsBytes(), memory.BufferOptions{Label: "neighbours"}); err != nil {
+		return err
+	}
+	return s.lists.Write(ctx, 0, make([]byte, s.listsBytes()))
+}
+
+// send brings a chunk that the device does not keep. Its buffer is Persistent, so that kept blocks, which cost no download, are spilled first.
+func (s *sweep) send(ctx context.Context, data Data, chunk span, turn int) (memory.Range, error) {
+	input, size := &s.inputs[turn%inFlight], chunk.rows*data.rowBytes()
+	options := memory.BufferOptions{Usage: memory.Persistent, Label: "rows on their way", Uninitialized: true, HostWriteOnly: true}
+	if err := s.need(input, s.cutRows*data.rowBytes(), options); err != nil {
+		return memory.Range{}, err
+	}
+	return (*input).Range().Section(0, size), (*input).WriteFrom(ctx, 0, data.section(chunk), size)
+}
+
+// start measures a chunk, into the lists or else into the output of its turn.
+func (s *sweep) start(ctx context.Context, input memory.Range, chunk span, turn int) (pipeline.Pending, error) {
+	p, err := s.program(chunk.rows)
+	if err != nil {
+		return pipeline.Pending{}, err
+	}
+	if s.lanes > 0 {
+		return p.Start(ctx, pipeline.Bind(p.input, input), s.firstRow.With(uint64(chunk.first)))
+	}
+	output := &s.outputs[turn%inFlight]
+	if err := s.need(output, s.scoresBytes(), memory.BufferOptions{Usage: memory.Persistent, Label: "scores"}); err != nil {
+		return pipeline.Pending{}, err
+	}
+	return p.Start(ctx, pipeline.Bind(p.input, input), pipeline.Bind(p.output, (*output).Range().Section(0, p.output.Size())))
+}
+
+func (s *sweep) program(rows int64) (_ *chunkProgram, err error) {
+	if p := s.programs[rows]; p != nil {
+		return p, nil
+	}
+	p := &chunkProgram{input: words(int(rows)*s.columns, memory.Weights, "chunk")}
+	p.Program, err = s.device.Record(func(r *pipeline.Recorder) {
+		if s.lanes > 0 {
+			s.recordLists(r, p.input, int(rows))
+			return
+		}
+		p.output = words(int(rows)*s.batch, memory.Persistent, "scores")
+		s.recordScores(r, p.input, 0, int(rows), p.output, int(rows))
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.programs[rows] = p
+	return p, nil
 }
 
 type measureParams struct {
@@ -100,84 +167,49 @@ func (s *sweep) recordScores(r *pipeline.Recorder, chunk memory.View, first, row
 		r.Dispatch(kernel, grid.WithWork(termWork*terms), measureParams{
 			FirstRow: uint32(first), Rows: uint32(rows), Queries: uint32(s.batch), Columns: uint32(s.columns),
 			FirstQuad: uint32(column / 4), EndQuad: uint32(units.DivideUp(min(column+dispatchColumns, s.columns), 4)),
-			Stride: uint32(stride), Scale: float32(s.scoring.scale), Power: float32(s.scoring.power), One: 1,
-		}, chunk, s.onDevice, scores)
+			Stride: uint32(stride), Scale: float32(s.scale), Power: float32(s.power), One: 1,
+		}, chunk, s.queriesBuffer, scores)
 	}
 }
 
 type listParams struct{ FirstRow, Rows, Stride, LaneRows, K, Lanes, Queries uint32 }
 
 // recordLists merges a chunk into the lists, through one tile of scores.
-func (s *sweep) recordLists(r *pipeline.Recorder, c pipeline.Chunk) {
-	stride := units.RoundUp(min(c.Rows, s.tileRows), 4)
+func (s *sweep) recordLists(r *pipeline.Recorder, chunk memory.View, chunkRows int) {
+	stride := units.RoundUp(min(chunkRows, s.tileRows), 4)
 	scores := words(s.batch*stride, memory.Scratch, "scores")
-	for first := 0; first < c.Rows; first += s.tileRows {
-		rows := min(s.tileRows, c.Rows-first)
-		s.recordScores(r, c.Input, first, rows, scores, stride)
+	for first := 0; first < chunkRows; first += s.tileRows {
+		rows := min(s.tileRows, chunkRows-first)
+		s.recordScores(r, chunk, first, rows, scores, stride)
 		r.Dispatch(r.Load(s.selecting.Shader), s.selecting.Grid(s.lanes, s.batch), listParams{
 			FirstRow: uint32(first), Rows: uint32(rows), Stride: uint32(stride), LaneRows: uint32(s.laneRows(rows)),
 			K: uint32(s.k), Lanes: uint32(s.lanes), Queries: uint32(s.batch),
-		}, scores, s.lists, c.FirstRow)
+		}, scores, s.lists, s.firstRow)
 	}
 }
 
-// allScores runs a sweep without lanes. It reports each chunk's scores, query after query.
-func (s *sweep) allScores(ctx context.Context, receive func(first int64, rows int, scores []float32) error) error {
-	var first int64
-	return runTested(ctx, s.device, s.pass, writerFunc(func(chunk []byte) error {
-		rows := len(chunk) / 4 / s.batch
-		first += int64(rows)
-		return receive(first-int64(rows), rows, units.Cast[float32](chunk))
-	}))
-}
-
-// best reports the k best rows for each of the batch's first queries in turn.
-func (s *sweep) best(ctx context.Context, queries int, receive func([]candidate) error) error {
-	if s.lanes == 0 {
-		return s.bestOnHost(ctx, queries, receive)
-	}
-	entries := make([]uint32, s.lists.Len())
-	if err := s.lists.Write(ctx, entries); err != nil {
+// readLists offers what the lists hold to a shortlist for each of the batch's first queries.
+func (s *sweep) readLists(ctx context.Context, into *shortlists) error {
+	entries := make([]uint32, 2*len(into.byQuery)*s.lanes*s.k)
+	if err := s.lists.Read(ctx, 0, units.Cast[byte](entries)); err != nil {
 		return err
 	}
-	if err := runTested(ctx, s.device, s.pass, nil); err != nil {
-		return err
-	}
-	entries = entries[:2*queries*s.lanes*s.k]
-	if err := s.lists.Read(ctx, entries); err != nil {
-		return err
-	}
-	merged := shortlist{k: s.k}
-	for lanes := range slices.Chunk(entries, 2*s.lanes*s.k) {
-		for entry := range slices.Chunk(lanes, 2) {
+	into.mu.Lock()
+	defer into.mu.Unlock()
+	for q := range into.byQuery {
+		for entry := range slices.Chunk(entries[2*q*s.lanes*s.k:][:2*s.lanes*s.k], 2) {
 			if merit := entry[0]; merit > 0 {
-				merged.offer(candidate{math.Float32frombits(math.MaxInt32 - merit), int64(^entry[1])})
+				into.byQuery[q].offer(candidate{s.scoreOf(merit), int64(^entry[1])})
 			}
-		}
-		if len(merged.kept) < s.k || slices.ContainsFunc(merged.kept, func(c candidate) bool { return c.row >= s.rows }) {
-			return impossible("a query's %d nearest are not among the %d rows", s.k, s.rows)
-		}
-		if err := receive(merged.take()); err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-func (s *sweep) bestOnHost(ctx context.Context, queries int, receive func([]candidate) error) error {
-	lists := slices.Repeat([]shortlist{{k: s.k}}, queries)
-	err := s.allScores(ctx, func(first int64, rows int, scores []float32) error {
-		for q := range lists {
-			for i, score := range scores[q*rows:][:rows] {
-				lists[q].offer(candidate{score, first + int64(i)})
-			}
-		}
-		return nil
-	})
-	for q := 0; q < queries && err == nil; q++ {
-		if err = ctx.Err(); err == nil {
-			err = receive(lists[q].take())
-		}
+// scoreOf undoes the merits of shaders/neighbours_lists.glsl.
+func (s *sweep) scoreOf(merit uint32) float32 {
+	if s.formula == negatedProduct && merit > math.MaxInt32 {
+		return math.Float32frombits(merit)
 	}
-	return err
+	return math.Float32frombits(math.MaxInt32 - merit)
 }

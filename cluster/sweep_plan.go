@@ -5,7 +5,6 @@ import (
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
 	"github.com/scoria-gpu/scoria/internal/kernel/neighbours"
-	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/vk"
 )
 
@@ -30,13 +29,9 @@ const (
 
 // demand is what a call asks for. K is zero for all the scores.
 type demand struct {
-	rows, queries, budget int64
-	columns, k            int
-}
-
-// suits allows for a budget that follows the driver's, and so wavers.
-func (d demand) suits(other demand) bool {
-	return d.queries == other.queries && d.k == other.k && other.budget >= d.budget/4*3 && other.budget/2 < d.budget
+	rows, queries int64
+	columns, k    int
+	arithmetic
 }
 
 // sweepPlan is how one call is cut. The data passes once for each batch of queries, in chunks, and a chunk in tiles.
@@ -45,20 +40,38 @@ type sweepPlan struct {
 	batch int
 	// lanes is how many lists each query has on the device, so that a few queries still occupy it.
 	// With none, all the scores go to the host.
-	lanes     int
-	tileRows  int
-	chunkRows int64
+	lanes    int
+	tileRows int
+	// chunkRows is what the device's work allows, and cutRows what the blocks and the other devices do too.
+	chunkRows, cutRows int64
+	// streams says that some rows will not stay on the device.
+	streams bool
 }
 
-// room is the device memory that a sweep shares with its stream.
-func room(m *memory.Manager, data Data) int64 {
-	stats, strategy := m.Stats(), m.Strategy()
-	if strategy == memory.Aggressive || strategy == memory.Unified || strategy == memory.Pool(strategy.Size()) {
-		return max(stats.Budget-stats.LiveBytes-data.Rows*data.rowBytes(), 0) // these keep everything
+func (p sweepPlan) queriesBytes() int64 {
+	return 4 * int64(p.batch) * int64(units.RoundUp(p.columns, 4))
+}
+
+func (p sweepPlan) listsBytes() int64 {
+	return entryBytes * int64(p.batch) * int64(p.lanes) * int64(p.k)
+}
+
+func (p sweepPlan) scoresBytes() int64 { return 4 * int64(p.batch) * min(p.cutRows, int64(p.tileRows)) }
+
+// bytes is about what the sweep takes on the device.
+func (p sweepPlan) bytes() int64 {
+	const padding = 2 * units.KiB // of its buffers
+	bytes := p.queriesBytes() + p.listsBytes() + p.scoresBytes() + padding
+	if p.lanes == 0 {
+		bytes += (inFlight - 1) * p.scoresBytes()
 	}
-	return stats.Budget
+	if p.streams {
+		bytes += inFlight * p.cutRows * 4 * int64(p.columns)
+	}
+	return bytes
 }
 
+// planSweep takes at most half the room. The batch, and whether there are lanes, do not depend on the device.
 func planSweep(device vk.Info, d demand, room int64) sweepPlan {
 	p := sweepPlan{demand: d}
 	share, scoreBytes := min(room/4, mostBytes), min(room/8, mostBytes)

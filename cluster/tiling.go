@@ -70,13 +70,6 @@ func (t *tiling) cut(device vk.Info) error {
 	return nil
 }
 
-func (t tiling) precision() Precision {
-	if t.search.InF16 {
-		return F16
-	}
-	return F32
-}
-
 // doubts are the scoreError and harmless of kmeans_search.glsl.
 func (t tiling) doubts() (scoreError, harmless float32) {
 	const roundoff, halfRoundoff = 0x1p-24, 0x1p-11

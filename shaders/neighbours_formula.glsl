@@ -1,11 +1,13 @@
 // How the columns of two points add up to a score, which rises with their distance.
-// cluster/metric.go chooses the FORMULA and the power, and turns scores into distances.
+// cluster/scoring.go chooses the FORMULA and the power, and turns scores into distances.
 
-const uint SQUARES = 0, ABSOLUTES = 1, CUBES = 2, FOURTHS = 3, POWERS = 4, NORM = 5, LARGEST = 6, MISMATCHES = 7, CHORD = 8;
+const uint SQUARES = 0, ABSOLUTES = 1, CUBES = 2, FOURTHS = 3, POWERS = 4, NORM = 5, LARGEST = 6, MISMATCHES = 7, CHORD = 8, PRODUCTS = 9;
 
 const uint INFINITY_BITS = 0x7f800000u;
 // The score of a row that holds NaN or infinity, and of others in its tile. It ranks first, so the host sees it.
-const float NOT_FINITE = -1;
+// The score of PRODUCTS is minus their sum, and so may be negative too.
+const uint LARGEST_BITS = INFINITY_BITS - 1, SIGN_BIT = 0x80000000u;
+float notFinite() { return FORMULA == PRODUCTS ? uintBitsToFloat(SIGN_BIT | LARGEST_BITS) : -1; }
 
 struct Sum {
     float total;
@@ -28,6 +30,7 @@ void addProducts(inout Sum s, vec4 a, vec4 b) {
 void add(inout Sum s, vec4 x, vec4 y) {
     vec4 d = x - y;
     if (FORMULA == SQUARES || FORMULA == CHORD) addProducts(s, d, d);
+    else if (FORMULA == PRODUCTS) addProducts(s, -x, y);
     else if (FORMULA == ABSOLUTES) addProducts(s, abs(d), vec4(one));
     else if (FORMULA == MISMATCHES) addProducts(s, vec4(notEqual(x, y)), vec4(1));
     else if (FORMULA == LARGEST) s.total = max(s.total, max(max(abs(d.x), abs(d.y)), max(abs(d.z), abs(d.w))));
@@ -47,6 +50,10 @@ float score(Sum s, float earlier, bool isLast) {
     }
     // A squared chord is at most 4. Only the mark of a zero vector (cluster/directions.go) gives more than 8.
     if (FORMULA == CHORD && isLast) joined = joined > 8 ? 2 : min(joined, 4);
+    if (FORMULA == PRODUCTS) { // with one zero, so that all zeroes tie
+        uint size = floatBitsToUint(joined) & ~SIGN_BIT;
+        return size >= LARGEST_BITS ? notFinite() : uintBitsToFloat(size == 0 ? 0 : floatBitsToUint(joined));
+    }
     // An overflow may have left NaN.
     return uintBitsToFloat(min(floatBitsToUint(joined), INFINITY_BITS));
 }

@@ -138,7 +138,7 @@ void main() {
             uint row = gl_WorkGroupID.x * TILE_ROWS + r * ACROSS + across;
             if (row < rows) {
                 float earlier = firstQuad > 0 ? scores[query * stride + row] : 0;
-                scores[query * stride + row] = isFinite && earlier != NOT_FINITE ? score(sums[r], earlier, 4 * endQuad >= columns) : NOT_FINITE;
+                scores[query * stride + row] = isFinite && earlier != notFinite() ? score(sums[r], earlier, 4 * endQuad >= columns) : notFinite();
             }
         }
         [[unroll]] for (uint q = 1; q < MY_QUERIES; q++) {

@@ -37,16 +37,20 @@ type Selecting struct {
 }
 
 // FindSelecting returns the kernel for lists of k entries, each of which meets so many rows in a dispatch.
-func FindSelecting(d catalog.Device, k, rows int) (Selecting, bool) {
-	class := "many-rows"
+// Negative scores come first, and are in order among themselves only if signed is set.
+func FindSelecting(d catalog.Device, k, rows int, signed bool) (Selecting, bool) {
+	class, sign := "many-rows", 0
+	if signed {
+		sign = 1
+	}
 	if rows <= fewRows {
 		class = "few-rows"
 	}
 	shader := func(v catalog.Variant[ListTile]) pipeline.Shader {
 		if v.Tile.Lists > 1 {
-			return v.Specialized(v.Tile.Invocations, max(1<<bits.Len(uint(k-1)), 4))
+			return v.Specialized(v.Tile.Invocations, max(1<<bits.Len(uint(k-1)), 4), sign)
 		}
-		return v.Specialized(v.Tile.Invocations, v.Tile.Invocations)
+		return v.Specialized(v.Tile.Invocations, v.Tile.Invocations, sign)
 	}
 	v, found := Select.Find(d, catalog.Job[ListTile]{Class: class, Shader: shader, Cost: func(v catalog.Variant[ListTile]) (int64, bool) {
 		if v.Tile.Lists == 1 {
