@@ -107,18 +107,21 @@ func resolve(ctx context.Context, name hubName, o Options) (string, error) {
 		return cached.folder(), nil
 	}
 	// Other tools fetch only the files that they need, and do not always record which a model lacks.
-	// Without the hub, that copy must do if nothing that matters is in doubt.
+	// Without the hub, or in a read-only cache, that copy must do if nothing that matters is in doubt.
 	doubt := gatherCached(true)
 	client := &client{environment: env, hubName: name, triesOnce: doubt == nil}
 	commit, files, err := client.list(ctx)
+	fresh := snapshot{c, commit}
+	if err == nil {
+		client.triesOnce = false
+		err = fresh.fill(ctx, client, files, o)
+	}
 	switch {
 	case err == nil:
-		client.triesOnce = false
-		fresh := snapshot{c, commit}
-		return fresh.folder(), fresh.fill(ctx, client, files, o)
+		return fresh.folder(), nil
 	case doubt == nil && ctx.Err() == nil:
 		return cached.folder(), nil
-	case errors.Is(doubt, errUnknown) && (cached.has(checkpoint.WeightsFile) || cached.has(checkpoint.IndexFile)):
+	case files == nil && errors.Is(doubt, errUnknown) && (cached.has(checkpoint.WeightsFile) || cached.has(checkpoint.IndexFile)):
 		return "", fmt.Errorf("%w; %w, which may change the result; go online once, or to use the files as they are, give the path %s", err, doubt, cached.folder())
 	}
 	return "", err

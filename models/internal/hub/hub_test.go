@@ -148,6 +148,8 @@ func TestPartialSnapshot(t *testing.T) {
 	h.failFirst("GET", "", 503)
 	assert.Equal(t, cached, readTree(t, mustResolve(t, model)))
 	assert.Empty(t, h.pauses, "a copy that serves is not kept waiting")
+	h.failFirst("HEAD", "", 404)
+	assert.Equal(t, cached, readTree(t, mustResolve(t, model)), "or lost when it cannot be completed")
 	require.NoError(t, os.Remove(marker))
 
 	t.Setenv("HF_TOKEN", "refused")

@@ -14,6 +14,7 @@ Json = dict[str, Any]
 
 HERE = Path(__file__).parent
 TEXTS = ["The Ferry leaves at the café, and the ferryman lights a lantern.", "A"]
+CONFIG = json.loads((HERE / "bert/config.json").read_bytes())
 MODEL = "config_sentence_transformers.json"
 MODULE = "sentence_bert_config.json"
 POOLING = "1_Pooling/config.json"
@@ -45,6 +46,10 @@ CASES: dict[str, Json] = {
         "sentence_distilbert_config.json": {"max_seq_length": 9},
     },
     "no modules.json": {"modules.json": None, MODULE: {"max_seq_length": 9}},
+    "a causal model's last token": {
+        "modules.json": None,
+        "config.json": CONFIG | {"architectures": ["BertForCausalLM"]},
+    },
     "a reranker's modules": {MODEL: {"model_type": "CrossEncoder"}},
     "prompts": {MODEL: PROMPTS | {"default_prompt_name": "other"}},
     "every pooling without the prompt": {
