@@ -111,7 +111,12 @@ def write_rerankers() -> None:
 
     # As CrossEncoder saves it, with a prompt and an activation of its own.
     distilbert = write_network(
-        "rerank-distilbert", head, torch.float32, n_layers=1, hidden_dim=96, num_labels=1
+        "rerank-distilbert",
+        head,
+        torch.float32,
+        n_layers=1,
+        hidden_dim=96,
+        num_labels=1,
     )
     write_json(distilbert / "tokenizer_config.json", bert_class)
     CrossEncoder(
@@ -122,7 +127,8 @@ def write_rerankers() -> None:
         default_prompt_name="q",
     ).save(str(distilbert), create_model_card=False)
 
-    models = [bert, roberta, distilbert, "cross-encoder/ms-marco-MiniLM-L6-v2"]
+    models: list[str | Path] = [bert, roberta, distilbert]
+    models.append("cross-encoder/ms-marco-MiniLM-L6-v2")
     expected = {Path(model).name: scores(model) for model in models}
     (HERE / "scores.json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
 

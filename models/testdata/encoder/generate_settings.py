@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch  # type: ignore[import-not-found]
-from safetensors.torch import save_file  # type: ignore[import-not-found]
+from safetensors.torch import save_file
 from sentence_transformers import SentenceTransformer  # type: ignore[import-not-found]
 
 Json = dict[str, Any]
@@ -70,7 +70,7 @@ CASES: dict[str, Json] = {
         MODEL: {"truncate_dim": 20},
     },
 }
-DENSE = {
+DENSE: dict[str, Json] = {
     "2_Dense": {"in_features": 32, "out_features": 96},
     "4_Dense": {
         "in_features": 96,

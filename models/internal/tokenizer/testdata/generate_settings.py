@@ -74,7 +74,9 @@ CASES = [
 
 def added_token_cases() -> list[Json]:
     """Return cases that add a token after the last of BERT's."""
-    size = len(json.loads((HERE / "bert/tokenizer.json").read_bytes())["model"]["vocab"])
+    size = len(
+        json.loads((HERE / "bert/tokenizer.json").read_bytes())["model"]["vocab"]
+    )
     listed = {str(size): {"content": "<NEW>", "special": False, "normalized": True}}
     return [
         case("bert", "bert", added_tokens_decoder=listed),
@@ -93,7 +95,9 @@ def answer(each: Json) -> Json:
     decoded = [tokenizer.decode(row, skip_special_tokens=True) for row in ids]
     result = {"texts": TEXTS, "ids": ids, "decoded": decoded}
     # The file of BERT has no template for a pair; its class has.
-    if len(ids[0]) == 2 and (each["base"] != "bert" or "Bert" in type(tokenizer).__name__):
+    if len(ids[0]) == 2 and (
+        each["base"] != "bert" or "Bert" in type(tokenizer).__name__
+    ):
         seconds = TEXTS[1:] + TEXTS[:1]
         pairs = tokenizer(TEXTS, seconds, truncation=True, max_length=LIMIT)
         result |= {"limit": LIMIT, "pairs": pairs["input_ids"]}
