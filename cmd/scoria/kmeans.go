@@ -24,9 +24,14 @@ type kmeansJob struct {
 	options                             cluster.KMeansOptions
 	k                                   int
 	initPath, labelsPath, centroidsPath string
+	// assigns says that initPath came from --assign.
+	assigns bool
 
 	paths, initPaths []string
 	matrix           *matrixfile.Matrix
+	// data is the matrix less its origin.
+	data   cluster.Data
+	origin []float64
 }
 
 func kmeansCommand() *cobra.Command {
@@ -42,6 +47,9 @@ func kmeansCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.IntVarP(&job.k, "clusters", "k", 0, "find `N` clusters (default: the rows of --init)")
 	flags.StringVar(&job.initPath, "init", "", "`FILE` of starting centroids (default: k-means++)")
+	assignPath := flags.String("assign", "", "only give each row to the nearest of the centroids in `FILE`, which is read as for --init")
+	flags.BoolVar(&job.options.Spherical, "spherical", false, "cluster by direction, as suits embeddings: rows and centroids have length 1")
+	flags.IntVar(&job.options.Starts, "starts", 1, "run `N` times from other centroids, and keep the lowest inertia")
 	flags.IntVar(&job.options.MaxIterations, "iters", 300, "at most `N` iterations; 0 only assigns")
 	flags.Float64Var(&job.options.Tolerance, "tol", 1e-4, "stop when the centroids' squared moves add up to the part `T` of the data's variance")
 	flags.Uint64Var(&job.options.Seed, "seed", 0, "the seed `N` of k-means++")
@@ -50,7 +58,15 @@ func kmeansCommand() *cobra.Command {
 	flags.StringVar(&job.centroidsPath, "centroids", "", "write the centroids to `OUT` (.npy, .fvecs, .csv, .tsv, .txt)")
 	job.input.addTo(command, "", "the data")
 	job.initInput.addTo(command, "init-", "--init")
-	job.attach(command, job.run)
+	job.attachShared(command, func(ctx context.Context, args []string) error {
+		if job.assigns = flags.Changed("assign"); job.assigns {
+			if *assignPath == "" || slices.ContainsFunc([]string{"init", "iters", "starts"}, flags.Changed) {
+				return errors.New("--assign takes a file of centroids and leaves them as they are, so it goes without --init, --iters and --starts")
+			}
+			job.initPath, job.options.MaxIterations = *assignPath, 0
+		}
+		return job.run(ctx, args)
+	})
 	return command
 }
 
@@ -59,6 +75,10 @@ func (j *kmeansJob) run(ctx context.Context, args []string) (err error) {
 	switch o := &j.options; {
 	case j.k < 0 || j.k == 0 && j.initPath == "":
 		return errors.New("give the number of clusters, at least 1, with -k")
+	case o.Starts < 1:
+		return fmt.Errorf("--starts is %d, and must be at least 1", o.Starts)
+	case o.Starts > 1 && j.initPath != "":
+		return errors.New("--init gives a single start, so it goes without --starts")
 	case o.MaxIterations < 0:
 		return fmt.Errorf("--iters is %d, and must be zero or more", o.MaxIterations)
 	case o.MaxIterations == 0:
@@ -79,11 +99,17 @@ func (j *kmeansJob) run(ctx context.Context, args []string) (err error) {
 	if err := j.readInit(ctx); err != nil {
 		return err
 	}
+	j.data, j.origin = dataOf(j.matrix), j.matrix.Origin()
+	if j.options.Spherical { // directions are taken from zero
+		clear(j.origin)
+		j.data.Source = j.matrix.Plain()
+	}
+	shift(j.options.Init, j.origin, -1)
 	rows, columns, k := j.matrix.Rows(), int64(j.matrix.Columns()), int64(j.k)
 	data := 4 * rows * columns
 	return j.perform(workload{
 		run:       func(device *scoria.Device) (report, error) { return j.cluster(ctx, device) },
-		warmUp:    func(device *scoria.Device) error { return j.warmUp(ctx, device) },
+		warmUp:    func(*scoria.Device) error { return j.warmUp(ctx) },
 		dataBytes: data,
 		// Beside the data: temporaries for a chunk of it, and some padded tables of centroids.
 		workBytes: data + min(data/2+40*rows, 256*units.MiB) + 32*(k+128)*(columns+32),
@@ -99,7 +125,11 @@ func (j *kmeansJob) readInit(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	o, mismatch := &j.options, file.MatchColumns(j.matrix)
+	o := &j.options
+	if o.MaxIterations < 0 && j.matrix.Columns() == 1 && file.Columns() > 1 {
+		_ = j.matrix.MatchColumns(file) // which takes an array of shape (d,) for one row; a mismatch is named below
+	}
+	mismatch := file.MatchColumns(j.matrix)
 	if j.k == 0 {
 		j.k = int(file.Rows())
 	}
@@ -111,7 +141,6 @@ func (j *kmeansJob) readInit(ctx context.Context) (err error) {
 		return mismatch
 	}
 	o.Init, err = file.Float64s()
-	shift(o.Init, j.matrix.Origin(), -1)
 	return err
 }
 
@@ -122,15 +151,18 @@ func shift(points, origin []float64, sign float64) {
 	}
 }
 
-func (j *kmeansJob) warmUp(ctx context.Context, device *scoria.Device) error {
-	options, few := j.options, dataOf(j.matrix)
-	options.MaxIterations, few.Rows = -1, min(int64(j.k), few.Rows)
-	_, err := cluster.KMeans(ctx, device, few, j.k, options)
+func (j *kmeansJob) warmUp(ctx context.Context) (err error) {
+	options, few := j.options, j.data
+	options.MaxIterations, options.Starts, few.Rows = -1, 1, min(int64(j.k), few.Rows)
+	for _, device := range j.group.Devices() {
+		_, failed := cluster.KMeans(ctx, device, few, j.k, options)
+		err = errors.Join(err, failed)
+	}
 	return err
 }
 
 func (j *kmeansJob) cluster(ctx context.Context, device *scoria.Device) (report, error) {
-	data, strategy := dataOf(j.matrix), device.Memory().Strategy()
+	data, strategy := j.data, device.Memory().Strategy()
 	labels := addOutput(&j.outputs, j.labelsPath, func(path string) (*matrixfile.Writer[uint32], error) {
 		return matrixfile.CreateVector[uint32](path, data.Rows)
 	})
@@ -140,29 +172,41 @@ func (j *kmeansJob) cluster(ctx context.Context, device *scoria.Device) (report,
 	}
 
 	options := j.options
-	if labels != nil {
+	var printed []uint32
+	if options.Group = j.group; labels != nil {
 		options.Labels = labels.Append
+	} else if j.assigns {
+		options.Labels = func(run []uint32) error {
+			printed = append(printed, run...)
+			return nil
+		}
 	}
-	options.Progress = func(p cluster.Progress) { j.progress.show(stageLabel(strategy, p, j.k), p.Rows, data.Rows) }
+	options.Progress = func(p cluster.Progress) { j.progress.show(j.stageLabel(strategy, p), p.Rows, data.Rows) }
 	start := clock.Now()
-	result, err := cluster.KMeans(ctx, device, data, j.k, options)
+	result, err := cluster.KMeans(ctx, nil, data, j.k, options)
 	if err != nil {
 		return nil, about(err, j.matrix.Name(), append(j.matrix.Paths(), j.labelsPath)...)
 	}
-	run := newRunReport(device, start)
-	shift(result.Centroids, j.matrix.Origin(), 1)
+	run := j.runReport(start)
+	shift(result.Centroids, j.origin, 1)
 	j.noteSurprises(device, data, result)
-	return newKMeansReport(run, data, result), centroids.Append(result.Centroids)
+	r := newKMeansReport(run, data, options, result)
+	r.Labels = printed
+	return r, centroids.Append(result.Centroids)
 }
 
-func stageLabel(strategy memory.Strategy, p cluster.Progress, k int) string {
+func (j *kmeansJob) stageLabel(strategy memory.Strategy, p cluster.Progress) string {
+	run := strategy.String()
+	if j.options.Starts > 1 {
+		run += fmt.Sprintf(", start %d of %d", p.Start+1, j.options.Starts)
+	}
 	switch p.Stage {
 	case cluster.Seeding:
-		return fmt.Sprintf("%v: seeding %d of %d", strategy, p.Step, k)
+		return fmt.Sprintf("%s: seeding %d of %d", run, p.Step, j.k)
 	case cluster.Iterating:
-		return fmt.Sprintf("%v: iteration %d", strategy, p.Step)
+		return fmt.Sprintf("%s: iteration %d", run, p.Step)
 	default:
-		return fmt.Sprintf("%v: finishing", strategy)
+		return run + ": finishing"
 	}
 }
 
@@ -170,7 +214,7 @@ func (j *kmeansJob) noteSurprises(device *scoria.Device, data cluster.Data, resu
 	if result.Precision != j.options.Precision {
 		j.note("%s has no matrix units, so the search ran in %v", device.Info().Name, result.Precision)
 	}
-	if slices.Contains(result.Counts, 0) {
+	if onlyAssigns := j.options.Init != nil && j.options.MaxIterations < 0; !onlyAssigns && slices.Contains(result.Counts, 0) {
 		j.note("some clusters are empty: the data may have fewer than %d distinct rows", j.k)
 	}
 	j.noteSmallChunks(device, data, result.ChunkRows)

@@ -43,12 +43,12 @@ func knnCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.IntVarP(&j.k, "neighbours", "k", 0, "find `N` neighbours of each query")
-	flags.Var(&j.metric, "metric", "the `METRIC`: euclidean, sqeuclidean, manhattan, cosine, chebyshev, hamming or minkowski:P")
+	flags.Var(&j.metric, "metric", "the `METRIC`: euclidean, sqeuclidean, manhattan, cosine, chebyshev, hamming, minkowski:P, or inner_product, largest first")
 	flags.StringVar(&j.indicesPath, "indices", "", "write each query's rows to `OUT` (.npy, .csv, .tsv, .txt)")
 	flags.StringVar(&j.distancesPath, "distances", "", "write their distances to `OUT` (.npy, .fvecs, .csv, .tsv, .txt)")
 	j.input.addTo(command, "", "DATA")
 	j.queryInput.addTo(command, "query-", "QUERIES")
-	j.attach(command, func(ctx context.Context, args []string) error {
+	j.attachShared(command, func(ctx context.Context, args []string) error {
 		data, queries := expand(args[:len(args)-1]...), expand(args[len(args)-1])
 		if matrixfile.Extension(data[0]) == matrixfile.Extension(queries[0]) {
 			j.queryInput.inherit(j.input, flags.Changed)
@@ -82,22 +82,29 @@ func (j *knnJob) run(ctx context.Context, dataPaths, queryPaths []string) (err e
 	}
 	j.data, j.queries, j.origin = dataOf(data), dataOf(queries), data.Origin()
 	j.dataName, j.paths = data.Name(), slices.Concat(data.Paths(), queries.Paths(), []string{j.indicesPath, j.distancesPath})
+	if j.metric == cluster.InnerProduct { // whose queries need not be near the data, and would lose their digits to its origin
+		clear(j.origin)
+		j.data.Source = data.Plain()
+	}
 	j.queries.Source = queries.RelativeTo(j.origin)
 
 	dataBytes := 4 * data.Rows() * int64(data.Columns())
 	return j.perform(workload{
 		run:       func(device *scoria.Device) (report, error) { return j.search(ctx, device) },
-		warmUp:    func(device *scoria.Device) error { return j.warmUp(ctx, device) },
+		warmUp:    func(*scoria.Device) error { return j.warmUp(ctx) },
 		dataBytes: dataBytes,
 		// Beside the data, a search uses what there is.
 		workBytes: dataBytes + min(16*dataBytes, 256*units.MiB),
 	})
 }
 
-func (j *knnJob) warmUp(ctx context.Context, device *scoria.Device) error {
+func (j *knnJob) warmUp(ctx context.Context) (err error) {
 	data, queries := j.data, j.queries
 	data.Rows, queries.Rows = 1, min(queries.Rows, 64)
-	_, err := cluster.Nearest(ctx, device, data, queries, 1, j.metric)
+	for _, device := range j.group.Devices() {
+		_, failed := cluster.Nearest(ctx, device, data, queries, 1, j.metric)
+		err = errors.Join(err, failed)
+	}
 	return err
 }
 
@@ -111,8 +118,8 @@ func (j *knnJob) search(ctx context.Context, device *scoria.Device) (_ report, e
 
 	start, label := clock.Now(), fmt.Sprintf("%v: searching", device.Memory().Strategy())
 	const steps = 1000
-	index, err := cluster.NewIndex(device, j.data, cluster.IndexOptions{
-		Metric: j.metric, Origin: j.origin, Progress: func(done float64) { j.progress.show(label, int64(done*steps), steps) },
+	index, err := cluster.NewIndex(nil, j.data, cluster.IndexOptions{
+		Group: j.group, Metric: j.metric, Origin: j.origin, Progress: func(done float64) { j.progress.show(label, int64(done*steps), steps) },
 	})
 	if err != nil {
 		return nil, about(err, j.dataName, j.paths...)
@@ -127,7 +134,7 @@ func (j *knnJob) search(ctx context.Context, device *scoria.Device) (_ report, e
 	if err != nil {
 		return nil, about(err, j.dataName, j.paths...)
 	}
-	r.runReport = newRunReport(device, start)
+	r.runReport = j.runReport(start)
 	j.noteSmallChunks(device, j.data, index.ChunkRows())
 	return r, nil
 }

@@ -42,8 +42,15 @@ func (r *knnReport) heading() [][]string {
 	}
 }
 
+func (r *knnReport) measure() string {
+	if r.Metric == cluster.InnerProduct.String() {
+		return "product"
+	}
+	return "distance"
+}
+
 func (r *knnReport) figures() []figure {
-	return append(r.runReport.figures(), figure{"mean distance", fmt.Sprintf("%.7g", r.MeanDistance)})
+	return append(r.runReport.figures(), figure{"mean " + r.measure(), fmt.Sprintf("%.7g", r.MeanDistance)})
 }
 
 // writeDetails gives each neighbour a line. The widths are known ahead, so the table is never held.
@@ -54,7 +61,7 @@ func (r *knnReport) writeDetails(out io.Writer) error {
 	width := func(title string, most int64) int { return max(len(title), len(fmt.Sprint(most))) }
 	format := fmt.Sprintf("%%%dv  %%%dv  %%%dv  ", width("query", r.Queries-1), width("rank", int64(r.K)), width("row", r.Rows-1))
 	table := bufio.NewWriter(out) // keeps its first error for Flush
-	_, _ = fmt.Fprintf(table, "\n"+format+"distance\n", "query", "rank", "row")
+	_, _ = fmt.Fprintf(table, "\n"+format+"%s\n", "query", "rank", "row", r.measure())
 	for query, rows := range r.Indices {
 		for i, row := range rows {
 			_, _ = fmt.Fprintf(table, format+"%.7g\n", query, i+1, row, r.Distances[query][i])

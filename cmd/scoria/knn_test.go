@@ -60,6 +60,18 @@ func TestKNNTakesAnglesFromTheFilesOwnZero(t *testing.T) {
 	assert.Equal(t, []float64{1, 1, 1}, report.Distances[1])
 }
 
+func TestKNNRanksInnerProductsLargestFirst(t *testing.T) {
+	data, _ := timeFiles(t)
+	queries := file(t, "queries.csv", "time,size\n0,2\n0,-1\n") // far from the data's origin
+	args := []string{"knn", data, queries, "-k", "3", "--ignore", "id", "--query-ignore", "", "--metric", "inner_product"}
+	var report knnReport
+	executeJSON(t, &report, args...)
+	assert.Equal(t, [][]int64{{1, 2, 0}, {0, 2, 1}}, report.Indices)
+	assert.Equal(t, [][]float64{{6, 2, 0}, {0, -1, -3}}, report.Distances)
+	_, table, _ := execute(t.Context(), args...)
+	assert.Contains(t, table, "query  rank  row  product\n    0     1    1  6\n")
+}
+
 func TestKNNUnderAllStrategies(t *testing.T) {
 	share.To(t, share.Lavapipe)
 	data, queries := timeFiles(t)
