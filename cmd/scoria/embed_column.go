@@ -174,10 +174,12 @@ func (h tableHeader) eachCell(text io.Reader, add func(text string, line int64) 
 		}
 		record := raw.Next(int(rows.InputOffset() - start))
 		switch line, _ := rows.FieldPos(0); {
-		case line <= h.line:
+		case line <= h.line, h.width > 1 && len(row) == 1 && strings.TrimSpace(row[0]) == "":
 		case h.hasStrayQuote(record):
 			return fmt.Errorf(`line %d: a quote opens a cell but does not end it; put the cell in quotes and write each " in it as ""`, line)
-		case len(row) <= h.column || strings.Join(row[min(h.width, len(row)):], "") != "":
+		case len(row) <= h.column:
+			return fmt.Errorf("line %d: the row ends before column %d, which has the texts", line, h.column+1)
+		case strings.Join(row[min(h.width, len(row)):], "") != "":
 			return fmt.Errorf("line %d: the row has %d cells, but the header has %d; put a text with %q in it in quotes", line, len(row), h.width, h.separator)
 		default:
 			if err := add(row[h.column], int64(line)); err != nil {

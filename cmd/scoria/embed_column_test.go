@@ -39,7 +39,7 @@ func TestAColumnOfTexts(t *testing.T) {
 	const cell = `"#café, ""two""` + "\n" + `lines"`
 	for _, clean := range []string{
 		`{"id":1,"text":"#caf\u00e9, \"two\"\nlines"}` + "\n\n" + `{"text":""}` + "\n" + `{"Text":3,"text":"12\" disk"}` + "\n",
-		"id,text,n\n1," + cell + ",x\n2,,y\n\n3,12\" disk,z\n",
+		"id,text,n\n1," + cell + ",x\n2,,y\n\n \n3,12\" disk,z\n",
 		"Survey, 2024\n\nid; Text\n1; " + cell + "\n2;\n3;12\" disk;\n",
 		"text\tid\n" + cell + "\t1\n\t2\n12\" disk\t3\n",
 		"text\n" + cell + "\n\"\"\n12\" disk\n",
@@ -63,7 +63,7 @@ func TestAColumnThatWouldBeMisreadIsRefused(t *testing.T) {
 		`[{"text":"a"}]`:           "it is a JSON array",
 		"id;body\n1;a\n":           `it has no column "text"; its first row has ["id" "body"]`,
 		"id,text\n1,yes, and no\n": "line 2: the row has 3 cells, but the header has 2",
-		"id,text\n1,a\n2\n":        "line 3: the row has 1 cells",
+		"id,text\n1,a\n2\n":        "line 3: the row ends before column 2",
 		"id,text\n1,\"a\n2,b\n":    "line 2: a quote opens a cell but does not end it",
 		"t\x00e\x00x\x00t\x00":     "UTF-16 with no byte order mark",
 	} {

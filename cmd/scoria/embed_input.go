@@ -60,6 +60,7 @@ func readTexts(ctx context.Context, input io.Reader, column string, progress fun
 	return t, nil
 }
 
+// withoutByteOrderMark is the name by which advise decodes a profile.
 var withoutByteOrderMark = stream.Text
 
 func (t *textLines) addLines(text io.Reader) error {

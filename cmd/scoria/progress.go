@@ -19,8 +19,9 @@ type progress struct {
 	bar      *progressbar.ProgressBar
 	drawn    time.Time
 
-	label, detail string // the label is empty while there is nothing to show
-	done, total   int64
+	label       string // empty while there is nothing to show
+	done, total int64
+	showsCount  bool
 }
 
 const redrawInterval = 100 * time.Millisecond
@@ -34,24 +35,18 @@ func newProgress(stderr io.Writer) *progress {
 }
 
 // show starts a new bar for each label. Without a total it shows a spinner.
-func (p *progress) show(label string, done, total int64) { p.update(label, "", done, total) }
+func (p *progress) show(label string, done, total int64) { p.update(label, done, total, false) }
 
 // count is show with the numbers in sight, for work whose first percent is long.
-func (p *progress) count(label string, done, total int64) {
-	detail := fmt.Sprintf(" %d", done)
-	if total > 0 {
-		detail += fmt.Sprintf(" of %d", total)
-	}
-	p.update(label, detail, done, total)
-}
+func (p *progress) count(label string, done, total int64) { p.update(label, done, total, true) }
 
-func (p *progress) update(label, detail string, done, total int64) {
+func (p *progress) update(label string, done, total int64, showsCount bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if label != p.label || total != p.total {
 		p.clearLocked()
 	}
-	p.label, p.detail, p.done, p.total = label, detail, done, total
+	p.label, p.done, p.total, p.showsCount = label, done, total, showsCount
 	p.drawLocked()
 }
 
@@ -67,7 +62,13 @@ func (p *progress) drawLocked() {
 	if p.total > 0 {
 		_ = p.bar.Set64(min(p.done, p.total-1)) // a full bar could no longer be cleared
 	}
-	p.bar.Describe(p.label + p.detail) // which draws, as Set64 does only at a new percent
+	description := p.label
+	if p.showsCount && p.total > 0 {
+		description += fmt.Sprintf(" %d of %d", p.done, p.total)
+	} else if p.showsCount {
+		description += fmt.Sprintf(" %d", p.done)
+	}
+	p.bar.Describe(description) // which draws, as Set64 does only at a new percent
 	p.drawn = clock.Now()
 }
 

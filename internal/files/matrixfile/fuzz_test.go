@@ -41,7 +41,9 @@ func checkAnyFile(t *testing.T, name, content string, o Options) {
 		return
 	}
 	defer func() { require.NoError(t, m.Close()) }()
-	require.LessOrEqual(t, m.Rows()*int64(m.Columns()), int64(len(content)))
+	if name != "a.parquet" { // which is compressed
+		require.LessOrEqual(t, m.Rows()*int64(m.Columns()), int64(len(content)))
+	}
 	narrowed, narrowErr := readAll(m)
 	values, err := m.Float64s()
 	if err != nil || slices.ContainsFunc(values, func(v float64) bool { return overflowsFloat32(2 * v) }) {

@@ -66,11 +66,11 @@ func (d *Decimal) Set(word string) error { return decimalWords.set((*int)(d), wo
 func (Decimal) Type() string { return "auto|point|comma" }
 
 // sign returns the mark itself, which is a point unless it is known to be a comma.
-func (d Decimal) sign() string {
+func (d Decimal) sign() byte {
 	if d == DecimalComma {
-		return ","
+		return ','
 	}
-	return "."
+	return '.'
 }
 
 type choices [3]string

@@ -45,7 +45,7 @@ func findTable(s sample, o Options) (*table, error) {
 	case typical > 0 && t.lacksIndexName(rows[typical-1]):
 		start, header, t.names = typical, typical-1, append([]string{""}, rows[typical-1].cells...)
 	case start == 0 && comment.next() && filledWidth(comment.cells) == t.width && !slices.ContainsFunc(comment.cells, isValue) &&
-		!countsColumns(rows[0]) && !t.hasMisplacedText(rows[0]):
+		!slices.Contains(comment.cells[:t.width], "") && !countsColumns(rows[0]) && !t.hasMisplacedText(rows[0]):
 		t.names = comment.cells[:t.width] // as numpy.savetxt writes a header
 	case start > 0 && o.Header == HeaderPresent && rows[start-1].texts > t.width:
 		header = start - 1 // names with spaces in them, which cannot be told apart

@@ -18,29 +18,31 @@ var (
 
 // parseNumber reads a cell with a decimal comma, or else a point. A number that is too large is infinite.
 func parseNumber(cell string, mark Decimal) (value float64, isGrouped, ok bool) {
-	whole, fraction, hasMark := strings.Cut(cell, mark.sign())
-	if !isPlain(whole) || !isPlain(fraction) {
-		whole, fraction = typography.Replace(whole), typography.Replace(fraction)
+	if !isPlain(cell, mark.sign()) {
+		cell = typography.Replace(cell)
+		whole, _, _ := strings.Cut(cell, string(mark.sign()))
 		if isGrouped = thousands.MatchString(whole); isGrouped {
-			whole = ungrouped.Replace(whole)
+			cell = ungrouped.Replace(whole) + cell[len(whole):]
 		}
-		if !isPlain(whole) || !isPlain(fraction) {
+		if !isPlain(cell, mark.sign()) {
 			return 0, false, false
 		}
-	} else if mark != DecimalComma {
-		whole, hasMark = cell, false // as strconv wants it
 	}
-	if hasMark {
-		whole += "." + fraction
+	if mark == DecimalComma && !strings.HasSuffix(cell, ",") { // NumPy prints "1." but "1," is a number and a separator
+		cell = strings.Replace(cell, ",", ".", 1)
 	}
-	value, err := strconv.ParseFloat(whole, 64)
-	// NumPy prints "1." but "1," is a number and a separator.
-	return value, isGrouped, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.HasSuffix(cell, ",")
+	value, err := strconv.ParseFloat(cell, 64)
+	return value, isGrouped, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
 // isPlain keeps from strconv the words that it would take too, such as "inf" and "0x1p3".
-func isPlain(text string) bool {
-	return !strings.ContainsFunc(text, func(c rune) bool { return (c < '0' || c > '9') && c != '-' && c != '+' && c != 'e' && c != 'E' })
+func isPlain(cell string, mark byte) bool {
+	for _, c := range []byte(cell) {
+		if c-'0' > 9 && c != mark && c != '-' && c != '+' && c != 'e' && c != 'E' {
+			return false
+		}
+	}
+	return true
 }
 
 func isNumber(cell string, mark Decimal) bool {

@@ -26,6 +26,7 @@ var (
 	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:punct:]\t ])"?[,;\t ]*\n`)
 	// spreadsheetError starts like a comment, but is a cell of a row.
 	spreadsheetError = regexp.MustCompile(`^#(N/A|NV\b|[A-Z/0]+[!?]|####+[,;\t|])`)
+	quotedCell       = regexp.MustCompile(`^\s*"([^"]*)"\s*$`)
 	// paddedQuote is what encoding/csv would not take for the end of a cell.
 	paddedQuote = regexp.MustCompile(`" +([,;|\t\n])`)
 )
@@ -56,10 +57,9 @@ func newRecordReader(file io.Reader, separator rune) *recordReader {
 	return r
 }
 
-// newSplitter takes a quote inside a cell, as in 12", for a letter.
 func newSplitter(text io.Reader, separator rune) *csv.Reader {
 	c := csv.NewReader(text)
-	c.Comma, c.TrimLeadingSpace, c.FieldsPerRecord, c.LazyQuotes, c.ReuseRecord = separator, separator != '\t', -1, true, true
+	c.Comma, c.TrimLeadingSpace, c.FieldsPerRecord, c.ReuseRecord = separator, separator != '\t', -1, true
 	return c
 }
 
@@ -131,14 +131,24 @@ func (r *recordReader) tally(lines *lineCount) {
 
 // split reports whether the record has any content, or an error.
 func (r *recordReader) split() bool {
-	if r.cells, r.err = r.csv.Read(); r.err == nil && r.linesRead > r.line {
-		// A stray quote would swallow the rows below it, so only flawless CSV may span lines.
-		strict := newSplitter(bytes.NewReader(r.record), r.csv.Comma)
-		strict.LazyQuotes = false
-		if _, err := strict.Read(); err != nil {
-			r.err = fmt.Errorf("line %d: a quote is never closed, or runs to the middle of a cell, and would swallow the rows below; close or remove it", r.line)
-		}
+	r.cells, r.err = r.csv.Read()
+	switch spansLines := r.linesRead > r.line; {
+	case spansLines && (errors.Is(r.err, csv.ErrQuote) || errors.Is(r.err, csv.ErrBareQuote)):
+		r.err = fmt.Errorf("line %d: a quote is never closed, or runs to the middle of a cell, and would swallow the rows below; close or remove it", r.line)
+	case spansLines:
 		r.tally(&r.joined)
+	case errors.Is(r.err, csv.ErrBareQuote): // as in 12" disk
+		lenient := newSplitter(bytes.NewReader(r.record), r.csv.Comma)
+		lenient.LazyQuotes = true
+		r.cells, r.err = lenient.Read()
+	case errors.Is(r.err, csv.ErrQuote): // as in "Big" shop, from a writer that quotes nothing
+		r.cells, r.err = strings.Split(string(r.record), string(r.csv.Comma)), nil
+		if r.csv.Comma == blanks {
+			r.cells = strings.Fields(string(r.record))
+		}
+		for i, cell := range r.cells {
+			r.cells[i] = quotedCell.ReplaceAllString(cell, "$1")
+		}
 	}
 	for i, cell := range r.cells {
 		r.cells[i] = strings.TrimSpace(cell)

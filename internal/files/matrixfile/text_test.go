@@ -80,6 +80,11 @@ var sameAsClean = []struct {
 	{"numeric header", "Title\n7,3,9\n" + cleanText, withHeader, "Took line 2"},
 	{"comment as header", "# a,b,c\n" + cleanText, withHeader, "comment on line 1"},
 	{"ignore", "id,a,b,c,kind\n7,1.5,-2,3000,\"x, y\"\n8,4,0.25,6,\n", ignoring("KIND", "1"), `Ignored column 1 ("id"), column 5 ("kind").`},
+	{"stray quotes", "\"Big\" shop\t1.5\t-2\t3000\n12\" disk\t4\t\"0.25\"\t6\n", ignoring("1"), "Ignored column 1"},
+	{"quoted cells and blanks", `"a b" "1,5" "-2,0" "3000,0"` + "\n" + `"c" "4,0" "0,25" "6,0"`, ignoring("1"), "Read commas"},
+	{"columns", "id,a,b,kind,c\n7,1.5,-2,x,3000\n8,4,0.25,y,6\n", choosing("a", "B", "5"), "Took line 1"},
+	{name: "comment with a blank name", text: "# ,b,c\n" + cleanText, note: "comment on line 1"},
+	{name: "Windows-1252 thousands", text: "1,5;-2;3\xa0000\n4;0,25;6\n", note: "thousands separators"},
 	{"ignore by comment name", "# id a b c\n7 1.5 -2 3000\n8 4 0.25 6\n", ignoring("id"), "Ignored column 1"},
 	{"ignore by Latin-1 name", "caf\xe9;a;b;c\nsite 1;1.5;-2;3000\nsite 2;4;0.25;6\n", ignoring("café"), "Ignored column 1"},
 	{"ignore empty last column", "a,b,c,d\n1.5,-2,3000,\n4,0.25,6,\n", ignoring("d"), "Ignored column 4"},
@@ -164,7 +169,7 @@ var refusedText = []struct {
 	{text: "nan,NA,-inf\n" + cleanText, want: `line 1, column 1: "nan" is not a finite number`},
 	{text: cleanText + "#N/A,1,2\n", want: `line 3, column 1: "#N/A" is not a finite number`},
 	{text: cleanText + "1,0x1p3,2\n", want: `"0x1p3" is not a number`},
-	{text: cleanText + "1,\"1\"2,2\n", want: "line 3: a quote is never closed, or runs to the middle"},
+	{text: cleanText + "1,\"1\"2,2\n", want: `line 3, column 2: "\"1\"2" is not a number`},
 	{text: cleanText + "1,2,1e39\n", want: `line 3, column 3: "1e39" is beyond the range of float32`},
 	{text: cleanText + "1,\"2,3\n4,5,6\n", want: "line 3: a quote is never closed"},
 	{text: "\"a\nb\",c\n1,x\n2,3\n", want: `line 3, column 2 ("c"): "x"`},
@@ -240,7 +245,7 @@ func TestNumbersAgreeWithStrconv(t *testing.T) {
 		want, err := strconv.ParseFloat(text, 64)
 		require.NoError(t, err)
 		for _, mark := range []Decimal{DecimalPoint, DecimalComma} {
-			got, _, ok := parseNumber(strings.Replace(text, ".", mark.sign(), 1), mark)
+			got, _, ok := parseNumber(strings.Replace(text, ".", string(mark.sign()), 1), mark)
 			require.True(t, ok)
 			require.Equal(t, want, got)
 		}
