@@ -15,7 +15,7 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer m.Close()
+	defer func() { _ = m.Close() }()
 	data := m.Data() // for cluster.KMeans or cluster.NewIndex
 
 	fmt.Println(data.Rows, "rows of", data.Columns)

@@ -10,8 +10,6 @@ import (
 	"github.com/scoria-gpu/scoria/internal/files/safetensors"
 )
 
-const safetensorsPrefixSize = safetensors.PrefixSize
-
 var safetensorsElements = map[string]element{
 	"BOOL": elementBool,
 	"I8":   elementInt8, "I16": elementInt16, "I32": elementInt32, "I64": elementInt64,
