@@ -4,9 +4,9 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
+import pandas as pd  # type: ignore[import-untyped]
+import pyarrow as pa  # type: ignore[import-not-found]
+import pyarrow.parquet as pq  # type: ignore[import-not-found]
 from safetensors.numpy import save_file
 
 HERE = Path(__file__).parent
