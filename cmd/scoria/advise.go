@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,19 +28,23 @@ var profileFlags = []string{"ops", "tensor-size", "peak-memory", "intensity"}
 var measureCeilings = work.CachedCeilings
 
 type adviseJob struct {
-	profileFile, plot    string
-	device               deviceChoice
-	profile              work.Profile
-	peak, sample, budget sizeFlag
-	maxBatch             int64
-	asJSON               bool
+	job
+	named             subjectFlags
+	profileFile, plot string
+	profile           work.Profile
+	peak, sample      sizeFlag
+	maxBatch          int64
 }
 
 type adviceReport struct {
 	work.Advice
 	deviceName
-	Profile  work.Profile  `json:"profile"`
-	Ceilings work.Ceilings `json:"ceilings"`
+	// Job says what one run is, if the profile was derived.
+	Job string `json:"job,omitempty"`
+	// DevicesToHold is nil if no number of devices would.
+	DevicesToHold *int64        `json:"devices_to_hold"`
+	Profile       work.Profile  `json:"profile"`
+	Ceilings      work.Ceilings `json:"ceilings"`
 }
 
 func adviseCommand() *cobra.Command {
@@ -47,9 +52,13 @@ func adviseCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "advise (--profile FILE | --ops N --tensor-size N --peak-memory SIZE --intensity F)",
 		Short: "Predict a workload's time on this machine, and say how to run it",
-		Args:  takesNothing,
-		RunE:  func(command *cobra.Command, _ []string) error { return j.run(command) },
+		Long: "Predict a workload's time on this machine, say how to run it, and how many devices would hold it.\n" +
+			"In place of a profile, give a model with --model, or data files and -k for k-means.",
+		Example: "  scoria advise --model HuggingFaceTB/SmolLM2-135M-Instruct --budget 256MiB\n  scoria advise vectors.npy -k 256",
+		Args:    cobra.ArbitraryArgs,
+		RunE:    j.run,
 	}
+	j.named.addTo(command)
 	flags := command.Flags()
 	flags.StringVar(&j.profileFile, "profile", "", "a JSON `FILE` with operation_count, avg_tensor_size, peak_memory_mb and compute_intensity")
 	flags.Int64Var(&j.profile.OperationCount, "ops", 0, "`N` operations in one run")
@@ -59,21 +68,29 @@ func adviseCommand() *cobra.Command {
 	flags.Var(&j.sample, "sample-memory", "memory that one sample needs, to get a batch size")
 	flags.Int64Var(&j.maxBatch, "max-batch", 0, "advise a batch size of at most `N` (default: no limit)")
 	flags.StringVar(&j.plot, "plot", "", "write the roofline, with the workload on it, to `FILE` as SVG")
-	j.device.addTo(command)
-	addBudgetFlag(command, &j.budget)
+	j.device.deviceChoice.addTo(command)
+	addBudgetFlag(command, &j.device.budget)
 	addJSONFlag(command, &j.asJSON)
 	return command
 }
 
-func (j *adviseJob) readProfile(given func(flag string) bool) error {
+// readProfile does nothing if a job is named, whose profile takes a device to derive.
+func (j *adviseJob) readProfile(given func(flag string) bool, files []string) error {
 	missing := slices.DeleteFunc(slices.Clone(profileFlags), given)
+	isNamed, err := j.named.check(given, files)
 	switch {
+	case err != nil:
+		return err
+	case isNamed && (given("profile") || len(missing) < len(profileFlags)):
+		return errors.New("a model or a data file gives the profile, so leave out --profile, --" + strings.Join(profileFlags, ", --"))
+	case isNamed:
+		return nil
 	case given("profile") && len(missing) < len(profileFlags):
 		return errors.New("--profile stands in place of --" + strings.Join(profileFlags, ", --") + ": give one or the others")
 	case given("profile"):
 		return readProfileFile(j.profileFile, &j.profile)
 	case len(missing) > 0:
-		return errors.New("advise needs --profile, or else --" + strings.Join(missing, ", --"))
+		return errors.New("advise needs --model, a data file with -k, --profile, or else --" + strings.Join(missing, ", --"))
 	}
 	j.profile.PeakMemoryMB = float64(j.peak) / units.MiB
 	return j.profile.Check()
@@ -101,26 +118,29 @@ func readProfileFile(path string, profile *work.Profile) error {
 	return nil
 }
 
-func (j *adviseJob) run(command *cobra.Command) error {
-	if err := j.readProfile(command.Flags().Changed); err != nil {
+func (j *adviseJob) run(command *cobra.Command, args []string) error {
+	j.talkThrough(command)
+	defer j.progress.clear()
+	paths := expand(args...)
+	if err := j.readProfile(command.Flags().Changed, paths); err != nil {
 		return err
 	}
 	if command.Flags().Changed("max-batch") && (j.maxBatch < 1 || j.sample == 0) {
 		return errors.New("--max-batch must be at least 1, and needs --sample-memory")
 	}
-	if err := checkOutputs([]string{j.profileFile}, outputFlag{"plot", j.plot}); err != nil {
+	if err := checkOutputs(append([]string{j.profileFile, j.named.model.name}, paths...), outputFlag{"plot", j.plot}); err != nil {
 		return err
 	}
-	var files outputFiles
-	defer files.abort()
-	plot := addOutput(&files, j.plot, atomicfile.Create)
-	if files.err != nil {
-		return files.err
+	if j.named.model.name != "" && isOfModel(j.plot, j.named.model.name) {
+		return fmt.Errorf("%s: this file is in the model's folder; name another for --plot", j.plot)
 	}
-	r, budget, err := j.measure(command)
-	if err == nil {
-		r.Advice, err = work.Advise(j.profile, r.Ceilings, budget)
+	defer j.outputs.abort()
+	plot := addOutput(&j.outputs, j.plot, atomicfile.Create)
+	if j.outputs.err != nil {
+		return j.outputs.err
 	}
+	r, budget, err := j.advise(command.Context(), paths)
+	j.progress.clear()
 	if err == nil && plot != nil {
 		err = r.writePlot(plot, budget)
 	}
@@ -128,32 +148,48 @@ func (j *adviseJob) run(command *cobra.Command) error {
 	case err != nil:
 		return err
 	case j.asJSON:
-		err = writeJSON(command.OutOrStdout(), r)
+		err = writeJSON(j.stdout, r)
 	default:
-		err = r.write(command.OutOrStdout())
+		err = r.write(j.stdout)
 	}
 	if err != nil {
 		return err
 	}
-	return files.commit()
+	return j.outputs.commit()
 }
 
-// measure opens the device with no budget, since a small one would measure its caches.
-func (j *adviseJob) measure(command *cobra.Command) (r adviceReport, budget work.Budget, err error) {
-	note := func(format string, args ...any) { tell(command.ErrOrStderr(), "note: "+format, args...) }
-	device, err := j.device.open(note)
+// advise opens the device with no budget, since a small one would measure its caches.
+func (j *adviseJob) advise(ctx context.Context, paths []string) (r adviceReport, budget work.Budget, err error) {
+	device, err := j.device.open(j.note)
 	if err != nil {
 		return r, budget, err
 	}
+	defer func() { err = errors.Join(err, device.Close()) }()
 	budget = work.Budget{Bytes: device.Memory().Stats().Budget, SampleBytes: int64(j.sample), MaxBatch: j.maxBatch}
-	if asked := int64(j.budget); asked > budget.Bytes {
-		note("the driver allows only %s, so the advice is for that", units.Format(budget.Bytes))
+	if asked := int64(j.device.budget); asked > budget.Bytes {
+		j.note("the driver allows only %s, so the advice is for that", units.Format(budget.Bytes))
 	} else if asked > 0 {
 		budget.Bytes = asked
 	}
-	r = adviceReport{deviceName: nameOf(device.Info()), Profile: j.profile}
-	r.Ceilings, err = measureCeilings(command.Context(), device)
-	return r, budget, errors.Join(err, device.Close())
+	s := subject{profile: j.profile}
+	if len(paths) > 0 {
+		s, err = j.ofData(ctx, device, paths)
+	} else if j.named.model.name != "" {
+		s, err = j.ofModel(ctx, device)
+	}
+	if err != nil {
+		return r, budget, err
+	}
+	r = adviceReport{deviceName: nameOf(device.Info()), Job: s.description, Profile: s.profile}
+	if r.Ceilings, err = measureCeilings(ctx, device); err != nil {
+		return r, budget, err
+	}
+	if r.Advice, err = work.Advise(s.profile, r.Ceilings, budget); err != nil {
+		return r, budget, err
+	}
+	count, reason := s.devicesToHold(r.Advice)
+	r.DevicesToHold, r.Reasons = count, append(r.Reasons, reason)
+	return r, budget, nil
 }
 
 func (r adviceReport) writePlot(file *atomicfile.File, budget work.Budget) error {
@@ -176,6 +212,12 @@ func (r adviceReport) write(out io.Writer) error {
 		{"device", r.Device}, {"workload", r.Profile.String()}, {"budget", units.Format(r.BudgetBytes)},
 		{"strategy", r.Strategy.String()}, {"preparation", r.Preparation.String()}, {"bound", string(r.Bound)},
 		{"predicted", units.FormatSeconds(r.PredictedSeconds) + " a run, " + verdict},
+	}
+	if r.Job != "" {
+		rows = slices.Insert(rows, 1, []string{"a run is", r.Job})
+	}
+	if r.DevicesToHold != nil {
+		rows = append(rows, []string{"devices to hold it", fmt.Sprint(*r.DevicesToHold)})
 	}
 	if r.BatchSize != nil {
 		rows = append(rows, []string{"batch size", fmt.Sprint(*r.BatchSize)})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -50,6 +51,40 @@ func TestAdviseFromAFileAndFromFlags(t *testing.T) {
 	assert.Contains(t, notes, "the driver allows only")
 }
 
+const decoderForAdvice, encoderForAdvice = "../../models/testdata/decoder/q8_0.gguf", "../../models/testdata/encoder/bert"
+
+func TestAdviseDerivesTheProfileFromTheJob(t *testing.T) {
+	withMadeUpCeilings(t)
+	madeUp := measureCeilings
+	measureCeilings = func(ctx context.Context, device *scoria.Device) (work.Ceilings, error) {
+		assert.Zero(t, device.Memory().Stats().PeakDeviceBytes, "the job was loaded")
+		return madeUp(ctx, device)
+	}
+	advise := func(args ...string) (r adviceReport) {
+		executeJSON(t, &r, append([]string{"advise"}, args...)...)
+		return r
+	}
+	const rows, columns, k = 4096, 32, 64
+	data := file(t, "data.csv", strings.Repeat(strings.Repeat("1,", columns-1)+"2\n", rows))
+	r := advise(data, data, "-k", "64", "--budget", "256KiB")
+	assert.Equal(t, "one iteration of k-means: 8192 rows, 32 columns, 64 clusters", r.Job)
+	assert.InEpsilon(t, 2*2*rows*columns*k, r.Profile.FLOPs(), 1e-9)
+	assert.InDelta(t, r.Profile.PeakMemoryMB*4/0.7+0.5, *r.DevicesToHold, 0.5)
+	assert.GreaterOrEqual(t, *r.DevicesToHold, int64(6), "the rows alone take four budgets")
+
+	const texts, tokens, layers, width, inner = 3, 20, 2, 32, 96
+	r = advise("--model", encoderForAdvice, "--texts", "3", "--context", "20")
+	assert.InEpsilon(t, 2*texts*tokens*layers*width*(4*width+2*inner+2*tokens), r.Profile.FLOPs(), 1e-9)
+	assert.Equal(t, new(int64(1)), r.DevicesToHold)
+	assert.Nil(t, advise("--model", encoderForAdvice, "--budget", "16KiB").DevicesToHold)
+
+	one, four := advise("--model", decoderForAdvice, "--context", "16"), advise("--model", decoderForAdvice, "--context", "16", "--texts", "4")
+	assert.Equal(t, "one new token for 4 texts of 16 tokens", four.Job)
+	assert.InEpsilon(t, 4*one.Profile.FLOPs(), four.Profile.FLOPs(), 1e-9)
+	_, text, _ := execute(t.Context(), "advise", "--model", decoderForAdvice, "--context", "16", "--budget", fmt.Sprint(int(one.Profile.PeakMemoryMB*(1<<20)*0.9)))
+	assert.Regexp(t, `(?s)a run is +one new token for 1 text of 16 tokens.*devices to hold it +2\n`, text)
+}
+
 func TestAdviseRefuses(t *testing.T) {
 	profile := file(t, "profile.json", profileJSON)
 	flags := func(more string) []string {
@@ -64,6 +99,16 @@ func TestAdviseRefuses(t *testing.T) {
 		"line 2 is not JSON":           {"--profile", file(t, "comma.json", "{\n\"peak_memory_mb\": 0,5}")},
 		"over the limit of 1 MiB":      {"--profile", file(t, "long.json", profileJSON+strings.Repeat(" ", maxProfileSize))},
 		"would replace":                {"--profile", profile, "--plot", profile},
+		"leave out --profile":          {"--model", decoderForAdvice, "--ops", "1"},
+		"not both":                     {digits, "-k", "2", "--model", decoderForAdvice},
+		"with -k":                      {digits},
+		"cannot make 9999 clusters":    {digits, "-k", "9999"},
+		"--clusters needs a data file": {"-k", "2"},
+		"--texts must be at least 1":   {"--model", decoderForAdvice, "--texts", "0"},
+		"cannot decode together":       {"--model", decoderForAdvice, "--texts", "33"},
+		"with --model":                 {"--model", ""},
+		"config.json":                  {"--model", t.TempDir()},
+		"in the model's folder":        {"--model", filepath.Dir(profile), "--plot", profile},
 		"empty.json: workload: the pr": {"--profile", file(t, "empty.json", "{}")},
 	} {
 		status, _, stderr := execute(t.Context(), append([]string{"advise"}, args...)...)

@@ -36,7 +36,7 @@ func (j *job) attach(command *cobra.Command, run func(ctx context.Context, args 
 	command.Flags().StringVar(&j.trace, "trace", "", "write a trace for ui.perfetto.dev to `FILE`, and print the time by kernel")
 	j.device.addTo(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		j.stdout, j.stderr, j.progress = command.OutOrStdout(), command.ErrOrStderr(), newProgress(command.ErrOrStderr())
+		j.talkThrough(command)
 		defer j.progress.clear()
 		if err := j.checkTrace(command, args); err != nil {
 			return err
@@ -47,6 +47,10 @@ func (j *job) attach(command *cobra.Command, run func(ctx context.Context, args 
 		}
 		return j.outputs.commit()
 	}
+}
+
+func (j *job) talkThrough(command *cobra.Command) {
+	j.stdout, j.stderr, j.progress = command.OutOrStdout(), command.ErrOrStderr(), newProgress(command.ErrOrStderr())
 }
 
 // attachShared is attach for a command that also takes --devices. Its work runs on j.group, and its report is j.runReport.
