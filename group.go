@@ -11,13 +11,13 @@ import (
 	"github.com/scoria-gpu/scoria/vk"
 )
 
-type seat = crew.Seat
+type seat = crew.Seat //nolint:unused // package crew reaches it through a promoted method
 
 // Group is open devices that share work: each takes the next part as it is free. They may be of any makes and
 // speeds, and each keeps to its own budget. A group owns nothing, so close the devices themselves.
 // Its methods may be called from any goroutine.
 type Group struct {
-	seat
+	seat    //nolint:unused // see the type
 	devices []*Device
 }
 

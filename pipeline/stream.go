@@ -90,7 +90,7 @@ type Times struct {
 // computing overlap. A stream is for one goroutine at a time. One from a
 // scoria.Group shares its chunks among several devices.
 type Stream struct {
-	seat    // has the crew of a group's stream
+	seat    //nolint:unused // has the crew of a group's stream
 	maker   *Runtime
 	rows    Rows
 	options StreamOptions
@@ -106,7 +106,7 @@ type Stream struct {
 	dealtRows int64
 }
 
-type seat = crew.Seat
+type seat = crew.Seat //nolint:unused // package crew reaches it through a promoted method
 
 // NewStream returns a stream over rows. It reads nothing yet.
 func (rt *Runtime) NewStream(rows Rows, options StreamOptions) (*Stream, error) {

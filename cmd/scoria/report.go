@@ -64,7 +64,7 @@ type runReport struct {
 	deviceName
 	Strategy memory.Strategy `json:"strategy"`
 	Memory   memoryReport    `json:"memory"`
-	Devices  []shareReport  `json:"devices,omitempty"`
+	Devices  []shareReport   `json:"devices,omitempty"`
 }
 
 func memoryOf(device *scoria.Device) memoryReport {
