@@ -168,7 +168,7 @@ func TestSeveralDevicesLoseNothingWithOne(t *testing.T) {
 		s.checkSums(1 - lost)
 		assert.Equal(t, []bool{true, false}, []bool{pair.Shares()[lost].Lost, pair.Shares()[1-lost].Lost})
 		assert.Equal(t, submissions > 0, pair.Shares()[lost].Fraction > 0)
-		assert.Equal(t, 1, strings.Count(log.String(), "take over"), log.String())
+		assert.Equal(t, 1, strings.Count(log.String(), "work handed over"), log.String())
 		require.NoError(t, pair.Err())
 
 		pair.Lose(1-lost, 2)

@@ -129,7 +129,7 @@ func (b blamed) Unwrap() error { return b.err }
 
 func (c *Crew) noteLoss(member int) {
 	m := c.members[member]
-	m.Logger.Warn("the other devices take over the work of a lost one", "device", m.Name)
+	m.Logger.Warn("work handed over", "device", m.Name)
 }
 
 // Each calls work for all working members at once, and waits. The first error cancels the others, unless its member is lost

@@ -115,7 +115,7 @@ func TestTheJobsOfTheLostGoToTheOthers(t *testing.T) {
 			return 1, nil
 		}))
 		assert.Equal(t, []int64{20, 0, 0}, c.work())
-		assert.Equal(t, 2, strings.Count(c.log.String(), "take over"))
+		assert.Equal(t, 2, strings.Count(c.log.String(), "work handed over"))
 
 		err := c.Do(t.Context(), crew.Jobs{Count: 3}, func(_ context.Context, member int, _ int64) (int64, error) { return 0, c.devices[member].lose() })
 		assert.EqualError(t, err, "on a: lost")
