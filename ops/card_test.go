@@ -39,6 +39,7 @@ func TestMatVecOnTheCard(t *testing.T) {
 	g, card := onTheCard(t)
 	for _, c := range []matVecCase{
 		{weights: F16, m: 1, side: F32, n: 33, k: 4096}, {weights: Q4_0, m: 2, n: 257, k: 576}, {weights: Q4_K, m: 1, n: 33, k: 8448, int8: true},
+		{weights: Q5_0, m: 1, n: 33, k: 1568, int8: true},
 	} {
 		c.check(g)
 	}

@@ -36,7 +36,11 @@ const (
 const (
 	Q8_0 = DType(dtype.Q8_0)
 	Q4_0 = DType(dtype.Q4_0)
+	Q4_1 = DType(dtype.Q4_1)
+	Q5_0 = DType(dtype.Q5_0)
+	Q5_1 = DType(dtype.Q5_1)
 	Q4_K = DType(dtype.Q4_K)
+	Q5_K = DType(dtype.Q5_K)
 	Q6_K = DType(dtype.Q6_K)
 )
 

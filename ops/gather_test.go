@@ -115,7 +115,7 @@ func TestGather(t *testing.T) {
 		special := g.array(F16, []int{3}, layout{}, func(i []int) float64 { return []float64{math.NaN(), math.Inf(1), math.Inf(-1)}[i[0]] })
 		g.gathers(special, g.lookupIndices(I32, []int{31}, layout{}, 3), F16)
 		g.gathers(special, g.array(U32, nil, layout{}, func([]int) float64 { return 2 }), F16)
-		for _, dtype := range lookupCases(g, Q4_0, Q4_K, Q8_0, Q6_K, F16) {
+		for _, dtype := range lookupCases(g, Q4_0, Q4_K, Q8_0, Q6_K, Q4_1, Q5_0, Q5_1, Q5_K, F16) {
 			g.gathersWeights(g.weights(dtype, 7, 5*dtype.block(), 1), 33)
 		}
 	})
@@ -167,6 +167,7 @@ func TestLookupsExceedTheBudget(t *testing.T) {
 			g.scatters(table, picks, g.array(F32, []int{c.count, c.columns}, layout{}, random(2, 1)))
 		}
 		g.gathersWeights(g.weights(Q6_K, 2*lookupBudget/420, 512, 1), 3)
+		g.gathersWeights(g.weights(Q5_0, 2*lookupBudget/374, 544, 1), 3)
 		require.Greater(t, strings.Count(g.plans.String(), "gather/"), 30)
 	}
 }

@@ -14,9 +14,11 @@ func (d DType) asFactor() matmul.Format {
 	switch d {
 	case Q8_0:
 		return matmul.Format{Bits: 8, ScaleBytes: wordBytes}
-	case Q4_0:
+	case Q4_0, Q4_1:
 		return matmul.Format{Bits: 4, ScaleBytes: wordBytes}
-	case Q4_K, Q6_K:
+	case Q5_0, Q5_1:
+		return matmul.Format{Bits: 4, ScaleBytes: 2 * wordBytes}
+	case Q4_K, Q5_K, Q6_K:
 		return matmul.Format{Bits: 4, ScaleBytes: packBytes}
 	}
 	return matmul.Format{Bits: 8 * int(d.bytes())}

@@ -93,7 +93,8 @@ func TestMatMulVariants(t *testing.T) {
 func (g rig) multipliesInInt8(v matmul.Variant) {
 	types := quantisedTypes
 	if !g.isThorough() {
-		types = []DType{types[turnOf(g, matmul.Family, v)%len(types)], Q6_K}
+		shares := [][]DType{{Q8_0, Q5_1, Q5_K}, {Q4_0, Q6_K}, {Q4_K, Q4_1, Q5_0}}
+		types = shares[turnOf(g, matmul.Family, v)%len(shares)]
 	}
 	for i, dtype := range types {
 		for _, k := range []int{dtype.block(), 3 * dtype.block()} {
@@ -185,7 +186,7 @@ func (g rig) matMulWeights(dtype DType, transposed bool, k, n int) matMulValues 
 func (g rig) multipliesQuantised(needs catalog.Ability, shader string, types []DType) {
 	g.forceMatMul(matMulSmallest(g, needs))
 	for _, dtype := range types {
-		n, k, transposed := 37, 3*dtype.block(), dtype != Q4_0 || needs == catalog.Float16
+		n, k, transposed := 37, 3*dtype.block(), dtype != Q4_0 && dtype != Q5_1 || needs == catalog.Float16
 		if !transposed {
 			n, k = k, n
 		}
@@ -201,7 +202,7 @@ func TestMatMulQuantisedOnMatrixUnits(t *testing.T) {
 		t.Skip("the device has no cooperative matrices")
 	}
 	if !g.isThorough() {
-		types = []DType{Q8_0, Q4_K}
+		types = []DType{Q8_0, Q4_K, Q5_0}
 	}
 	g.multipliesQuantised(catalog.CooperativeMatrix, "matmul_cooperative", types)
 }

@@ -87,7 +87,9 @@ func TestMatMulPastTheDevicesLimits(t *testing.T) {
 		g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{}, c.a...), b: g.matMulOperand(2, F32, layout{}, c.b...)}, c.result...)
 	}
 	// Few rows by weights would take the matvec kernel if it could bind them.
-	g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{}, 2, long), b: g.matMulWeights(Q4_K, true, long, 4)}, 2, 4)
+	for _, dtype := range []DType{Q4_K, Q5_K} {
+		g.multiplies(matMulCase{a: g.matMulOperand(1, F32, layout{}, 2, long), b: g.matMulWeights(dtype, true, long, 4)}, 2, 4)
+	}
 }
 
 func TestMatMulPartsMoveLittle(t *testing.T) {

@@ -102,11 +102,13 @@ var matVecCases = []matVecCase{
 	{weights: Q8_0, m: 3, side: BF16}, {weights: Q4_0, m: 1, side: F32}, {weights: Q4_K, m: 1}, {weights: Q6_K, m: 1},
 	{weights: F32, m: 1, side: F32}, {weights: F16, m: 11}, {weights: BF16, m: 32, side: F32},
 	{weights: Q8_0, m: 1}, {weights: Q4_0, m: 8}, {weights: Q4_K, m: 5, side: F16}, {weights: Q6_K, m: 3, side: F32},
+	{weights: Q4_1, m: 1}, {weights: Q5_0, m: 2, side: F32}, {weights: Q5_1, m: 1}, {weights: Q5_K, m: 1, side: F16},
+	{weights: Q4_1, m: 4, side: F32}, {weights: Q5_0, m: 7}, {weights: Q5_1, m: 3}, {weights: Q5_K, m: 8},
 }
 
 // matVecSamples has for each variant its places in matVecCases, for drivers that compile slowly.
-// Every type meets floats and every quantised one 8 bits, and every tile is filled with vectors.
-var matVecSamples = [][]int{{2}, {13}, {1}, {3}, {5, 7}, {12}, {11}, {4}, {3, 5}, {13}, {11}, {9}, {6, 8}, {0}}
+// Every way to hold a value meets floats and 8 bits, and every tile is filled with vectors.
+var matVecSamples = [][]int{{2}, {13}, {1}, {3}, {5, 7}, {12}, {11}, {4}, {3, 5}, {13, 17}, {11}, {9}, {6, 8, 18}, {0}}
 
 func TestMatVecVariants(t *testing.T) {
 	require.Len(t, matVecSamples, len(matvec.Family.Variants))
@@ -148,6 +150,7 @@ func TestMatVecOfAHugeValueAndAZeroWeight(t *testing.T) {
 	g := newRig(t)
 	for dtype, zeroFirst := range map[DType]func(block []byte){
 		Q4_0: func(block []byte) { block[2] = block[2]&0xf0 | 8 },
+		Q5_0: func(block []byte) { block[2], block[6] = block[2]|1, block[6]&0xf0 },
 		Q6_K: func(block []byte) { block[0], block[128] = block[0]&0xf0, block[128]&0xfc|2 },
 	} {
 		for _, m := range []int{1, 3} {

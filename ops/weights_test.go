@@ -18,7 +18,7 @@ import (
 	"github.com/scoria-gpu/scoria/pipeline"
 )
 
-var quantisedTypes = []DType{Q8_0, Q4_0, Q4_K, Q6_K}
+var quantisedTypes = []DType{Q8_0, Q4_0, Q4_K, Q6_K, Q4_1, Q5_0, Q5_1, Q5_K}
 
 // storedWeights is a matrix of weights with its file.
 type storedWeights struct {
@@ -31,8 +31,10 @@ func weightsFile(dtype DType, rows, columns int, seed uint64) []byte {
 	size, _ := dtype.FileBytes(rows, columns)
 	file := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(file)
-	scales := map[DType][]int{Q8_0: {0}, Q4_0: {0}, Q4_K: {0, 2}, Q6_K: {208}}[dtype]
-	value := random(seed, map[DType]float64{F32: 1, F16: 1, BF16: 1, Q8_0: 0.01, Q4_0: 0.1, Q4_K: 0.002, Q6_K: 0.0005}[dtype])
+	scales := map[DType][]int{Q8_0: {0}, Q4_0: {0}, Q4_1: {0, 2}, Q5_0: {0}, Q5_1: {0, 2}, Q4_K: {0, 2}, Q5_K: {0, 2}, Q6_K: {208}}[dtype]
+	value := random(seed, map[DType]float64{
+		F32: 1, F16: 1, BF16: 1, Q8_0: 0.01, Q4_0: 0.1, Q4_1: 0.1, Q5_0: 0.05, Q5_1: 0.05, Q4_K: 0.002, Q5_K: 0.001, Q6_K: 0.0005,
+	}[dtype])
 	for block := range slices.Chunk(file, int(blockBytesOf(dtype))) {
 		if !dtype.isQuantised() {
 			encode(dtype, block, value(nil))
@@ -61,18 +63,29 @@ func (w storedWeights) at(row, column int) (value, size float64) {
 	i := row*w.shape[1] + column
 	b, e := w.file[int64(i/w.dtype.block())*blockBytesOf(w.dtype):], i%w.dtype.block()
 	var offset float64
+	nibble, fifth := func(at int) byte { return b[at+e%16] >> (e / 16 * 4) & 15 }, func(at int) byte { return b[at+e/8] >> (e % 8) & 1 << 4 }
 	switch w.dtype {
 	case Q8_0:
 		value = decode(F16, b) * float64(int8(b[2+e]))
 	case Q4_0:
-		value = decode(F16, b) * (float64(b[2+e%16]>>(e/16*4)&15) - 8)
-	case Q4_K:
+		value = decode(F16, b) * (float64(nibble(2)) - 8)
+	case Q4_1:
+		value, offset = decode(F16, b)*float64(nibble(4)), -decode(F16, b[2:])
+	case Q5_0:
+		value = decode(F16, b) * (float64(fifth(2)|nibble(6)) - 16)
+	case Q5_1:
+		value, offset = decode(F16, b)*float64(fifth(4)|nibble(8)), -decode(F16, b[2:])
+	case Q4_K, Q5_K:
 		s, j := b[4:], e/32
 		scale, least := s[j]&63, s[j+4]&63
 		if j >= 4 {
 			scale, least = s[j+4]&15|s[j-4]>>6<<4, s[j+4]>>4|s[j]>>6<<4
 		}
-		value, offset = decode(F16, b)*float64(scale)*float64(b[16+j/2*32+e%32]>>(j%2*4)&15), decode(F16, b[2:])*float64(least)
+		quant := b[int(blockBytesOf(w.dtype))-128+j/2*32+e%32] >> (j % 2 * 4) & 15
+		if w.dtype == Q5_K {
+			quant |= b[16+e%32] >> j & 1 << 4
+		}
+		value, offset = decode(F16, b)*float64(scale)*float64(quant), decode(F16, b[2:])*float64(least)
 	case Q6_K:
 		half, group := e/128, e/32%4
 		quant := b[64*half+group%2*32+e%32]>>(group/2*4)&15 | b[128+32*half+e%32]>>(2*group)&3<<4

@@ -135,7 +135,7 @@ vec4 quadOf(bool factor, Run run, uint quad) {
 		uint first = run.place & ~(QUANTISED_RUN - 1);
 		vec2 scale = scaleAndOffset(type, run.high, first | 4 * quad & (type == Q6_K ? 16u : 0u));
 		vec4 values = quantQuad(type, run.low[type == Q8_0 ? quad : quad / 2], run.high, first | 4 * quad) * scale.x;
-		return type == Q4_K ? values + scale.y : values;
+		return hasOffset(type) ? values + scale.y : values;
 	}
 	if (isNarrow(type)) return narrowQuad(type, quad == 0 ? run.low.xy : run.low.zw);
 	return uintBitsToFloat(quad == 0 ? run.low : run.high);

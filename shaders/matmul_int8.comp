@@ -16,8 +16,8 @@ WEIGHTS(b, B_TYPE)
 const uint SLAB_BLOCKS = SLAB_DEPTH / BLOCK, LINES = TILE_ROWS + TILE_COLUMNS;
 const uint A_ITEMS = TILE_ROWS * SLAB_BLOCKS, ITEMS = LINES * SLAB_BLOCKS, TURNS = (ITEMS + INVOCATIONS - 1) / INVOCATIONS;
 
-// A block of a line is two packs of signed bytes, and a pair of facts. Those of a weight are its scale and, for
-// Q4_K, its offset; for Q6_K, the scale of each pack. The sizes of stages count such blocks.
+// A block of a line is two packs of signed bytes, and a pair of facts. Those of a weight are its scale and
+// any offset; for Q6_K, the scale of each pack. The sizes of stages count such blocks.
 shared uvec4 packs[2 * SHARED_SIZE];
 shared vec2 facts[SHARED_SIZE];
 
@@ -65,11 +65,9 @@ uvec4 lessBias(uvec4 bytes, uint bias) { return bytes + (128 - bias) * 0x0101010
 
 uvec4 weightBytes(Item item, uint pack) {
 	if (B_TYPE == Q8_0) return pack == 0 ? item.first : item.second;
-	uvec4 words = (pack == 0 ? item.first.xy : item.first.zw).xxyy, bytes = words >> uvec4(0, 4, 0, 4) & 0x0f0f0f0fu;
-	if (B_TYPE == Q6_K) {
-		[[unroll]] for (uint i = 0; i < 4; i++) bytes[i] = sixBitQuad(words[i], item.side, 16 * pack + 4 * i);
-	}
-	return B_TYPE == Q4_K ? bytes : lessBias(bytes, uint(quantBias(B_TYPE)));
+	uvec4 words = (pack == 0 ? item.first.xy : item.first.zw).xxyy, bytes;
+	[[unroll]] for (uint i = 0; i < 4; i++) bytes[i] = storedQuad(B_TYPE, words[i], item.side, 16 * pack + 4 * i);
+	return hasOffset(B_TYPE) ? bytes : lessBias(bytes, uint(quantBias(B_TYPE)));
 }
 
 vec2 weightFacts(Item item) {
@@ -121,7 +119,7 @@ void multiplyBlock(uint firstPack, uint firstFact, uint j) {
 			if (B_TYPE == Q6_K) product = fma(float(early), ofB[c].x, float(addDots(0, second, b[c][1])) * ofB[c].y);
 			else product = float(addDots(early, second, b[c][1])) * ofB[c].x;
 			sums[row][j][c] = fma(product, ofA.x, sums[row][j][c]);
-			if (B_TYPE == Q4_K) sums[row][j][c] = fma(ofB[c].y, ofA.y, sums[row][j][c]);
+			if (hasOffset(B_TYPE)) sums[row][j][c] = fma(ofB[c].y, ofA.y, sums[row][j][c]);
 		}
 	}
 }

@@ -94,7 +94,7 @@ vec4 vectorQuad(uint quad, bool counts) {
 // Four quants as they are stored.
 uint weightBytes(uvec4 pack, uvec4 side, uint quad) {
 	if (B_TYPE == Q8_0) return pack[quad % 4];
-	return B_TYPE == Q6_K ? sixBitQuad(pack[quad / 2], side, quad * 4) : pack[quad / 2] >> quad % 2 * 4 & 0x0f0f0f0fu;
+	return storedQuad(B_TYPE, pack[quad / 2], side, quad * 4);
 }
 
 // So many quads share a scale.

@@ -28,21 +28,22 @@ bool scalesSums() { return isQuantised(B_TYPE) && VECTORS <= 2; }
 
 // For that, a biased quant is moved to the top of its byte, where it has the byte's sign, and is converted as so many
 // times its value. Taking the bias out of the sum would be cheaper, but a zero weight would then not hide a huge value.
-const uint MAGNIFIED = B_TYPE == Q4_0 ? 16 : B_TYPE == Q6_K ? 4 : 1;
+const uint MAGNIFIED = B_TYPE == Q4_0 ? 16 : B_TYPE == Q5_0 ? 8 : B_TYPE == Q6_K ? 4 : 1;
 
 vec4 magnifiedQuad(uvec4 pack, uvec4 side, uint quad) {
 	uint word = pack[quad * 4 / QUADS], high = quad % 2;
-	if (B_TYPE == Q4_0) return signedBytes((word ^ 0x88888888u) << 4 - high * 4 & 0xf0f0f0f0u);
-	if (B_TYPE != Q6_K) return quantQuad(B_TYPE, word, side, quad * 4);
-	uint tops = (side[quad / 4] ^ 0xaaaaaaaau) << 6 - quad % 4 * 2;
-	return signedBytes((high == 0 ? word << 2 : word >> 2) & 0x3c3c3c3cu | tops & 0xc0c0c0c0u);
+	uint ofFour = (word ^ 0x88888888u) << 4 - high * 4 & 0xf0f0f0f0u;
+	uint ofFive = (high == 0 ? word << 3 : word >> 1) & 0x78787878u | ~side.w << 7 - quad & 0x80808080u;
+	uint ofSix = (high == 0 ? word << 2 : word >> 2) & 0x3c3c3c3cu | (side[quad / 4] ^ 0xaaaaaaaau) << 6 - quad % 4 * 2 & 0xc0c0c0c0u;
+	return signedBytes(B_TYPE == Q4_0 ? ofFour : B_TYPE == Q5_0 ? ofFive : B_TYPE == Q6_K ? ofSix : word);
 }
 
 // A bias goes with the offset, which is exact: a scale and a quant have at most 24 bits together.
 vec4 weightQuad(uvec4 pack, uvec4 side, vec2 line, uint quad) {
 	if (!isQuantised(B_TYPE)) return isNarrow(B_TYPE) ? narrowQuad(B_TYPE, quad == 0 ? pack.xy : pack.zw) : uintBitsToFloat(pack);
-	if (scalesSums()) return magnifiedQuad(pack, side, quad);
+	if (scalesSums() && !hasOffset(B_TYPE)) return magnifiedQuad(pack, side, quad);
 	uint bytes = weightBytes(pack, side, quad);
+	if (scalesSums()) return unsignedBytes(bytes);
 	return B_TYPE == Q8_0 ? signedBytes(bytes) * line.x : unsignedBytes(bytes) * line.x + (line.y - quantBias(B_TYPE) * line.x);
 }
 
@@ -68,7 +69,7 @@ void accumulate(uint place, uint pack) {
 		}
 		[[unroll]] for (uint i = 0; i < (scalesSums() ? SQUARES : 0); i++) {
 			sums[i] += lines[i % ROWS].x / MAGNIFIED * products[i / ROWS][i % ROWS];
-			if (B_TYPE == Q4_K) sums[i] += lines[i % ROWS].y * totals[i / ROWS];
+			if (hasOffset(B_TYPE)) sums[i] += lines[i % ROWS].y * totals[i / ROWS];
 		}
 	}
 }

@@ -33,7 +33,7 @@ void accumulate(uint place, uint pack) {
 				float scaled = facts.x * float(product);
 				if (quantBias(B_TYPE) != 0) scaled -= quantBias(B_TYPE) * total;
 				sums[v * ROWS + r] += line.x * scaled;
-				if (B_TYPE == Q4_K) sums[v * ROWS + r] += line.y * total;
+				if (hasOffset(B_TYPE)) sums[v * ROWS + r] += line.y * total;
 			}
 		}
 	}

@@ -18,4 +18,8 @@ const uint U16 = 14;
 const uint I64 = 15;
 const uint U64 = 16;
 const uint F64 = 17;
+const uint Q4_1 = 18;
+const uint Q5_0 = 19;
+const uint Q5_1 = 20;
+const uint Q5_K = 21;
 #endif

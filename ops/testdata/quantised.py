@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parent
 ROWS, BLOCKS = 2, 3
 # Where a block has its f16 scales.
 SCALES = {"Q8_0": [0], "Q4_0": [0], "Q4_K": [0, 2], "Q6_K": [208]}
+SCALES |= {"Q4_1": [0, 2], "Q5_0": [0], "Q5_1": [0, 2], "Q5_K": [0, 2]}
 
 
 def main() -> None:

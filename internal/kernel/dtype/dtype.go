@@ -32,6 +32,10 @@ const (
 	I64
 	U64
 	F64
+	Q4_1
+	Q5_0
+	Q5_1
+	Q5_K
 )
 
 type class uint8
@@ -69,6 +73,10 @@ var table = [math.MaxUint8 + 1]struct {
 	I64:  {"i64", signed, 1, 8, reflect.Int64},
 	U64:  {"u64", unsigned, 1, 8, reflect.Uint64},
 	F64:  {"f64", float, 1, 8, reflect.Float64},
+	Q4_1: {"q4_1", quantised, 32, 20, reflect.Invalid},
+	Q5_0: {"q5_0", quantised, 32, 22, reflect.Invalid},
+	Q5_1: {"q5_1", quantised, 32, 24, reflect.Invalid},
+	Q5_K: {"q5_k", quantised, 256, 176, reflect.Invalid},
 }
 
 // All yields the types in the order of their values.

@@ -17,7 +17,7 @@ type Size struct {
 // Format is how a factor is stored.
 type Format struct {
 	Bits int // of each value
-	// ScaleBytes are loaded with each run of a quantised factor.
+	// ScaleBytes are loaded with each run of a quantised factor, and include any bits above its nibbles.
 	ScaleBytes int
 }
 
