@@ -32,7 +32,8 @@ static int64_t length(const char *line, const char *axis) {
 }
 
 static enum ggml_type type_named(const char *name) {
-	const enum ggml_type all[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0, GGML_TYPE_Q4_K, GGML_TYPE_Q6_K};
+	const enum ggml_type all[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0, GGML_TYPE_Q4_1,
+		GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K};
 	for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
 		if (!strcasecmp(ggml_type_name(all[i]), name)) return all[i];
 	}

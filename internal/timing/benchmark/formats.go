@@ -63,20 +63,43 @@ var formats = map[ops.DType]*format{
 	},
 	ops.Q4_0: {
 		values: 32, bytes: 18, scales: []int{0}, scale: 0x1p-4,
-		decode: func(b []byte, i int) float64 { return half(b) * (float64(b[2+i%16]>>(i/16*4)&15) - 8) },
+		decode: func(b []byte, i int) float64 { return half(b) * (nibble(b[2:], i) - 8) },
+	},
+	ops.Q4_1: {
+		values: 32, bytes: 20, scales: []int{0, 2}, scale: 0x1p-5,
+		decode: func(b []byte, i int) float64 { return half(b)*nibble(b[4:], i) + half(b[2:]) },
+	},
+	ops.Q5_0: {
+		values: 32, bytes: 22, scales: []int{0}, scale: 0x1p-5,
+		decode: func(b []byte, i int) float64 { return half(b) * (fiveBits(b[2:], i) - 16) },
+	},
+	ops.Q5_1: {
+		values: 32, bytes: 24, scales: []int{0, 2}, scale: 0x1p-6,
+		decode: func(b []byte, i int) float64 { return half(b)*fiveBits(b[4:], i) + half(b[2:]) },
 	},
 	ops.Q4_K: {values: 256, bytes: 144, scales: []int{0, 2}, scale: 0x1p-10, decode: decodeQ4K},
+	ops.Q5_K: {values: 256, bytes: 176, scales: []int{0, 2}, scale: 0x1p-11, decode: decodeQ5K},
 	ops.Q6_K: {values: 256, bytes: 210, scales: []int{208}, scale: 0x1p-13, decode: decodeQ6K},
 }
 
-// decodeQ4K reads eight runs of 32 values, each with a six-bit scale and minimum.
-func decodeQ4K(b []byte, i int) float64 {
+// nibble reads one of 32 from 16 bytes.
+func nibble(b []byte, i int) float64 { return float64(b[i%16] >> (i / 16 * 4) & 15) }
+
+// fiveBits reads one of 32 from a word of top bits and the nibbles after it.
+func fiveBits(b []byte, i int) float64 { return float64(le.Uint32(b)>>i&1<<4) + nibble(b[4:], i) }
+
+func decodeQ4K(b []byte, i int) float64 { return decodeRun(b, b[16:], 0, i) }
+
+func decodeQ5K(b []byte, i int) float64 { return decodeRun(b, b[48:], b[16+i%32]>>(i/32)&1, i) }
+
+// decodeRun reads from eight runs of 32 values, each with a six-bit scale and minimum.
+func decodeRun(b, nibbles []byte, topBit byte, i int) float64 {
 	run, packed := i/32, b[4:16]
 	scale, minimum := packed[run%4]&63, packed[run%4+4]&63
 	if run >= 4 {
 		scale, minimum = packed[run+4]&15|packed[run-4]>>6<<4, packed[run+4]>>4|packed[run]>>6<<4
 	}
-	quant := b[16+run/2*32+i%32] >> (run % 2 * 4) & 15
+	quant := topBit<<4 | nibbles[run/2*32+i%32]>>(run%2*4)&15
 	return half(b)*float64(scale)*float64(quant) - half(b[2:])*float64(minimum)
 }
 
