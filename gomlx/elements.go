@@ -97,7 +97,7 @@ func (f *function) Bitcast(x compute.Value, dtype dtypes.DType) (compute.Value, 
 	if _, isKnown := elementTypes[dtype]; !isKnown {
 		return nil, notImplemented("gomlx: Bitcast: the type %v", dtype)
 	}
-	c.isElementwise = !dtype.IsPacked() && !from.DType.IsPacked() && elementBits(dtype) == elementBits(from.DType)
+	c.isElementwise = !dtype.IsPacked() && !from.DType.IsPacked() && bytesOf(elementTypes[dtype]) == bytesOf(elementTypes[from.DType])
 	return c.gives(func() (_ shapes.Shape, err error) {
 		if dtype == dtypes.Bool {
 			return to, errors.New("not all bits are a Bool")
@@ -114,15 +114,9 @@ func (f *function) Bitcast(x compute.Value, dtype dtypes.DType) (compute.Value, 
 	})
 }
 
-// elementBits is zero for a type that is not held.
-func elementBits(dtype dtypes.DType) int {
-	bytes, _ := elementTypes[dtype].FileBytes(1)
-	return 8 * int(bytes)
-}
-
 func lengthsAsBytes(dtype ops.DType, lengths []int) []int {
-	if bytes, _ := dtype.FileBytes(1); bytes > 1 {
-		return append(lengths[:len(lengths):len(lengths)], int(bytes))
+	if bytes := bytesOf(dtype); bytes > 1 {
+		return append(lengths[:len(lengths):len(lengths)], bytes)
 	}
 	return lengths
 }

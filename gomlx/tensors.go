@@ -77,10 +77,13 @@ func (e *emitter) inOtherOrder(t tensor) tensor {
 // integers has the signed and the unsigned type of each width.
 var integers = map[int][2]ops.DType{8: {ops.I8, ops.U8}, 16: {ops.I16, ops.U16}, 32: {ops.I32, ops.U32}, 64: {ops.I64, ops.U64}}
 
-func bitsOf(t tensor) int {
-	bytes, _ := t.DType().FileBytes(1) // a tensor without a type has failed the recording
-	return 8 * int(bytes)
+// bytesOf is the size of an element. It is zero without a type, as for one that is not held or a tensor of a failed recording.
+func bytesOf(dtype ops.DType) int {
+	bytes, _ := dtype.FileBytes(1)
+	return int(bytes)
 }
+
+func bitsOf(t tensor) int { return 8 * bytesOf(t.DType()) }
 
 func rankOf(t tensor) int { return len(t.Shape()) }
 
