@@ -7,7 +7,8 @@ import (
 )
 
 var tunedFormats = map[compute.GGMLQuantType]ops.DType{
-	compute.GGMLQ4_0: ops.Q4_0, compute.GGMLQ8_0: ops.Q8_0, compute.GGMLQ4_K: ops.Q4_K, compute.GGMLQ6_K: ops.Q6_K,
+	compute.GGMLQ4_0: ops.Q4_0, compute.GGMLQ4_1: ops.Q4_1, compute.GGMLQ5_0: ops.Q5_0, compute.GGMLQ5_1: ops.Q5_1, compute.GGMLQ8_0: ops.Q8_0,
+	compute.GGMLQ4_K: ops.Q4_K, compute.GGMLQ5_K: ops.Q5_K, compute.GGMLQ6_K: ops.Q6_K,
 }
 
 // tunedWeights takes only a constant, because the kernels' layout is made on the host.
@@ -28,8 +29,7 @@ type block struct {
 
 // float is one of a type at a byte.
 func (b block) float(dtype ops.DType, at int) tensor {
-	size, _ := dtype.FileBytes(1)
-	return b.cast(ops.Bitcast(b.r, b.bytes.Slice(1, at, at+int(size)), dtype), ops.F32).Reshape(b.count, 1)
+	return b.cast(ops.Bitcast(b.r, b.bytes.Slice(1, at, at+bytesOf(dtype)), dtype), ops.F32).Reshape(b.count, 1)
 }
 
 func (b block) signed(at, count int) tensor {

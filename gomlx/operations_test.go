@@ -2,6 +2,7 @@ package gomlx
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -162,6 +163,25 @@ func TestConstantWeightsOfGGMLTakeTheTunedKernels(t *testing.T) {
 	assert.Equal(t, run(pureGo(t), g, x), contents(b, must(own.Execute(buffers(b, x), nil, 0))))
 	assert.Regexp(t, `matvec.*q4_0`, fmt.Sprint(must(Plans(b))[0].Plan))
 	own.Finalize()
+}
+
+// Weights that are not constant are decoded by element-wise operations, which share no code with the kernels.
+func TestEveryTunedFormatEqualsItsDecodedForm(t *testing.T) {
+	const rows, columns = 3, 512
+	b, _ := open(t)
+	random := rand.New(rand.NewPCG(5, 5))
+	for _, format := range slices.Sorted(maps.Keys(tunedFormats)) {
+		blocks := make([]uint8, must(tunedFormats[format].FileBytes(rows, columns)))
+		for i := range blocks {
+			blocks[i] = uint8(random.Uint32()) &^ uint8(i%2<<6) // so that every f16 is finite
+		}
+		got := run(b, func(f compute.Function, in values) values {
+			q, picks := &compute.Quantization{Scheme: compute.QuantGGML, GGMLType: format}, must(f.Constant([]int32{2, 0}, 2, 1))
+			fixed, given := must(f.Constant(blocks, rows, len(blocks)/rows)), must(f.Reshape(in[0], rows, len(blocks)/rows))
+			return values{must(f.QuantizedGather(fixed, picks, q)), must(f.QuantizedGather(given, picks, q))}
+		}, blocks)
+		assert.Equal(t, got[1], got[0], format)
+	}
 }
 
 func TestPackedNumbers(t *testing.T) {
