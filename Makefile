@@ -2,7 +2,7 @@
 
 PLATFORMS := linux/arm64 windows/amd64 darwin/arm64 linux/386 freebsd/amd64
 
-.PHONY: help demo test test-race test-real test-window test-outside test-windows test-arm64 test-cards test-gomlx test-simulated soak fuzz bench compare gpu-kit test-kit winners lint shaders api cross
+.PHONY: help demo test test-race test-real test-window test-outside test-windows test-arm64 test-cards test-gomlx test-beam test-simulated soak fuzz bench compare gpu-kit test-kit winners lint shaders api cross
 .NOTPARALLEL:
 
 help:
@@ -31,6 +31,9 @@ test-cards: ## compile the kernels for ten real cards and hold them to ggml's; A
 
 test-gomlx: ## test the backend for GoMLX, its training and ONNX models; downloads Go 1.27 and 90 MB once
 	@tools/gomlx.sh
+
+test-beam: ## test the transforms for Apache Beam on Prism, in a network namespace
+	@tools/beam.sh
 
 test-simulated: ## run the kernels of AMD, Intel and NVIDIA cards on lavapipe, and the real models on them
 	@tools/test.sh simulated
@@ -72,6 +75,7 @@ shaders: ## compile the GLSL to the committed SPIR-V
 api: ## record additions to the exported API in api.txt
 	@go run ./tools/api -write $(ARGS)
 	@go run -C gomlx github.com/scoria-gpu/scoria/tools/api -write $(ARGS)
+	@go run -C beam github.com/scoria-gpu/scoria/tools/api -write $(ARGS)
 
 cross: ## build for the other platforms, without cgo
 	@set -e; for platform in $(PLATFORMS); do \
