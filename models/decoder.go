@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/guard"
@@ -35,18 +36,26 @@ type DecoderOptions struct {
 	// Preload keeps the weights in pinned memory too. Those that do not fit the budget
 	// then come from there for each token, which is faster than from their file.
 	Preload bool
+	// ChatTemplate, if not empty, is a Jinja template that replaces the model's own.
+	ChatTemplate string
+	// ChatVariables go to the chat template, such as Qwen3's enable_thinking.
+	// Each is nil, a bool, int, float64 or string, or a []any or map[string]any of those.
+	ChatVariables map[string]any
 }
 
-// Decoder continues texts with a model of the Llama architecture. Any goroutine may use it; calls of Generate take turns.
+// Decoder continues texts with a model of the Llama family. Any goroutine may use it; calls of Generate take turns.
 type Decoder struct {
 	life      *guard.Guard
 	options   DecoderOptions // with the defaults filled in
 	loader    *loader
 	network   *llama
 	tokenizer *tokenizer.Tokenizer // nil if the model has none
+	defaults  generationDefaults
+	chat      chatTemplate
 	programs  decoderPrograms
+	cached    cachedTokens
 
-	// turn is a lock that a context can stop waiting for. It guards the buffers of the programs.
+	// turn is a lock that a context can stop waiting for. It guards the buffers of the programs, and cached.
 	turn chan struct{}
 }
 
@@ -66,8 +75,8 @@ func OpenDecoder(ctx context.Context, device *scoria.Device, model string, o Dec
 	}
 	d := &Decoder{loader: l, turn: make(chan struct{}, 1)}
 	d.life = guard.New(errClosed, func() error { return errors.Join(d.programs.close(), l.close()) })
-	if err = named(d.load(o.Precision)); err == nil {
-		err = d.prepare(ctx, device, o)
+	if err = named(d.load([]*scoria.Device{device}, o)); err == nil {
+		err = d.prepare(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -82,14 +91,47 @@ func (d *Decoder) lifetime() *guard.Guard {
 	return d.life
 }
 
-func (d *Decoder) load(precision Precision) (err error) {
-	if d.network, err = loadLlama(d.loader, precision); err != nil {
+func (d *Decoder) load(devices []*scoria.Device, o DecoderOptions) error {
+	files, err := findLlama(d.loader)
+	if err != nil {
 		return err
 	}
-	if files := d.loader.files; files.Config != nil {
+	if err := d.readTextSettings(o); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(devices, func(device *scoria.Device) bool { return device.Info().Type == vk.Software }) {
+		o.Chunk = cmp.Or(o.Chunk, softwareChunk)
+	}
+	longest, _ := files.longest()
+	o.Context = min(cmp.Or(o.Context, defaultContext), longest)
+	o.Chunk, o.Sequences = min(cmp.Or(o.Chunk, defaultChunk), o.Context, mostRunTokens), cmp.Or(o.Sequences, 1)
+	d.options, d.cached = o, make(cachedTokens, o.Sequences)
+	cache, err := files.cacheUnder(o)
+	if err == nil {
+		spans := placeLayers(devices, files.layers, files.sizesUnder(o, cache.bytes))
+		if d.network, err = files.load(d.loader, spans, o.Precision); err != nil {
+			return err
+		}
+		err = d.programs.allocate(d.network, spans, cache, o.Sequences)
+	}
+	if err != nil {
+		return fmt.Errorf("the cache for %d sequences of %d tokens: %w", o.Sequences, o.Context, err)
+	}
+	return nil
+}
+
+// readTextSettings reads all that turns text into tokens, and says how to choose them.
+func (d *Decoder) readTextSettings(o DecoderOptions) (err error) {
+	files := d.loader.files
+	if d.chat, err = readChatTemplate(files, o); err != nil {
+		return err
+	}
+	if files.Config == nil {
+		if d.tokenizer, err = tokenizer.FromGGUF(files.Metadata); err != nil {
+			err = fmt.Errorf("%s: %w", files.Path, err)
+		}
+	} else if d.defaults, err = readGenerationDefaults(files.Path); err == nil {
 		d.tokenizer, err = tokenizer.FromFolder(files.Path)
-	} else if d.tokenizer, err = tokenizer.FromGGUF(files.Metadata); err != nil {
-		err = fmt.Errorf("%s: %w", files.Path, err)
 	}
 	if errors.Is(err, tokenizer.ErrNone) {
 		return nil
@@ -97,19 +139,13 @@ func (d *Decoder) load(precision Precision) (err error) {
 	return err
 }
 
-func (d *Decoder) prepare(ctx context.Context, device *scoria.Device, o DecoderOptions) error {
-	for i := 0; o.Preload && i < len(d.loader.weights); i++ {
+func (d *Decoder) prepare(ctx context.Context) error {
+	for i := 0; d.options.Preload && i < len(d.loader.weights); i++ {
 		if err := d.loader.weights[i].Range().Buffer.Preload(ctx); err != nil {
 			return err
 		}
 	}
-	if device.Info().Type == vk.Software {
-		o.Chunk = cmp.Or(o.Chunk, softwareChunk)
-	}
-	o.Context = min(cmp.Or(o.Context, defaultContext), d.network.positions)
-	o.Chunk, o.Sequences = min(cmp.Or(o.Chunk, defaultChunk), o.Context, mostRunTokens), cmp.Or(o.Sequences, 1)
-	d.options = o
-	return d.programs.prepare(ctx, device, d.network, o)
+	return d.programs.prepare(ctx, d.options)
 }
 
 // DecoderInfo describes an open decoder.
@@ -118,6 +154,10 @@ type DecoderInfo struct {
 	Vocabulary, Context int
 	// WeightBytes is the size of the weights, and CacheBytes that of the keys and values of all sequences.
 	WeightBytes, CacheBytes int64
+	// Chat says that there is a chat template, so that a request may have messages.
+	Chat bool
+	// Temperature is that which the model's generation_config.json draws at, or zero if it takes the likeliest token.
+	Temperature float32
 }
 
 // Info describes the decoder.
@@ -127,7 +167,8 @@ func (d *Decoder) Info() DecoderInfo {
 	}
 	return DecoderInfo{
 		Vocabulary: d.network.vocabulary, Context: d.options.Context,
-		WeightBytes: d.loader.bytes, CacheBytes: int64(len(d.programs.caches)) * d.programs.caches[0].Range().Size,
+		WeightBytes: d.loader.bytes, CacheBytes: int64(d.network.layers) * d.programs.caches[0].Range().Size,
+		Chat: d.chat.source != "", Temperature: d.defaults.temperature(),
 	}
 }
 
@@ -141,10 +182,17 @@ func (d *Decoder) Tokenize(text string) ([]int32, error) {
 }
 
 func (d *Decoder) tokenize(text string) ([]int32, error) {
-	if d.tokenizer == nil {
-		return nil, fmt.Errorf("%s: %w, so it takes only token ids", d.loader.files.Path, tokenizer.ErrNone)
+	if err := d.needTokenizer(); err != nil {
+		return nil, err
 	}
 	return d.tokenizer.Encode(text), nil
+}
+
+func (d *Decoder) needTokenizer() error {
+	if d.tokenizer == nil {
+		return fmt.Errorf("%s: %w, so it takes only token ids", d.loader.files.Path, tokenizer.ErrNone)
+	}
+	return nil
 }
 
 // Close frees the model and closes its files. A Generate in progress ends with an error before its next run,

@@ -42,13 +42,20 @@ func testGeneration(t *testing.T, d *Decoder, cases []greedyCase) {
 		assert.Positive(t, min(g.Prompts.TokensPerSecond(), g.Decoding.TokensPerSecond()))
 	})
 	t.Run("the model's end token", func(t *testing.T) {
-		defer func(ends []int32) { d.network.ends = ends }(d.network.ends)
-		assert.Equal(t, []int32{2}, d.network.ends)
-		d.network.ends = short.Tokens[1:2]
+		defer func(ends []int32) { d.defaults.Ends = ends }(d.defaults.Ends)
+		assert.EqualValues(t, []int32{2}, d.defaults.Ends)
+		d.defaults.Ends = short.Tokens[1:2]
 		g := generate(t, d, short.request(), Request{Prompt: short.Prompt, MaxTokens: 3, IgnoreModelEnd: true})
 		assert.Equal(t, short.Tokens[:2], g.Completions[0].Tokens)
 		assert.Equal(t, short.Tokens[:3], g.Completions[1].Tokens)
 	})
+	t.Run("a stop string over two tokens, and one that is a special token", func(t *testing.T) {
+		q, before := short.request(), d.tokenizer.Decode(short.Tokens[:3])
+		q.StopStrings = []string{"never", strings.TrimPrefix(d.tokenizer.Decode(short.Tokens[:5]), before)}
+		assert.Equal(t, Completion{Tokens: short.Tokens[:5], Text: before, Stop: StopString}, generate(t, d, q).Completions[0])
+		assert.Equal(t, []int32{1}, d.specialAmong([]string{"a", "<s>", "</s>a"}))
+	})
+
 	t.Run("draws follow the seed alone", func(t *testing.T) {
 		// At this temperature all tokens are about as likely, so equal ones mean equal draws.
 		seeded := func(seed uint64) Request { return Request{Prompt: "a", MaxTokens: 4, Temperature: 1000, Seed: seed} }
@@ -67,10 +74,15 @@ func testGeneration(t *testing.T, d *Decoder, cases []greedyCase) {
 			"request 1: the prompt has no tokens":         {},
 			"both a prompt and tokens":                    {Prompt: "a", PromptTokens: []int32{1}},
 			"the token 664, and the model's are 0 to 663": {PromptTokens: []int32{1, 664}},
-			"the token -1":           {PromptTokens: []int32{-1}},
-			"the temperature is -1":  {Prompt: "a", Temperature: -1},
-			"the temperature is NaN": {Prompt: "a", Temperature: float32(math.NaN())},
-			"new tokens is -1":       {Prompt: "a", MaxTokens: -1},
+			"the token -1":                 {PromptTokens: []int32{-1}},
+			"the temperature is -1":        {Prompt: "a", Temperature: -1},
+			"the temperature is NaN":       {Prompt: "a", Temperature: float32(math.NaN())},
+			"top-k is -2":                  {Prompt: "a", TopK: -2},
+			"top-p is 2":                   {Prompt: "a", TopP: 2},
+			"min-p is NaN":                 {Prompt: "a", MinP: float32(math.NaN())},
+			"the repetition penalty is -1": {Prompt: "a", RepetitionPenalty: -1},
+			`the stop string "" must`:      {Prompt: "a", StopStrings: []string{""}},
+			"new tokens is -1":             {Prompt: "a", MaxTokens: -1},
 			"1 tokens and 128 new ones exceed the context of 128":      {Prompt: "a", MaxTokens: 128},
 			"a prompt of 128 tokens and 1 new ones exceed the context": {PromptTokens: make([]int32, 128)},
 		} {

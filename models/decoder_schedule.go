@@ -13,7 +13,8 @@ import (
 
 // decoderRun is a run that has been started, and the sequences for which it chooses a token.
 type decoderRun struct {
-	pipeline.Pending
+	// parts are the network's run, and then that which chooses its tokens again, if there is one.
+	parts     []pipeline.Pending
 	sequences []*sequence
 	tokens    []int32
 	// peaks are each sequence's greatest logit, and logits all of them if any sequence asks.
@@ -31,7 +32,9 @@ type scheduler struct {
 func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Generation) error {
 	defer func() {
 		for _, run := range d.inFlight {
-			run.Discard()
+			for _, part := range run.parts {
+				part.Discard()
+			}
 		}
 	}()
 	var active []*sequence
@@ -39,9 +42,7 @@ func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Genera
 		start, phase, err := clock.Now(), &g.Decoding, error(nil)
 		if joining := waiting[:min(len(waiting), d.options.Sequences-len(active))]; len(joining) > 0 {
 			for _, s := range joining {
-				for slices.ContainsFunc(active, func(other *sequence) bool { return other.row == s.row }) {
-					s.row++
-				}
+				d.cached.lend(s, active)
 				active = append(active, s)
 			}
 			waiting, phase = waiting[len(joining):], &g.Prompts
@@ -52,6 +53,11 @@ func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Genera
 		if phase.Time += clock.Since(start); err != nil {
 			return err
 		}
+		for _, s := range active {
+			if s.hasEnded() {
+				d.cached.takeBack(s)
+			}
+		}
 		active = slices.DeleteFunc(active, (*sequence).hasEnded)
 	}
 	return nil
@@ -60,7 +66,10 @@ func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Genera
 // readPrompts takes each sequence as far as its first new token.
 func (d *scheduler) readPrompts(ctx context.Context, sequences []*sequence, phase *Phase) error {
 	for _, s := range sequences {
-		for first := 0; first < len(s.PromptTokens); first += d.options.Chunk {
+		if err := d.programs.markSeen(ctx, s); err != nil {
+			return err
+		}
+		for first := s.reused; first < len(s.PromptTokens); first += d.options.Chunk {
 			chunk := s.PromptTokens[first:min(first+d.options.Chunk, len(s.PromptTokens))]
 			function, choosing := d.programs.fill, []*sequence(nil)
 			if first+len(chunk) == len(s.PromptTokens) {
@@ -69,7 +78,7 @@ func (d *scheduler) readPrompts(ctx context.Context, sequences []*sequence, phas
 			var places placement
 			places.add(s, first, len(chunk))
 			args := append(places.args(), chunkTokens.With(chunk), chunkLast.With([]uint32{uint32(len(chunk) - 1)}))
-			if err := d.launch(ctx, function, pipeline.Shape{tokensAxis: len(chunk)}, choosing, args); err != nil {
+			if err := d.launch(ctx, function, tokensAxis, len(chunk), choosing, args); err != nil {
 				return err
 			}
 			phase.Tokens += len(chunk)
@@ -86,52 +95,46 @@ func (d *scheduler) decode(ctx context.Context, sequences []*sequence, phase *Ph
 		defer func(before int) { phase.Tokens += len(s.tokens) - before }(len(s.tokens))
 	}
 	if err := d.programs.latest.Write(ctx, latest); err != nil {
-		return err
+		return d.programs.blame(d.programs.stage, err)
 	}
 	for !slices.ContainsFunc(sequences, (*sequence).wantsNoRun) {
 		var places placement
 		for _, s := range sequences {
 			places.add(s, len(s.PromptTokens)+s.asked-1, 1)
 		}
-		if err := d.launch(ctx, d.programs.step, pipeline.Shape{sequencesAxis: len(sequences)}, sequences, places.args()); err != nil {
+		if err := d.launch(ctx, d.programs.step, sequencesAxis, len(sequences), sequences, places.args()); err != nil {
 			return err
 		}
 	}
 	return d.deliver(ctx, 0)
 }
 
-// placement holds a run's inputs for each of its sequences.
-type placement struct {
-	positions, lengths, rows, seeds []uint32
-	temperatures                    []float32
-}
+// placement says where each of a run's sequences is.
+type placement struct{ positions, lengths, rows []uint32 }
 
 func (p *placement) add(s *sequence, position, length int) {
 	p.positions, p.lengths, p.rows = append(p.positions, uint32(position)), append(p.lengths, uint32(length)), append(p.rows, uint32(s.row))
-	// The upper half of the seed sends the counter far from that of any other.
-	const spread = 0x9e3779b9
-	p.seeds = append(p.seeds, uint32(s.Seed), uint32(s.Seed>>32)*spread+uint32(s.asked))
-	// The noise must not overflow, and at this heat no logit counts any more.
-	const hottest = 1e30
-	p.temperatures = append(p.temperatures, min(s.Temperature, hottest))
 }
 
 func (p *placement) args() []pipeline.Arg {
-	return []pipeline.Arg{
-		firstPositions.With(p.positions), newLengths.With(p.lengths), cacheRows.With(p.rows),
-		seeds.With(p.seeds), temperatures.With(p.temperatures),
-	}
+	return []pipeline.Arg{firstPositions.With(p.positions), newLengths.With(p.lengths), cacheRows.With(p.rows)}
 }
 
-// launch starts a run and only then waits for the one before, so that the device never waits for the host.
-// An end token therefore costs one step whose token is dropped.
-func (d *scheduler) launch(ctx context.Context, f *pipeline.Function, shape pipeline.Shape, choosing []*sequence, args []pipeline.Arg) (err error) {
+// launch takes so many tokens along an axis through the network, of which f is the last stage. It starts that and only then
+// waits for the run before, so that the device never waits for the host. An end token therefore costs one step whose token is dropped.
+func (d *scheduler) launch(ctx context.Context, f *pipeline.Function, axis string, tokens int, choosing []*sequence, args []pipeline.Arg) error {
 	if err := cmp.Or(d.life.Err(), ctx.Err()); err != nil {
 		return err
 	}
-	run := decoderRun{sequences: choosing, tokens: make([]int32, len(choosing)), peaks: make([]float32, len(choosing))}
-	if run.Pending, err = f.Start(ctx, shape, append(args, chosenTokens.Into(run.tokens), peakLogits.Into(run.peaks))...); err != nil {
+	activations, err := d.runEarlierStages(ctx, axis, tokens, args)
+	if err != nil {
 		return err
+	}
+	args = slices.Concat(args, drawArgs(choosing))
+	run := decoderRun{sequences: choosing, tokens: make([]int32, len(choosing)), peaks: make([]float32, len(choosing))}
+	redraw, chosen := d.programs.redrawFor(choosing), run.tokens
+	if redraw != nil {
+		chosen = make([]int32, len(choosing))
 	}
 	for _, s := range choosing {
 		if s.asked++; s.Logits && run.logits == nil {
@@ -139,28 +142,61 @@ func (d *scheduler) launch(ctx context.Context, f *pipeline.Function, shape pipe
 		}
 	}
 	d.inFlight = append(d.inFlight, run)
-	if run.logits == nil {
-		return d.deliver(ctx, 1)
+	err = d.start(ctx, f, pipeline.Shape{axis: tokens}, args, activationsIn.With(activations), chosenTokens.Into(chosen), peakLogits.Into(run.peaks))
+	if err == nil && redraw != nil {
+		err = d.start(ctx, redraw, pipeline.Shape{sequencesAxis: len(choosing)}, args, append(d.programs.redrawArgs(choosing), chosenTokens.Into(run.tokens))...)
 	}
-	if err := d.programs.logits.Read(ctx, run.logits); err != nil {
-		return err
+	if err == nil && run.logits != nil {
+		err = d.programs.logits.Read(ctx, run.logits)
 	}
-	return d.deliver(ctx, 0)
+	switch {
+	case err != nil:
+		return d.programs.blame(d.programs.stage, err)
+	case run.logits != nil:
+		return d.deliver(ctx, 0)
+	}
+	return d.deliver(ctx, 1)
+}
+
+// start adds a part to the latest run.
+func (d *scheduler) start(ctx context.Context, f *pipeline.Function, shape pipeline.Shape, args []pipeline.Arg, more ...pipeline.Arg) error {
+	part, err := f.Start(ctx, shape, slices.Concat(args, more)...)
+	if run := &d.inFlight[len(d.inFlight)-1]; err == nil {
+		run.parts = append(run.parts, part)
+	}
+	return err
+}
+
+// runEarlierStages returns the activations that the last stage starts from, which on one device are none.
+func (d *scheduler) runEarlierStages(ctx context.Context, axis string, tokens int, args []pipeline.Arg) (activations []float32, err error) {
+	for _, s := range d.programs.before {
+		f, next := s.prompt, make([]float32, tokens*d.network.width)
+		if axis == sequencesAxis {
+			f = s.step
+		}
+		if err := f.Run(ctx, pipeline.Shape{axis: tokens}, append(slices.Clip(args), activationsIn.With(activations), activationsOut.Into(next))...); err != nil {
+			return nil, d.programs.blame(s, err)
+		}
+		activations = next
+	}
+	return activations, nil
 }
 
 // deliver waits for all but the last few runs, and hands their tokens to the sequences.
 func (d *scheduler) deliver(ctx context.Context, left int) error {
 	for len(d.inFlight) > left {
 		run := d.inFlight[0]
-		if err := run.Wait(ctx); err != nil {
-			return err
+		for _, part := range run.parts {
+			if err := part.Wait(ctx); err != nil {
+				return d.programs.blame(d.programs.stage, err)
+			}
 		}
 		d.inFlight = slices.Delete(d.inFlight, 0, 1)
 		for i, s := range run.sequences {
 			if s.hasEnded() {
 				continue
 			}
-			if err := cmp.Or(d.loader.runtime.SelfTest(ctx), d.checkChoice(run.tokens[i], run.peaks[i])); err != nil {
+			if err := cmp.Or(d.selfTest(ctx), d.checkChoice(run.tokens[i], run.peaks[i])); err != nil {
 				return err
 			}
 			token := Token{ID: run.tokens[i]}
@@ -173,6 +209,13 @@ func (d *scheduler) deliver(ctx context.Context, left int) error {
 		}
 	}
 	return nil
+}
+
+func (d *scheduler) selfTest(ctx context.Context) (err error) {
+	for _, s := range d.programs.stages() {
+		err = cmp.Or(err, d.programs.blame(s, s.device.Runtime().SelfTest(ctx)))
+	}
+	return err
 }
 
 // checkChoice takes a token and the greatest logit, as the device gave them.

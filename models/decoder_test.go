@@ -94,7 +94,7 @@ func assertGreedy(t *testing.T, d *Decoder, cases ...greedyCase) (most float64) 
 	require.NotEmpty(t, cases)
 	requests, logits := make([]Request, len(cases)), make([][]float32, len(cases))
 	for i, c := range cases {
-		requests[i] = keepingLogits(c.request(), &logits[i])
+		requests[i] = keepingLogits(Request{PromptTokens: c.PromptTokens, MaxTokens: len(c.Tokens)}, &logits[i])
 	}
 	for i, got := range generate(t, d, requests...).Completions {
 		assert.Equal(t, cases[i].Tokens, got.Tokens, "%q", cases[i].Prompt)
@@ -221,8 +221,9 @@ func TestInt8HasTheToleranceOfLlamaCpp(t *testing.T) {
 func testBarriers(t *testing.T, device *scoria.Device) {
 	d := openTestDecoder(t, device, tinyLlama, DecoderOptions{})
 	plan := func(layers int) pipeline.Plan {
-		programs, network := d.programs, *d.network
-		network.layers, network.blocks, programs.network = layers, network.blocks[:layers], &network
+		programs, network, only := d.programs, *d.network, *d.programs.stage
+		network.layers, network.blocks, only.caches = layers, network.blocks[:layers], only.caches[:layers]
+		programs.network, programs.stage = &network, &only
 		program, err := device.Record(func(r *pipeline.Recorder) { programs.recordStep(r, 1) })
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, program.Close()) }()
