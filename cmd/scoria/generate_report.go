@@ -7,24 +7,29 @@ import (
 	"github.com/scoria-gpu/scoria/models"
 )
 
-type generateReport struct {
-	Model        string      `json:"model"`
+// completionReport is one text that a decoder wrote.
+type completionReport struct {
 	Text         string      `json:"text"`
 	Tokens       []int32     `json:"tokens"`
 	Stop         models.Stop `json:"stop"`
 	PromptTokens int         `json:"prompt_tokens"`
 	PromptSpeed  float64     `json:"prompt_tokens_per_second"`
 	Speed        float64     `json:"tokens_per_second"`
-	Precision    string      `json:"precision"`
-	runReport
 }
 
-func newGenerateReport(run runReport, model string, g models.Generation, precision models.Precision) *generateReport {
+func newCompletionReport(g models.Generation) completionReport {
 	c := g.Completions[0]
-	return &generateReport{
-		Model: model, Text: c.Text, Tokens: append([]int32{}, c.Tokens...), Stop: c.Stop, PromptTokens: g.Prompts.Tokens,
-		PromptSpeed: g.Prompts.TokensPerSecond(), Speed: g.Decoding.TokensPerSecond(), Precision: precision.String(), runReport: run,
+	return completionReport{
+		Text: c.Text, Tokens: append([]int32{}, c.Tokens...), Stop: c.Stop, PromptTokens: g.Prompts.Tokens,
+		PromptSpeed: g.Prompts.TokensPerSecond(), Speed: g.Decoding.TokensPerSecond(),
 	}
+}
+
+type generateReport struct {
+	Model string `json:"model"`
+	completionReport
+	Precision string `json:"precision"`
+	runReport
 }
 
 func (r *generateReport) heading() [][]string {

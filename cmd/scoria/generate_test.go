@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -50,5 +52,19 @@ func TestGenerateNamesWhatIsWrong(t *testing.T) {
 		assert.Equal(t, 1, status, message)
 		assert.Empty(t, stdout, message)
 		assert.Contains(t, stderr, message)
+	}
+}
+
+func TestGenerateHintsAtWhatTheModelIsFor(t *testing.T) {
+	share.To(t, share.LavapipeConda)
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS(decoderData+"llama")))
+	for name, content := range map[string]string{"chat_template.jinja": "a", "generation_config.json": `{"do_sample": true, "temperature": 0.5}`} {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+	}
+	status, _, stderr := execute(t.Context(), generateArgs("--model", folder, "--max-tokens", "1", "--top-k", "3")...)
+	assert.Zero(t, status, stderr)
+	for _, hint := range []string{"scoria chat", "--temperature 0.5", "change nothing"} {
+		assert.Contains(t, stderr, hint)
 	}
 }

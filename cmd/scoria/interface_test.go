@@ -28,6 +28,7 @@ var update = flag.Bool("update", false, "add new commands, flags and JSON fields
 var printed = map[string][]any{
 	"advise":  {adviceReport{}},
 	"bench":   {benchReport{}, benchmark.Problem{}},
+	"chat":    {chatReport{}},
 	"devices": {deviceReport{}},
 	"doctor":  {examination{}},
 	"embed": {embedReport{}, refusal{}, struct {

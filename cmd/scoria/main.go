@@ -30,7 +30,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.Flags().Bool("version", false, "print the version") // or cobra would take -v too
 	root.SetVersionTemplate(thisBuild().String() + "\n")
-	root.AddCommand(adviseCommand(), benchCommand(), devicesCommand(), doctorCommand(), embedCommand(),
+	root.AddCommand(adviseCommand(), benchCommand(), chatCommand(), devicesCommand(), doctorCommand(), embedCommand(),
 		genCommand(), generateCommand(), kmeansCommand(), knnCommand(), rerankCommand(), tuneCommand(), versionCommand())
 	for _, command := range root.Commands() {
 		command.Flags().VisitAll(readAsDecimal)
@@ -89,7 +89,7 @@ func (w *watchedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func isTerminal(out io.Writer) bool {
+func isTerminal(out any) bool {
 	if watched, ok := out.(*watchedWriter); ok {
 		out = watched.Writer
 	}
