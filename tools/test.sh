@@ -121,7 +121,7 @@ suite_soak() {
 
 suite_real() {
 	provide_gpt2
-	choose "${conda_driver:-lavapipe}" "./tests ./models"
+	choose "${conda_driver:-lavapipe}" "./tests ./models ./examples/rag"
 	SCORIA_TEST_REAL=1 go_test -count=1 -p 1 -timeout 20m -run 'GPT2|TestReal'
 }
 
