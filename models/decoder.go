@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+
+	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
+	"github.com/scoria-gpu/scoria/models/internal/hub"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/guard"
@@ -69,19 +71,33 @@ func OpenDecoder(ctx context.Context, device *scoria.Device, model string, o Dec
 	case o.Precision.check() != nil:
 		return nil, o.Precision.check()
 	}
-	l, err := openModel(ctx, device, model, o.Options)
+	var err error
+	if o.Options, err = o.on(device); err != nil {
+		return nil, err
+	}
+	l, err := openModel(ctx, model, o.Options, hub.Generation, acceptDecoder)
 	if err != nil {
 		return nil, err
 	}
 	d := &Decoder{loader: l, turn: make(chan struct{}, 1)}
 	d.life = guard.New(errClosed, func() error { return errors.Join(d.programs.close(), l.close()) })
-	if err = named(d.load([]*scoria.Device{device}, o)); err == nil {
+	if err = named(d.load(o)); err == nil {
 		err = d.prepare(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
+}
+
+// acceptDecoder refuses what it can of a folder whose weights are not there yet.
+func acceptDecoder(files *checkpoint.Checkpoint) error {
+	if _, err := readLlamaConfig(files); err != nil {
+		return err
+	}
+	_, generationErr := readGenerationDefaults(files.Path)
+	_, err := tokenizer.FromFolder(files.Path)
+	return cmp.Or(generationErr, err)
 }
 
 func (d *Decoder) lifetime() *guard.Guard {
@@ -91,7 +107,7 @@ func (d *Decoder) lifetime() *guard.Guard {
 	return d.life
 }
 
-func (d *Decoder) load(devices []*scoria.Device, o DecoderOptions) error {
+func (d *Decoder) load(o DecoderOptions) error {
 	files, err := findLlama(d.loader)
 	if err != nil {
 		return err
@@ -99,7 +115,7 @@ func (d *Decoder) load(devices []*scoria.Device, o DecoderOptions) error {
 	if err := d.readTextSettings(o); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(devices, func(device *scoria.Device) bool { return device.Info().Type == vk.Software }) {
+	if slowestType(o.Group) == vk.Software {
 		o.Chunk = cmp.Or(o.Chunk, softwareChunk)
 	}
 	longest, _ := files.longest()
@@ -108,11 +124,14 @@ func (d *Decoder) load(devices []*scoria.Device, o DecoderOptions) error {
 	d.options, d.cached = o, make(cachedTokens, o.Sequences)
 	cache, err := files.cacheUnder(o)
 	if err == nil {
-		spans := placeLayers(devices, files.layers, files.sizesUnder(o, cache.bytes))
+		spans := placeLayers(o.Group, files.layers, files.sizesUnder(o, cache.bytes))
+		if len(spans) == 0 {
+			return o.Group.Err()
+		}
 		if d.network, err = files.load(d.loader, spans, o.Precision); err != nil {
 			return err
 		}
-		err = d.programs.allocate(d.network, spans, cache, o.Sequences)
+		err = d.programs.allocate(d.network, spans, cache, o)
 	}
 	if err != nil {
 		return fmt.Errorf("the cache for %d sequences of %d tokens: %w", o.Sequences, o.Context, err)

@@ -48,10 +48,9 @@ func llamaDefaults(family string) llamaJSON {
 
 // unsupportedConfig lists the settings that would change a result, with their values that do not.
 var unsupportedConfig = map[string][]any{
-	"mlp_bias": {false}, "is_causal": {true}, "partial_rotary_factor": {1.0}, "quantization_config": nil,
+	"mlp_bias": {false}, "is_causal": {true}, "partial_rotary_factor": {1.0},
 }
 
-// readFolderConfig needs no weights, so that a model can be refused before they are downloaded.
 func readFolderConfig(path string, config []byte) (llamaConfig, error) {
 	var s configReader
 	var j llamaJSON

@@ -104,7 +104,7 @@ func TestOpenDecoderNamesWhatIsWrong(t *testing.T) {
 		`general.architecture is "gemma"`:                      gguf("general.architecture", "gemma"),
 		`mlp_bias is true`:                                     folder("mlp_bias", true),
 		`is_causal is false`:                                   folder("is_causal", false),
-		`quantization_config is map[bits:4]`:                   folder("quantization_config", keys{"bits": 4}),
+		`quantization_config is not`:                           folder("quantization_config", keys{"bits": 4}),
 		`partial_rotary_factor is 0.5`:                         folder("rope_parameters", keys{"partial_rotary_factor": 0.5}),
 		`has no tensor "model.layers.0.self_attn.k_proj.bias"`: folder("model_type", "qwen2"),
 		`q_norm.weight" has no place`:                          rewriteLlama(t, nil, nil, zeros("model.layers.0.self_attn.q_norm.weight", checkpoint.F32, 64, 16)),

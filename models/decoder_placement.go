@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/scoria-gpu/scoria"
+	"github.com/scoria-gpu/scoria/internal/base/crew"
 )
 
 // layerSpan is the layers from first up to end, and the device that has their weights and caches.
 type layerSpan struct {
 	device     *scoria.Device
+	member     int // the device's place in its group
 	first, end int
 }
 
@@ -31,16 +33,17 @@ func (f *llamaFiles) sizesUnder(o DecoderOptions, cache int64) decoderSizes {
 
 // placeLayers returns spans in the order that they run. The first device has the last, because the head that follows
 // may share its weights with the embeddings.
-func placeLayers(devices []*scoria.Device, layers int, sizes decoderSizes) []layerSpan {
+func placeLayers(group *scoria.Group, layers int, sizes decoderSizes) []layerSpan {
+	devices, members := group.Devices(), crew.Of(group).Working()
 	var rooms []int64
-	for _, device := range devices {
-		stats := device.Memory().Stats()
+	for _, member := range members {
+		stats := devices[member].Memory().Stats()
 		rooms = append(rooms, max(stats.Budget-stats.LiveBytes, 1))
 	}
 	var spans []layerSpan
 	for i, count := range countLayers(rooms, layers, sizes) {
 		if count > 0 {
-			spans, layers = append(spans, layerSpan{devices[i], layers - count, layers}), layers-count
+			spans, layers = append(spans, layerSpan{devices[members[i]], members[i], layers - count, layers}), layers-count
 		}
 	}
 	slices.Reverse(spans)

@@ -3,9 +3,10 @@ package models
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
+
+	"github.com/scoria-gpu/scoria/internal/base/crew"
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/memory"
@@ -29,6 +30,7 @@ const tokensAxis, sequencesAxis = "tokens", "sequences"
 // decoderPrograms are the recordings of a network, and the buffers that they keep between runs.
 type decoderPrograms struct {
 	network *llama
+	crew    *crew.Crew
 	// The last stage ends with the head, and on one device is the only one. Those before it hand on activations.
 	*stage
 	before []*stage
@@ -52,18 +54,19 @@ func (p *decoderPrograms) stages() []*stage {
 	return append(slices.Clip(p.before), p.stage)
 }
 
-func (p *decoderPrograms) allocate(network *llama, spans []layerSpan, cache cacheLayout, sequences int) (err error) {
-	last := len(spans) - 1
+func (p *decoderPrograms) allocate(network *llama, spans []layerSpan, cache cacheLayout, o DecoderOptions) (err error) {
+	last, sequences := len(spans)-1, o.Sequences
+	p.crew = crew.Of(o.Group)
 	p.network, p.stage = network, &stage{layerSpan: spans[last], embeds: last == 0}
 	if last > 0 {
-		p.before = []*stage{{layerSpan: layerSpan{device: p.device}, embeds: true}}
+		p.before = []*stage{{layerSpan: layerSpan{device: p.device, member: p.member}, embeds: true}}
 	}
 	for _, span := range spans[:last] {
 		p.before = append(p.before, &stage{layerSpan: span})
 	}
 	for _, s := range p.stages() {
 		if err := s.allocate(cache); err != nil {
-			return err
+			return p.blame(s, err)
 		}
 	}
 	if p.latest, err = scoria.New[int32](p.device, sequences, scoria.WithLabel("latest tokens")); err != nil {
@@ -109,12 +112,7 @@ func (p *decoderPrograms) prepare(ctx context.Context, o DecoderOptions) (err er
 }
 
 // blame names the device of an error, if there are several.
-func (p *decoderPrograms) blame(s *stage, err error) error {
-	if err == nil || p.before == nil {
-		return err
-	}
-	return fmt.Errorf("models: on %s: %w", s.device.Info().Name, err)
-}
+func (p *decoderPrograms) blame(s *stage, err error) error { return p.crew.Blame(s.member, err) }
 
 // bucketsUpTo returns the small lengths, then the multiples of the last of them, as far as most, with which it ends.
 func bucketsUpTo(most int, small ...int) []int {

@@ -141,6 +141,9 @@ func (d *scheduler) launch(ctx context.Context, f *pipeline.Function, axis strin
 			run.logits = make([]float32, len(choosing)*d.network.vocabulary)
 		}
 	}
+	for _, s := range d.programs.stages() {
+		d.programs.crew.Count(s.member, int64(tokens)*int64(s.end-s.first))
+	}
 	d.inFlight = append(d.inFlight, run)
 	err = d.start(ctx, f, pipeline.Shape{axis: tokens}, args, activationsIn.With(activations), chosenTokens.Into(chosen), peakLogits.Into(run.peaks))
 	if err == nil && redraw != nil {

@@ -159,7 +159,7 @@ func (f *llamaFiles) load(l *loader, spans []layerSpan, precision Precision) (*l
 	}
 	m := &llama{llamaConfig: f.llamaConfig, precision: precision}
 	for _, span := range spans {
-		l.memory, l.runtime = span.device.Memory(), span.device.Runtime()
+		l.memory = span.device.Memory()
 		rotation := ops.Rotation{Table: l.constant("rotary table", table, len(f.frequencies), 2), Pairing: f.pairing}
 		for _, block := range f.blocks[span.first:span.end] {
 			m.blocks = append(m.blocks, f.loadBlock(l, block, rotation))

@@ -63,15 +63,23 @@ func (e *Encoder) Info() EncoderInfo {
 	if !e.isOpened() {
 		return EncoderInfo{}
 	}
-	return EncoderInfo{e.runner.head.dimensions, e.runner.maxTokens, e.runner.loader.bytes, e.dropsHead}
+	return EncoderInfo{e.runner.head.dimensions, e.runner.maxTokens, e.runner.weightBytes, e.dropsHead}
 }
 
-// Counters say how the batches so far were run.
-func (e *Encoder) Counters() pipeline.Counters {
+// Counters say how the batches so far were run, on all devices together.
+func (e *Encoder) Counters() (sum pipeline.Counters) {
 	if !e.isOpened() {
-		return pipeline.Counters{}
+		return sum
 	}
-	return e.runner.function.Counters()
+	for _, f := range e.runner.functions() {
+		c := f.Counters()
+		sum = pipeline.Counters{
+			Replayed: sum.Replayed + c.Replayed, EagerOutside: sum.EagerOutside + c.EagerOutside, EagerUnseen: sum.EagerUnseen + c.EagerUnseen,
+			EagerRejected: sum.EagerRejected + c.EagerRejected, Captured: sum.Captured + c.Captured, Evicted: sum.Evicted + c.Evicted,
+			Rejected: sum.Rejected + c.Rejected, Programs: sum.Programs + c.Programs, Bytes: sum.Bytes + c.Bytes,
+		}
+	}
+	return sum
 }
 
 // CutTexts returns how many of the texts embedded so far were cut to the MaxTokens of [Encoder.Info].

@@ -2,6 +2,7 @@ package models
 
 import (
 	"math"
+	"slices"
 
 	"github.com/scoria-gpu/scoria/ops"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -69,7 +70,10 @@ type headLayer struct {
 	affine
 }
 
-func (h *head) load(l *loader, networkPrefix string) {
+// loaded returns a copy with weights on the loader's device.
+func (h *head) loaded(l *loader, networkPrefix string) *head {
+	h = new(*h)
+	h.layers = slices.Clone(h.layers)
 	for i := range h.layers {
 		layer, files := &h.layers[i], l.files
 		if layer.name == "" {
@@ -86,6 +90,7 @@ func (h *head) load(l *loader, networkPrefix string) {
 			layer.bias = l.joined(l.findIn(files, layer.name+".bias", layer.outputs))
 		}
 	}
+	return h
 }
 
 // record takes x [texts, tokens, width] and shares [poolings, texts, tokens], and returns [texts, dimensions].

@@ -16,7 +16,7 @@ func (e *Encoder) Profile(b Bucket) (workload.Profile, error) {
 	if b.Tokens > e.runner.maxTokens {
 		return workload.Profile{}, fmt.Errorf("models: a text has at most %d tokens, so a batch cannot be %d of %d", e.runner.maxTokens, b.Texts, b.Tokens)
 	}
-	return profileOf(e.runner.function, pipeline.Shape{"texts": b.Texts, "tokens": b.Tokens})
+	return profileOf(pipeline.Shape{"texts": b.Texts, "tokens": b.Tokens}, e.runner.functions()[0])
 }
 
 // Profile describes one new token for each of the decoder's sequences with their context full,
@@ -25,13 +25,25 @@ func (d *Decoder) Profile() (workload.Profile, error) {
 	if err := d.lifetime().Err(); err != nil {
 		return workload.Profile{}, err
 	}
-	return profileOf(d.programs.step, pipeline.Shape{sequencesAxis: d.options.Sequences})
+	var steps []*pipeline.Function
+	for _, s := range d.programs.stages() {
+		if s.end > s.first {
+			steps = append(steps, s.step)
+		}
+	}
+	return profileOf(pipeline.Shape{sequencesAxis: d.options.Sequences}, steps...)
 }
 
-func profileOf(f *pipeline.Function, shape pipeline.Shape) (workload.Profile, error) {
-	summary, err := f.Summarize(shape)
-	if err != nil {
-		return workload.Profile{}, err
+// profileOf describes functions that run in turn.
+func profileOf(shape pipeline.Shape, functions ...*pipeline.Function) (workload.Profile, error) {
+	var sum pipeline.Summary
+	for _, f := range functions {
+		s, err := f.Summarize(shape)
+		if err != nil {
+			return workload.Profile{}, err
+		}
+		sum.Steps, sum.Barriers, sum.Work = sum.Steps+s.Steps, sum.Barriers+s.Barriers, sum.Work+s.Work
+		sum.Bytes, sum.PeakBytes = sum.Bytes+s.Bytes, sum.PeakBytes+s.PeakBytes
 	}
-	return workload.ProfileOf(summary)
+	return workload.ProfileOf(sum)
 }

@@ -86,7 +86,7 @@ func (r *Reranker) Info() RerankerInfo {
 	if !r.isOpened() {
 		return RerankerInfo{}
 	}
-	return RerankerInfo{r.runner.maxTokens, r.runner.loader.bytes}
+	return RerankerInfo{r.runner.maxTokens, r.runner.weightBytes}
 }
 
 // CutTexts returns how many of the texts scored so far did not fit, with their query, in the MaxTokens of [Reranker.Info].

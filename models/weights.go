@@ -12,7 +12,6 @@ import (
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 	"github.com/scoria-gpu/scoria/ops"
-	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 var dtypes = map[checkpoint.Type]ops.DType{
@@ -23,10 +22,9 @@ var dtypes = map[checkpoint.Type]ops.DType{
 // loader makes weights that are read from a model's files whenever they come to the device, and owns both.
 // It keeps its first error, and returns zero tensors from then on.
 type loader struct {
-	runtime *pipeline.Runtime
 	files   *checkpoint.Checkpoint
 	parts   []*checkpoint.Checkpoint // in folders within the model's
-	memory  *memory.Manager
+	memory  *memory.Manager          // of the device that gets the next weights
 	weights []*ops.Weights
 	bytes   int64 // of the weights, in the files
 	err     error

@@ -53,7 +53,7 @@ func chatCommand() *cobra.Command {
 	flags.IntVar(&job.request.MaxTokens, "max-tokens", 1024, "at most `N` tokens in an answer")
 	flags.Float32Var(&job.request.Temperature, "temperature", 0, "the temperature `T` of the draws; 0 takes the likeliest (default: the model's own)")
 	flags.IntVar(&job.options.Context, "context", 4096, "the cache holds `N` tokens; the oldest turns are forgotten to stay within them")
-	job.attach(command, func(ctx context.Context, _ []string) error {
+	job.attachShared(command, func(ctx context.Context, _ []string) error {
 		job.stdin = command.InOrStdin()
 		return job.run(ctx)
 	})
@@ -67,7 +67,7 @@ func (j *chatJob) run(ctx context.Context) (err error) {
 	if j.device.strategy.all {
 		return errors.New("a conversation cannot be held under each strategy in turn; compare them with scoria generate")
 	}
-	if j.options.Options = j.model.options(j.progress); j.given("think") {
+	if j.given("think") {
 		j.options.ChatVariables = map[string]any{"enable_thinking": j.thinks}
 	}
 	if j.templatePath != "" {
@@ -75,14 +75,14 @@ func (j *chatJob) run(ctx context.Context) (err error) {
 			return fmt.Errorf("--template: %w", err)
 		}
 	}
-	return j.onOneDevice(func(device *scoria.Device) error {
-		return j.withDecoder(ctx, device, j.model.name, j.options, func(decoder *models.Decoder) error {
+	return j.onOneDevice(func(*scoria.Device) error {
+		return j.withDecoder(ctx, &j.model, j.options, func(decoder *models.Decoder) error {
 			start := clock.Now()
 			turns, err := j.converse(ctx, decoder)
 			if err != nil || !j.asJSON {
 				return err
 			}
-			return writeJSON(j.stdout, chatReport{j.model.name, turns, j.options.Precision.String(), newRunReport(device, start)})
+			return writeJSON(j.stdout, chatReport{j.model.name, turns, j.options.Precision.String(), j.runReport(start)})
 		})
 	})
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/models"
 )
 
@@ -71,8 +70,9 @@ func (j *job) noteIdleLimits(f *decoderFlags, temperature float32) {
 	}
 }
 
-func (j *job) withDecoder(ctx context.Context, device *scoria.Device, model string, o models.DecoderOptions, use func(*models.Decoder) error) error {
-	decoder, err := models.OpenDecoder(ctx, device, model, o)
+func (j *job) withDecoder(ctx context.Context, model *modelFlags, o models.DecoderOptions, use func(*models.Decoder) error) error {
+	o.Options = model.options(j)
+	decoder, err := models.OpenDecoder(ctx, nil, model.name, o)
 	if j.progress.clear(); err != nil {
 		return err
 	}

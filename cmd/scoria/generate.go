@@ -35,7 +35,7 @@ func generateCommand() *cobra.Command {
 	flags.IntVar(&job.request.MaxTokens, "max-tokens", 256, "at most `N` new tokens")
 	flags.Float32Var(&job.request.Temperature, "temperature", 0, "the temperature `T` of the draws; 0 takes the likeliest")
 	flags.IntVar(&job.options.Context, "context", 0, "the cache holds `N` tokens (default: enough for the prompt and the new ones)")
-	job.attach(command, func(ctx context.Context, _ []string) error { return job.run(ctx) })
+	job.attachShared(command, func(ctx context.Context, _ []string) error { return job.run(ctx) })
 	return command
 }
 
@@ -49,27 +49,29 @@ func (j *generateJob) run(ctx context.Context) error {
 	// A token covers at least a byte of the prompt, and a few may come before them.
 	const markers = 8
 	j.options.Context = cmp.Or(j.options.Context, len(j.request.Prompt)+markers+min(j.request.MaxTokens, math.MaxInt32/2))
-	j.options.Options = j.model.options(j.progress)
-	w := workload{run: func(device *scoria.Device) (report, error) { return j.generate(ctx, device, j.request) }}
+	w := workload{run: func(*scoria.Device) (report, error) { return j.generate(ctx, j.request) }}
 	switch {
 	case j.device.strategy.all:
 		return j.compareStrategies(ctx, w)
 	case j.asJSON:
 		return j.perform(w)
 	}
-	return j.onOneDevice(func(device *scoria.Device) error { return j.stream(ctx, device) })
+	return j.onOneDevice(func(*scoria.Device) error { return j.stream(ctx) })
 }
 
 // stream prints the text as it comes, and nothing else to standard output.
-func (j *generateJob) stream(ctx context.Context, device *scoria.Device) error {
+func (j *generateJob) stream(ctx context.Context) error {
 	request, out := j.request, tokenPrinter{to: j.stdout}
 	request.OnToken = out.print
-	r, err := j.generate(ctx, device, request)
+	r, err := j.generate(ctx, request)
 	if err := cmp.Or(err, out.end()); err != nil {
 		return err
 	}
 	tell(j.stderr, "%d prompt tokens at %.1f a second, %d new ones at %.1f; peak %s on %s",
 		r.PromptTokens, r.PromptSpeed, len(r.Tokens), r.Speed, units.Format(r.Memory.PeakDeviceBytes), r.Device)
+	for _, row := range r.shares() {
+		tell(j.stderr, "%s", row[1])
+	}
 	return nil
 }
 
@@ -84,8 +86,8 @@ func (j *generateJob) hint(info models.DecoderInfo) {
 	}
 }
 
-func (j *generateJob) generate(ctx context.Context, device *scoria.Device, request models.Request) (r *generateReport, err error) {
-	err = j.withDecoder(ctx, device, j.model.name, j.options, func(decoder *models.Decoder) error {
+func (j *generateJob) generate(ctx context.Context, request models.Request) (r *generateReport, err error) {
+	err = j.withDecoder(ctx, &j.model, j.options, func(decoder *models.Decoder) error {
 		j.hint(decoder.Info())
 		if !j.given("max-tokens") { // the default gives way to a short context
 			prompt, err := decoder.Tokenize(request.Prompt)
@@ -97,7 +99,7 @@ func (j *generateJob) generate(ctx context.Context, device *scoria.Device, reque
 		start := clock.Now()
 		g, err := decoder.Generate(ctx, request)
 		if err == nil {
-			r = &generateReport{j.model.name, newCompletionReport(g), j.options.Precision.String(), newRunReport(device, start)}
+			r = &generateReport{j.model.name, newCompletionReport(g), j.options.Precision.String(), j.runReport(start)}
 		}
 		return err
 	})
@@ -106,10 +108,10 @@ func (j *generateJob) generate(ctx context.Context, device *scoria.Device, reque
 
 // compareStrategies first opens the model for its size, from which a chunk and a pool follow.
 func (j *generateJob) compareStrategies(ctx context.Context, w workload) error {
-	lazy, short := j.options, j.request
-	lazy.Preparation, lazy.Preload, short.MaxTokens = pipeline.OnDemand, false, min(short.MaxTokens, 2)
-	err := j.onDevice(memory.Adaptive, func(device *scoria.Device) error {
-		return j.withDecoder(ctx, device, j.model.name, lazy, func(decoder *models.Decoder) error {
+	model, lazy, short := j.model, j.options, j.request
+	model.preparation, lazy.Preload, short.MaxTokens = pipeline.OnDemand, false, min(short.MaxTokens, 2)
+	err := j.onDevice(memory.Adaptive, func(*scoria.Device) error {
+		return j.withDecoder(ctx, &model, lazy, func(decoder *models.Decoder) error {
 			info := decoder.Info()
 			// Beside the weights and the cache: their padding, and the temporaries of a chunk.
 			w.dataBytes, w.workBytes = info.WeightBytes, info.WeightBytes+info.CacheBytes+info.WeightBytes/4+16*units.MiB
@@ -119,8 +121,8 @@ func (j *generateJob) compareStrategies(ctx context.Context, w workload) error {
 	if err != nil {
 		return err
 	}
-	w.warmUp = func(device *scoria.Device) error {
-		_, err := j.generate(ctx, device, short)
+	w.warmUp = func(*scoria.Device) error {
+		_, err := j.generate(ctx, short)
 		return err
 	}
 	return j.perform(w)

@@ -28,10 +28,11 @@ func (f *modelFlags) check() error {
 	return nil
 }
 
-// options show a download on the bar.
-func (f *modelFlags) options(bar *progress) models.Options {
+// options are for the devices that are open, and show a download on the bar.
+func (f *modelFlags) options(j *job) models.Options {
 	return models.Options{
 		Preparation: f.preparation,
-		Progress:    func(file string, done, total int64) { bar.show("downloading "+file, done, total) },
+		Group:       j.group,
+		Progress:    func(file string, done, total int64) { j.progress.show("downloading "+file, done, total) },
 	}
 }

@@ -43,7 +43,7 @@ func rerankCommand() *cobra.Command {
 	}
 	j.model.addTo(command)
 	command.Flags().StringVar(&j.query, "query", "", "the `TEXT` that each line is scored against")
-	j.attach(command, func(ctx context.Context, _ []string) error {
+	j.attachShared(command, func(ctx context.Context, _ []string) error {
 		switch err := j.model.check(); {
 		case err != nil:
 			return err
@@ -68,7 +68,7 @@ func isInputFile(path string, input io.Reader) bool {
 func (j *rerankJob) run(ctx context.Context, device *scoria.Device, stdin io.Reader) (err error) {
 	defer j.progress.keepMoving()()
 	j.progress.show("opening the model", 0, 0)
-	reranker, err := models.OpenReranker(ctx, device, j.model.name, models.RerankerOptions{Options: j.model.options(j.progress)})
+	reranker, err := models.OpenReranker(ctx, device, j.model.name, models.RerankerOptions{Options: j.model.options(&j.job)})
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (j *rerankJob) run(ctx context.Context, device *scoria.Device, stdin io.Rea
 		}
 	}
 	j.progress.clear()
-	if r.CutTexts, r.runReport = reranker.CutTexts(), newRunReport(device, start); r.CutTexts > 0 {
+	if r.CutTexts, r.runReport = reranker.CutTexts(), j.runReport(start); r.CutTexts > 0 {
 		j.note("%d of %d texts did not fit with the query in the model's %d tokens, and were cut", r.CutTexts, lines.count, r.MaxTokens)
 	}
 	if j.asJSON {
