@@ -86,7 +86,7 @@ func spacedAsInPython(source string) string {
 func (c *chatTemplate) readFolder(folder string) error {
 	for _, name := range []string{"special_tokens_map.json", "tokenizer_config.json"} {
 		var settings map[string]any
-		if err := checkpoint.ReadJSON(filepath.Join(folder, name), &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := checkpoint.ReadOptionalJSON(filepath.Join(folder, name), &settings); err != nil {
 			return err
 		}
 		for key, value := range settings {

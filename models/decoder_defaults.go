@@ -22,24 +22,14 @@ const (
 
 // generationDefaults are how a model's folder says to choose its tokens.
 type generationDefaults struct {
-	Samples           bool              `json:"do_sample"`
-	Temperature       *float32          `json:"temperature"`
-	TopK              int               `json:"top_k"`
-	TopP              float32           `json:"top_p"`
-	MinP              float32           `json:"min_p"`
-	RepetitionPenalty float32           `json:"repetition_penalty"`
-	StopStrings       oneOrMore[string] `json:"stop_strings"`
-	Ends              oneOrMore[int32]  `json:"eos_token_id"`
-}
-
-// oneOrMore is written as a list, or as its one element.
-type oneOrMore[T any] []T
-
-func (l *oneOrMore[T]) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' && string(data) != "null" {
-		data = fmt.Appendf(nil, "[%s]", data)
-	}
-	return json.Unmarshal(data, (*[]T)(l))
+	Samples           bool                         `json:"do_sample"`
+	Temperature       *float32                     `json:"temperature"`
+	TopK              int                          `json:"top_k"`
+	TopP              float32                      `json:"top_p"`
+	MinP              float32                      `json:"min_p"`
+	RepetitionPenalty float32                      `json:"repetition_penalty"`
+	StopStrings       checkpoint.OneOrMore[string] `json:"stop_strings"`
+	Ends              checkpoint.OneOrMore[int32]  `json:"eos_token_id"`
 }
 
 // unsupportedGeneration lists the settings with which transformers chooses other tokens, and their values that change nothing.
@@ -68,7 +58,7 @@ func readGenerationDefaults(folder string) (g generationDefaults, err error) {
 	s.refuse(own, unsupportedGeneration)
 	if g.Ends == nil {
 		var fallback struct {
-			Ends oneOrMore[int32] `json:"eos_token_id"`
+			Ends checkpoint.OneOrMore[int32] `json:"eos_token_id"`
 		}
 		s.err = cmp.Or(s.err, json.Unmarshal(config, &fallback))
 		g.Ends = fallback.Ends

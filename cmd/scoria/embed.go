@@ -12,7 +12,6 @@ import (
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/base/clock"
 	"github.com/scoria-gpu/scoria/internal/base/units"
-	"github.com/scoria-gpu/scoria/internal/files/atomicfile"
 	"github.com/scoria-gpu/scoria/memory"
 	"github.com/scoria-gpu/scoria/models"
 	"github.com/scoria-gpu/scoria/pipeline"
@@ -22,8 +21,8 @@ import (
 // embedJob is one use of the command: its flags, then what they open.
 type embedJob struct {
 	job
-	model           modelFlags
-	outPath, column string
+	model                       modelFlags
+	outPath, column, promptName string
 
 	stdin io.Reader
 	lines *textLines
@@ -40,7 +39,8 @@ func embedCommand() *cobra.Command {
 	j.model.addTo(command)
 	command.Flags().StringVar(&j.outPath, "out", "", "write the vectors to `OUT` (.npy, .fvecs, .csv, .tsv, .txt)")
 	command.Flags().StringVar(&j.column, "column", "", "read the input as JSON Lines or CSV, and take the texts from the column `NAME`")
-	j.attach(command, func(ctx context.Context, _ []string) error {
+	command.Flags().StringVar(&j.promptName, "prompt-name", "", "put the model's prompt `NAME`, such as query or document, before each text (default: the model's own choice)")
+	j.attachShared(command, func(ctx context.Context, _ []string) error {
 		j.stdin = command.InOrStdin()
 		return j.run(ctx)
 	})
@@ -55,7 +55,7 @@ func (j *embedJob) run(ctx context.Context) (err error) {
 		return errors.New("--strategy all includes a pool, which cannot prepare on demand")
 	}
 	for _, path := range []string{j.outPath, j.trace} {
-		if j.isInput(path) {
+		if isInputFile(path, j.stdin) {
 			return fmt.Errorf("%s: the output would replace the input; name another file", path)
 		}
 	}
@@ -95,21 +95,22 @@ func (j *embedJob) measure(ctx context.Context, device *scoria.Device, w *worklo
 	})
 }
 
-func (j *embedJob) isInput(path string) bool {
-	file, ok := j.stdin.(*os.File)
-	return ok && atomicfile.IsOpenAs(path, file)
-}
-
 // withEncoder opens the model, and then the input, so that a mistake in the first shows before anyone types.
 func (j *embedJob) withEncoder(ctx context.Context, device *scoria.Device, work func(*models.Encoder) error) (err error) {
 	defer j.progress.keepMoving()()
 	j.progress.show("opening the model", 0, 0)
-	encoder, err := models.OpenEncoder(ctx, device, j.model.name, models.EncoderOptions{Options: j.model.options(j.progress)})
+	encoder, err := models.OpenEncoder(ctx, device, j.model.name, models.EncoderOptions{Options: j.model.options(&j.job)})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, encoder.Close()) }()
 	j.progress.clear()
+	if _, err := j.vectors(ctx, encoder, nil); err != nil { // a wrong --prompt-name
+		return err
+	}
+	if encoder.Info().DropsHead {
+		j.note("%s is a classifier, and these vectors are from below its head; to score texts against a query, use scoria rerank", j.model.name)
+	}
 	if j.lines == nil {
 		if j.lines, err = j.readInput(ctx); err != nil {
 			return err
@@ -139,16 +140,23 @@ func groupLines(device *scoria.Device) int {
 	return 4096
 }
 
+func (j *embedJob) vectors(ctx context.Context, encoder *models.Encoder, texts []string) ([][]float32, error) {
+	if j.promptName == "" {
+		return encoder.Embed(ctx, texts)
+	}
+	return encoder.EmbedAs(ctx, j.promptName, texts)
+}
+
 // embed gives the vectors to write in the order of the lines.
 func (j *embedJob) embed(ctx context.Context, device *scoria.Device, encoder *models.Encoder, write func([]float32) error) (*embedReport, error) {
 	start, label := clock.Now(), fmt.Sprintf("%v: embedding", device.Memory().Strategy())
 	r := &embedReport{Model: j.model.name, Columns: encoder.Info().Dimensions, MaxTokens: encoder.Info().MaxTokens}
-	for texts, err := range j.lines.growingGroups(1, groupLines(device)) {
+	for texts, err := range j.lines.growingGroups(1, groupLines(device)*len(j.group.Devices())) {
 		if err != nil {
 			return nil, err
 		}
 		j.progress.count(label, r.Rows, j.lines.count)
-		vectors, err := encoder.Embed(ctx, texts)
+		vectors, err := j.vectors(ctx, encoder, texts)
 		if err != nil {
 			return nil, err
 		}
@@ -159,7 +167,9 @@ func (j *embedJob) embed(ctx context.Context, device *scoria.Device, encoder *mo
 		}
 		r.Rows += int64(len(vectors))
 	}
-	r.runReport = newRunReport(device, start)
+	if r.CutTexts, r.runReport = encoder.CutTexts(), j.runReport(start); r.CutTexts > 0 {
+		j.note("%d of %d texts were longer than the model's %d tokens, and were cut", r.CutTexts, r.Rows, r.MaxTokens)
+	}
 	return r, nil
 }
 

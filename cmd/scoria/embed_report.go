@@ -13,6 +13,7 @@ type embedReport struct {
 	Rows      int64  `json:"rows"`
 	Columns   int    `json:"columns"`
 	MaxTokens int    `json:"max_tokens"`
+	CutTexts  int64  `json:"cut_texts"`
 	runReport
 }
 

@@ -60,7 +60,7 @@ func TestEmbedGivesARowForEachLine(t *testing.T) {
 	assert.Contains(t, executeJSON(t, &printed, "embed", "--model", tinyEncoder), "line 2 is the first that is not UTF-8")
 	require.Len(t, printed.Embeddings, 2)
 	assert.InDeltaSlice(t, want, append(printed.Embeddings[0], printed.Embeddings[1]...), 1e-5)
-	assert.Equal(t, embedReport{tinyEncoder, 2, 32, 30, printed.runReport}, printed.embedReport)
+	assert.Equal(t, embedReport{tinyEncoder, 2, 32, 30, 0, printed.runReport}, printed.embedReport)
 	assert.Positive(t, printed.Memory.PeakDeviceBytes)
 
 	feed(t, input)
@@ -173,4 +173,33 @@ func TestTextThatWouldBeMisreadIsRefusedOrNoted(t *testing.T) {
 		"line 3 is the first that is blank; each such line gets a row, so that rows and lines match",
 		"line 2 is the first that has a CR inside it, which does not start another text",
 	}, lines.notes())
+}
+
+func TestEmbedSaysWhatItLeavesOut(t *testing.T) {
+	share.To(t, share.Lavapipe)
+	var printed struct {
+		embedReport
+		Embeddings [][]float32
+	}
+	feed(t, "a\n"+strings.Repeat("the ferry ", 40))
+	notes := executeJSON(t, &printed, "embed", "--model", "../../models/testdata/encoder/rerank-bert", "--devices", "0,0")
+	assert.Contains(t, notes, "1 of 2 texts were longer")
+	assert.Contains(t, notes, "use scoria rerank")
+	assert.EqualValues(t, 1, printed.CutTexts)
+	require.Len(t, printed.Devices, 2)
+	assert.InDelta(t, 1, printed.Devices[0].Share+printed.Devices[1].Share, 1e-9)
+
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS(tinyEncoder)))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "config_sentence_transformers.json"), []byte(`{"prompts": {"query": "the "}}`), 0o600))
+	vector := func(text string, more ...string) []float32 {
+		feed(t, text)
+		printed.Embeddings = nil
+		executeJSON(t, &printed, append(more, "--model", folder)...)
+		return printed.Embeddings[0]
+	}
+	assert.Equal(t, vector("the ferry", "embed"), vector("ferry", "embed", "--prompt-name", "query"))
+	status, _, stderr := execute(t.Context(), "embed", "--model", folder, "--prompt-name", "title")
+	assert.Equal(t, 1, status)
+	assert.Contains(t, stderr, `no prompt named "title"`)
 }

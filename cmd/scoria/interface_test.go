@@ -37,6 +37,7 @@ var printed = map[string][]any{
 	"generate": {generateReport{}, refusal{}},
 	"kmeans":   {kmeansReport{}, refusal{}},
 	"knn":      {knnReport{}, refusal{}},
+	"rerank":   {rerankReport{}},
 	"tune":     {tuneReport{}},
 	"version":  {versionReport{}},
 }

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,17 @@ func ReadOptionalJSON(path string, value any) error {
 		return err
 	}
 	return nil
+}
+
+// OneOrMore is written in JSON as a list, or as its one element.
+type OneOrMore[T any] []T
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (l *OneOrMore[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
+		data = fmt.Appendf(nil, "[%s]", data)
+	}
+	return json.Unmarshal(data, (*[]T)(l))
 }
 
 // OpenSettings opens a folder whose weights may be yet to come. The checkpoint has no tensors, and needs no closing.

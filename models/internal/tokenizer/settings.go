@@ -42,7 +42,7 @@ type settings struct {
 		Vocabulary int    `json:"vocab_size"`
 	}
 	generation struct {
-		Ends idList `json:"eos_token_id"`
+		Ends checkpoint.OneOrMore[int32] `json:"eos_token_id"`
 	}
 }
 
@@ -64,16 +64,6 @@ func (t *settingToken) added(id int32, special bool) addedToken {
 	token := t.addedToken
 	token.ID, token.Special, token.Normalized = id, special, valueOr(t.Normalized, !special)
 	return token
-}
-
-// idList is written as a list, or as one number.
-type idList []int32
-
-func (l *idList) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' && string(data) != "null" {
-		data = fmt.Appendf(nil, "[%s]", data)
-	}
-	return json.Unmarshal(data, (*[]int32)(l))
 }
 
 func readSettings(folder string, overrides Overrides) (*settings, error) {
