@@ -89,7 +89,7 @@ func (j *benchJob) runModel(ctx context.Context, names []string) error {
 	var report benchmark.Report
 	if err := j.onOneDevice(func(device *scoria.Device) (err error) {
 		report.Device = device.Info()
-		report.Cases, err = benchmark.Model(ctx, device, j.model.name, models.DecoderOptions{Options: j.model.options(j.progress), Precision: j.precision})
+		report.Cases, err = benchmark.Model(ctx, device, j.model.name, models.DecoderOptions{Options: j.model.options(&j.job), Precision: j.precision})
 		return err
 	}); err != nil {
 		return err
