@@ -21,8 +21,9 @@ const modulePath = "github.com/scoria-gpu/scoria"
 var importLayers = [][]string{
 	{"tests", "tools"},
 	{"internal/testing/testrig"},
-	{"cmd", "examples", "bench", "gomlx"},
+	{"cmd", "examples", "bench", "gomlx", "beam"},
 	{"internal/timing/benchmark"},
+	{"matrix"},
 	{"cluster", "models"},
 	{"workload"},
 	{"gpu", "ops", "window"},

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scoria-gpu/scoria/internal/files/stream"
+
 	"github.com/spf13/cobra"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
@@ -102,7 +104,7 @@ func readProfileFile(path string, profile *work.Profile) error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	text, err := io.ReadAll(io.LimitReader(withoutByteOrderMark(file), maxProfileSize+1))
+	text, err := io.ReadAll(io.LimitReader(stream.Text(file), maxProfileSize+1))
 	if err != nil {
 		return err
 	}

@@ -108,19 +108,29 @@ func (j *chatJob) converse(ctx context.Context, decoder *models.Decoder) (turns 
 		j.request.Temperature = info.Temperature
 	}
 	j.noteIdleLimits(&j.decoderFlags, j.request.Temperature)
-	lines, isTyped := bufio.NewScanner(stream.Text(j.stdin)), isTerminal(j.stdin)
-	lines.Buffer(nil, longestLine)
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	lines, isTyped := make(chan inputLine), isTerminal(j.stdin)
+	go sendLines(reading, j.stdin, isTyped, lines) // nothing can interrupt a read from a terminal
 	for turns = []completionReport{}; ; {
 		if isTyped {
 			_, _ = io.WriteString(j.stderr, "> ")
 		}
-		if more, err := scanLine(ctx, lines); !more {
-			return turns, err
+		var line inputLine
+		select {
+		case line = <-lines:
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
-		if strings.TrimSpace(lines.Text()) == "" {
+		switch {
+		case errors.Is(line.err, io.EOF):
+			return turns, nil
+		case line.err != nil:
+			return nil, fmt.Errorf("standard input: %w", line.err)
+		case strings.TrimSpace(line.text) == "":
 			continue
 		}
-		turn, err := j.answer(ctx, decoder, lines.Text(), len(turns))
+		turn, err := j.answer(ctx, decoder, line.text, len(turns))
 		if errors.Is(err, errLongTurn) && isTyped { // the conversation so far is worth keeping
 			tell(j.stderr, "%v", err)
 			continue
@@ -131,24 +141,32 @@ func (j *chatJob) converse(ctx context.Context, decoder *models.Decoder) (turns 
 	}
 }
 
-// scanLine gives up when the context ends, although nothing can interrupt a read from a terminal.
-func scanLine(ctx context.Context, lines *bufio.Scanner) (more bool, err error) {
-	done := make(chan bool, 1)
-	go func() { done <- lines.Scan() }()
-	select {
-	case <-ctx.Done():
-		return false, ctx.Err()
-	case more = <-done:
+// inputLine is a line, or the error that ends them all.
+type inputLine struct {
+	text string
+	err  error
+}
+
+func sendLines(ctx context.Context, input io.Reader, isTyped bool, lines chan<- inputLine) {
+	if !isTyped { // looking for a byte order mark would hold back a short first line
+		input = stream.Text(input)
 	}
-	if err = lines.Err(); strings.ContainsRune(lines.Text(), 0) {
-		err = stream.ErrNUL
-	} else if !utf8.Valid(lines.Bytes()) {
-		err = errors.New("a line is not UTF-8; save the text as UTF-8")
+	scanner := bufio.NewScanner(stream.WithLF(input))
+	scanner.Buffer(nil, longestLine)
+	for line := (inputLine{}); line.err == nil; {
+		if !scanner.Scan() {
+			line.err = cmp.Or(scanner.Err(), io.EOF)
+		} else if line.text = scanner.Text(); strings.ContainsRune(line.text, 0) {
+			line.err = stream.ErrNUL
+		} else if !utf8.ValidString(line.text) {
+			line.err = errors.New("a line is not UTF-8; save the text as UTF-8")
+		}
+		select {
+		case lines <- line:
+		case <-ctx.Done():
+			return
+		}
 	}
-	if err != nil {
-		return false, fmt.Errorf("standard input: %w", err)
-	}
-	return more, nil
 }
 
 func (j *chatJob) answer(ctx context.Context, decoder *models.Decoder, question string, turn int) (completionReport, error) {

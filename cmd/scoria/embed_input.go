@@ -60,9 +60,6 @@ func readTexts(ctx context.Context, input io.Reader, column string, progress fun
 	return t, nil
 }
 
-// withoutByteOrderMark is the name by which advise decodes a profile.
-var withoutByteOrderMark = stream.Text
-
 func (t *textLines) addLines(text io.Reader) error {
 	in := bufio.NewReaderSize(text, longestLine+1)
 	for {

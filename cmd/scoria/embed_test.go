@@ -159,10 +159,9 @@ func TestReadingLinesEndsOnAnErrorOrAnInterrupt(t *testing.T) {
 
 func TestTextThatWouldBeMisreadIsRefusedOrNoted(t *testing.T) {
 	for text, want := range map[string]string{
-		"first\rsecond\r":               "standard input: its lines end with CR alone",
-		"a\x00\n\x00":                   "UTF-16 with no byte order mark",
-		"\x0b\x4e\n\x00\x0b\x4e":        "UTF-16 with no byte order mark",
-		"\xff\xfe\x00\x00a\x00\x00\x00": "is UTF-32",
+		"first\rsecond\r":        "standard input: its lines end with CR alone",
+		"a\x00\n\x00":            "UTF-16 with no byte order mark",
+		"\x0b\x4e\n\x00\x0b\x4e": "UTF-16 with no byte order mark",
 	} {
 		_, err := readTextLines(t.Context(), strings.NewReader(text))
 		assert.ErrorContains(t, err, want)

@@ -9,20 +9,31 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/dimchansky/utfbom"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 const bufferSize = 64 << 10
 
-// Text is the one place where bytes become text. It drops a byte order mark, and decodes UTF-16 after one.
-// All other bytes pass as they are.
+var markedEncodings = map[utfbom.Encoding]encoding.Encoding{
+	utfbom.Unknown: encoding.Nop, utfbom.UTF8: encoding.Nop,
+	utfbom.UTF16LittleEndian: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	utfbom.UTF16BigEndian:    unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+	utfbom.UTF32LittleEndian: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM),
+	utfbom.UTF32BigEndian:    utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
+}
+
+// Text is the one place where bytes become text. It drops a byte order mark, and decodes UTF-16 or UTF-32 after one.
+// All other bytes pass as they are. It waits for the first four.
 func Text(from io.Reader) io.Reader {
-	return transform.NewReader(bufio.NewReaderSize(from, bufferSize), unicode.BOMOverride(transform.Nop))
+	rest, mark := utfbom.Skip(bufio.NewReaderSize(from, bufferSize))
+	return markedEncodings[mark].NewDecoder().Reader(rest)
 }
 
 // ErrNUL is the error for what should be text, but has a NUL near its start.
-var ErrNUL = errors.New("it has NUL bytes, so it is binary data of an unknown format, or is UTF-32, or UTF-16 with no byte order mark; save text as UTF-8")
+var ErrNUL = errors.New("it has NUL bytes, so it is binary data of an unknown format, or is UTF-16 with no byte order mark; save text as UTF-8")
 
 // WithLF turns each CRLF and each CR into LF, the only line end that encoding/csv knows.
 func WithLF(text io.Reader) io.Reader { return &lineEnds{text: text} }

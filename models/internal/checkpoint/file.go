@@ -8,8 +8,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/scoria-gpu/scoria/internal/files/stream"
 
 	"github.com/scoria-gpu/scoria/internal/base/units"
 )
@@ -45,7 +44,7 @@ func startsWith(file io.ReaderAt, prefix string) bool {
 }
 
 // ReadFile reads a settings or vocabulary file of a model, of at most 256 MiB.
-// It drops a byte order mark, and after that of UTF-16 decodes the text.
+// It decodes the text as [stream.Text] does.
 // The error for a missing file matches [io/fs.ErrNotExist].
 func ReadFile(path string) ([]byte, error) {
 	file, size, err := openRegular(path)
@@ -60,8 +59,7 @@ func ReadFile(path string) ([]byte, error) {
 	if _, err := io.ReadFull(file, content); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	return content, err
+	return io.ReadAll(stream.Text(bytes.NewReader(content)))
 }
 
 // ReadJSON decodes what [ReadFile] reads into value.
