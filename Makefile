@@ -17,7 +17,7 @@ test: ## run the tests on each software driver
 test-race: ## run the core packages with the race detector and GOGC=1
 	@tools/test.sh race
 
-test-real: ## run the tests on pretrained models; downloads 0.9 GB once
+test-real: ## run the tests on pretrained models; downloads 1.5 GB once
 	@tools/test.sh real
 
 test-window: ## run the window tests under Xvfb

@@ -117,11 +117,11 @@ func TestApplicationsUseOnlyThePublicAPI(t *testing.T) {
 }
 
 // A module of its own may be used with a later release of this one.
-func TestTheBackendUsesNothingInternal(t *testing.T) {
+func TestTheAdaptersUseNothingInternal(t *testing.T) {
 	all := moduleImports(t)
 	require.Contains(t, all["gomlx/backend.go"], "memory")
 	for file, imports := range all {
-		if isWithin(file, "gomlx") {
+		if isWithin(file, "gomlx") || isWithin(file, "beam") {
 			assert.NotContains(t, strings.Join(imports, " "), "internal", file)
 		}
 	}

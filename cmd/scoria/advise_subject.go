@@ -93,7 +93,7 @@ func (j *adviseJob) ofData(ctx context.Context, device *scoria.Device, paths []s
 
 // ofModel reads no weights and compiles nothing. Only the model's files tell which kind it is.
 func (j *adviseJob) ofModel(ctx context.Context, device *scoria.Device) (s subject, err error) {
-	f, options := j.named, j.named.model.options(j.progress)
+	f, options := j.named, j.named.model.options(&j.job)
 	options.Preparation = pipeline.OnDemand
 	decoder, decoderErr := models.OpenDecoder(ctx, device, f.model.name, models.DecoderOptions{Options: options, Context: f.context, Sequences: f.texts})
 	if decoderErr == nil {

@@ -64,7 +64,7 @@ type runReport struct {
 	deviceName
 	Strategy memory.Strategy `json:"strategy"`
 	Memory   memoryReport    `json:"memory"`
-	Devices  []shareReport   `json:"devices,omitempty"`
+	Devices  []shareReport   `json:"devices"`
 }
 
 func memoryOf(device *scoria.Device) memoryReport {
@@ -72,22 +72,16 @@ func memoryOf(device *scoria.Device) memoryReport {
 	return memoryReport{s.PeakDeviceBytes, s.UploadedBytes, s.DownloadedBytes, s.StagedBytes, s.DriverAllocations}
 }
 
-func newRunReport(device *scoria.Device, start time.Time) runReport {
-	return runReport{Seconds: clock.Since(start).Seconds(), deviceName: nameOf(device.Info()), Strategy: device.Memory().Strategy(), Memory: memoryOf(device)}
-}
-
-// runReport is newRunReport for a run on j.group.
+// runReport describes a run on j.group.
 func (j *job) runReport(start time.Time) runReport {
 	devices, shares := j.group.Devices(), j.group.Shares()
 	if len(devices) == 1 {
 		shares[0].Fraction = 1 // also of work that did not go through the group
 	}
-	r := newRunReport(devices[0], start)
+	r := runReport{Seconds: clock.Since(start).Seconds(), deviceName: nameOf(devices[0].Info()), Strategy: devices[0].Memory().Strategy()}
 	for i, device := range devices {
 		r.Devices = append(r.Devices, shareReport{device.Info().Name, device.Info().Type, shares[i].Fraction, shares[i].Lost, memoryOf(device)})
-		if i > 0 {
-			r.Memory = r.Memory.plus(r.Devices[i].Memory)
-		}
+		r.Memory = r.Memory.plus(r.Devices[i].Memory)
 	}
 	return r
 }
