@@ -60,10 +60,14 @@ func readSide(c card, t testCase, kernels []kernel, isGGML bool) (s side) {
 	return s
 }
 
+// weightsInTurn is how many of a row an invocation takes in those of ggml's matrix × vector kernels that multiply for the offsets too.
+var weightsInTurn = map[string]int{"q4_1": 32, "q5_1": 32, "q4_k": 16, "q5_k": 16}
+
 // asked is the multiply-adds of a turn that the problem needs, where the code has others that look the same.
 func (n counts) asked(t testCase, isGGML bool) float64 {
-	if isGGML && strings.HasPrefix(n.Name, "mul_mat_vec_q4_k_f") {
-		return n.useful / 2 // it multiplies each value by the block's minimum too
+	if weights := weightsInTurn[t.peer.main]; isGGML && weights > 0 && strings.HasPrefix(n.Name, "mul_mat_vec_"+t.peer.main+"_f") {
+		const tileRows, tileVectors = 1, 2
+		return float64(weights * int(n.Constants[tileRows]) * int(n.Constants[tileVectors]) * n.Subgroup)
 	}
 	if t.class != attention {
 		return n.useful

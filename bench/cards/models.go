@@ -12,7 +12,7 @@ import (
 type decoder struct {
 	name                                           string
 	width, hidden, heads, kvHeads, dim, vocabulary int
-	// weights are the types and precisions that it is read at. Between them, the models have every pair.
+	// weights are the types and precisions that it is read at. Between them, the models have every type.
 	weights []weights
 }
 
@@ -22,9 +22,9 @@ type weights struct {
 }
 
 var decoders = []decoder{
-	{"135m", 576, 1536, 9, 3, 64, 49152, []weights{{ops.F16, exact}, {ops.Q8_0, toInt8}, {ops.Q4_0, exact}}},
-	{"1b", 2048, 8192, 32, 8, 64, 128256, []weights{{ops.F16, toF16}, {ops.Q8_0, toF16}, {ops.Q4_K, exact}, {ops.Q6_K, toInt8}}},
-	{"8b", 4096, 14336, 32, 8, 128, 128256, []weights{{ops.Q4_0, toInt8}, {ops.Q4_K, toInt8}, {ops.Q6_K, toF16}}},
+	{"135m", 576, 1536, 9, 3, 64, 49152, []weights{{ops.F16, exact}, {ops.Q8_0, toInt8}, {ops.Q4_0, exact}, {ops.Q5_0, toInt8}}},
+	{"1b", 2048, 8192, 32, 8, 64, 128256, []weights{{ops.F16, toF16}, {ops.Q8_0, toF16}, {ops.Q4_K, exact}, {ops.Q6_K, toInt8}, {ops.Q4_1, toF16}, {ops.Q5_1, toInt8}, {ops.Q5_K, exact}}},
+	{"8b", 4096, 14336, 32, 8, 128, 128256, []weights{{ops.Q4_0, toInt8}, {ops.Q4_K, toInt8}, {ops.Q6_K, toF16}, {ops.Q5_0, toF16}, {ops.Q5_K, toInt8}}},
 }
 
 const (
