@@ -30,10 +30,10 @@ type Vector struct {
 // EmbedOptions set up [Embed]. The zero value gives the defaults.
 type EmbedOptions struct {
 	Worker Worker
-	// Prompt names one of the model's prompts, such as "query", to put before each text. Without it, the model's default applies.
-	Prompt string
-	// Group is about how many texts go to the encoder at once. The default is 1,024.
-	Group int
+	// PromptName names one of the model's prompts, such as "query", to put before each text. Without it, the model's default applies.
+	PromptName string
+	// BatchTexts is about how many texts go to the encoder at once. The default is 1,024.
+	BatchTexts int
 }
 
 // Embed turns a bounded collection of [Text] into one of [Vector]. The model is a hub name or
@@ -45,12 +45,12 @@ func Embed(s beam.Scope, texts beam.PCollection, model string, o EmbedOptions) (
 			return none, err
 		case model == "":
 			return none, errors.New("the model has no name")
-		case o.Group < 0:
-			return none, errors.New("the size of a group is negative")
+		case o.BatchTexts < 0:
+			return none, errors.New("the size of a batch is negative")
 		}
 		count := stats.Sum(s, beam.ParDo(s, countText, texts))
-		keyed := beam.ParDo(s, &groupTextsFn{cmp.Or(o.Group, 1024)}, texts, beam.SideInput{Input: count})
-		return beam.ParDo(s, &embedFn{o.Worker, model, o.Prompt}, beam.GroupByKey(s, keyed)), nil
+		keyed := beam.ParDo(s, &groupTextsFn{cmp.Or(o.BatchTexts, 1024)}, texts, beam.SideInput{Input: count})
+		return beam.ParDo(s, &embedFn{o.Worker, model, o.PromptName}, beam.GroupByKey(s, keyed)), nil
 	})
 }
 

@@ -36,7 +36,7 @@ func TestEmbedEqualsTheEncoder(t *testing.T) {
 			for i, list := range lists {
 				collections[i] = beam.CreateList(s, list)
 			}
-			return Embed(s, beam.Flatten(s, collections...), tinyEncoder, EmbedOptions{Group: (len(texts) + 7) / 8})
+			return Embed(s, beam.Flatten(s, collections...), tinyEncoder, EmbedOptions{BatchTexts: (len(texts) + 7) / 8})
 		}
 	}
 	got := collect[Vector](t, run, embed(8))

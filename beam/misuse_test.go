@@ -38,7 +38,7 @@ func TestMisuseIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"texts belong to no pipeline":  errorOf(Embed(s, beam.PCollection{}, "m", EmbedOptions{})),
 		"a collection of string":       errorOf(Embed(s, beam.Create(s, "a"), "m", EmbedOptions{})),
 		"model has no name":            errorOf(Embed(s, texts, "", EmbedOptions{})),
-		"group is negative":            errorOf(Embed(s, texts, "m", EmbedOptions{Group: -1})),
+		"batch is negative":            errorOf(Embed(s, texts, "m", EmbedOptions{BatchTexts: -1})),
 		"budget is -1":                 errorOf(Embed(s, texts, "m", EmbedOptions{Worker: Worker{Budget: -1}})),
 		"must come from ListShards":    errorOf(Nearest(s, nil, queries, 1, NearestOptions{})),
 		"k is 0":                       errorOf(Nearest(s, shards, queries, 0, NearestOptions{})),
@@ -88,7 +88,7 @@ func TestBadInputFailsTheJobAndIsNamed(t *testing.T) {
 		return Embed(s, beam.Create(s, Text{}), m.folder, EmbedOptions{})
 	})), m.folder)
 	assert.ErrorContains(t, errorOf(tryCollect[Vector](t, run, func(s beam.Scope) (beam.PCollection, error) {
-		return Embed(s, beam.Create(s, Text{}), tinyEncoder, EmbedOptions{Prompt: "riddle"})
+		return Embed(s, beam.Create(s, Text{}), tinyEncoder, EmbedOptions{PromptName: "riddle"})
 	})), `no prompt named "riddle"`)
 }
 

@@ -81,7 +81,7 @@ func embed(_ context.Context, s beam.Scope, worker scoriabeam.Worker) (beam.PCol
 
 func embedLines(s beam.Scope, worker scoriabeam.Worker, prompt string) (beam.PCollection, error) {
 	lines := beam.ParDo(s, textOfLine, textio.Read(s, *texts))
-	return scoriabeam.Embed(s, lines, *model, scoriabeam.EmbedOptions{Worker: worker, Prompt: prompt})
+	return scoriabeam.Embed(s, lines, *model, scoriabeam.EmbedOptions{Worker: worker, PromptName: prompt})
 }
 
 func nearest(ctx context.Context, s beam.Scope, worker scoriabeam.Worker) (beam.PCollection, error) {
