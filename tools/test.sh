@@ -83,7 +83,11 @@ suite_race() {
 	# The other tests there would take hours this way.
 	if [[ -n $across ]]; then
 		packages=("$across")
-		CGO_ENABLED=1 go_test "${flags[@]}" -run 'Concurren|Parallel'
+		CGO_ENABLED=1 go_test "${flags[@]}" -run 'Concurren|Parallel|SeveralDevices'
+	fi
+	if [[ -z ${PACKAGES:-} ]]; then
+		packages=(./cluster)
+		CGO_ENABLED=1 go_test "${flags[@]}" -run 'TestNeighbours/goroutines|TestNeighbours/during'
 	fi
 }
 

@@ -18,10 +18,10 @@ import (
 
 func TestHLSLRegistersOnOneBinding(t *testing.T) {
 	r, log := openWithWarnings(t)
-	x, y, four := from[float32](t, r, 1, 1, 1, 1), zeroes[float32](t, r, 4), scoria.Items(4)
+	x, y, four := testrig.From[float32](t, r, 1, 1, 1, 1), zeroes[float32](t, r, 4), scoria.Items(4)
 	k := loadLeniently[none](t, r, "register_buffers")
 	assert.ErrorContains(t, k.Run(t.Context(), four, none{}, x, y), "it has no binding 1, and binding 0 (y) is declared both as an input and as an output: HLSL's")
-	assert.Equal(t, []float32{1, 1, 1, 1}, read(t, x))
+	assert.Equal(t, []float32{1, 1, 1, 1}, testrig.Values(t, x))
 	require.NoError(t, k.Run(t.Context(), four, none{}, x), "one buffer may be meant")
 	assert.Contains(t, log.String(), "[[vk::binding(N)]]")
 	assert.ErrorContains(t, refusal[none](t, r, "register_buffers"), "[[vk::binding(N)]]")
@@ -30,12 +30,12 @@ func TestHLSLRegistersOnOneBinding(t *testing.T) {
 
 	picture := newImage(t, r, memory.ImageOptions{Format: memory.R32F, Width: 2, Height: 1}, []float32{3, 4})
 	require.NoError(t, load[none](t, r, "register_texture").Run(t.Context(), four, none{}, pipeline.Sampler{}.Of(picture), y))
-	assert.Equal(t, []float32{4, 4, 4, 4}, read(t, y))
+	assert.Equal(t, []float32{4, 4, 4, 4}, testrig.Values(t, y))
 }
 
 func TestABufferThatTheKernelIgnores(t *testing.T) {
 	r, log := openWithWarnings(t)
-	x, all := from(t, r, slices.Repeat([]float32{3}, 64)...), scoria.Items(64)
+	x, all := testrig.From(t, r, slices.Repeat([]float32{3}, 64)...), scoria.Items(64)
 	for range 2 {
 		require.NoError(t, loadLeniently[none](t, r, "bind_aliases").Run(t.Context(), all, none{}, x, x))
 	}
@@ -48,9 +48,9 @@ func TestABufferThatTheKernelIgnores(t *testing.T) {
 func TestEachDeclarationOfABindingNamesIt(t *testing.T) {
 	r := testrig.Open(t)
 	for _, name := range []string{"floats", "Floats", "words", "Words"} {
-		x := from(t, r, slices.Repeat([]uint32{math.Float32bits(3)}, 64)...)
+		x := testrig.From(t, r, slices.Repeat([]uint32{math.Float32bits(3)}, 64)...)
 		require.NoError(t, load[none](t, r, "bind_aliases").Run(t.Context(), scoria.Items(64), none{}, pipeline.Named(name, x)))
-		assert.Equal(t, slices.Repeat([]uint32{3}, 64), read(t, x))
+		assert.Equal(t, slices.Repeat([]uint32{3}, 64), testrig.Values(t, x))
 	}
 	k, picture := load[none](t, r, "register_texture"), newImage(t, r, memory.ImageOptions{Format: memory.R32F, Width: 1, Height: 1}, nil)
 	err := k.Run(t.Context(), scoria.Items(4), none{}, pipeline.Named("picture", picture), pipeline.Named("nearest", pipeline.Sampler{}))

@@ -23,10 +23,10 @@ func TestItemsInTwoAndThreeDimensions(t *testing.T) {
 	assert.ErrorContains(t, k.Run(t.Context(), scoria.Items(50*37), [3]uint32{50, 37, 1}, visits), "its workgroup is 8×4×2, and Items covers only x: use Items2D")
 	require.NoError(t, k.Run(t.Context(), scoria.Items2D(50, 37*3), [3]uint32{50, 37 * 3, 1}, visits))
 	require.NoError(t, k.Run(t.Context(), scoria.Items3D(50, 37, 3), [3]uint32{50, 37, 3}, visits))
-	assert.Equal(t, slices.Repeat([]uint32{2}, visits.Len()), read(t, visits))
+	assert.Equal(t, slices.Repeat([]uint32{2}, visits.Len()), testrig.Values(t, visits))
 
 	require.NoError(t, loadLeniently[none](t, r, "grid_lanes").Run(t.Context(), scoria.Items(16), none{}, visits))
-	assert.Equal(t, append(slices.Repeat([]uint32{5}, 16), 2), read(t, visits)[:17])
+	assert.Equal(t, append(slices.Repeat([]uint32{5}, 16), 2), testrig.Values(t, visits)[:17])
 	assert.Contains(t, log.String(), "Items covers only x")
 	assert.ErrorContains(t, load[none](t, r, "grid_lanes").Run(t.Context(), scoria.Items(16), none{}, visits), "Items covers only x")
 }
@@ -35,7 +35,7 @@ func TestItemsIsOnlyLoggedWhereNoRowIsMissed(t *testing.T) {
 	r, log := openWithWarnings(t)
 	numbers := zeroes[uint32](t, r, 11)
 	require.NoError(t, loadLeniently[none](t, r, "grid_numbered").Run(t.Context(), scoria.Items(11), none{}, numbers))
-	assert.Equal(t, []uint32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, read(t, numbers))
+	assert.Equal(t, []uint32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, testrig.Values(t, numbers))
 	assert.Contains(t, log.String(), "Items covers only x")
 
 	beside, err := r.Runtime().Load(pipeline.Shader{SPIRV: withIdleEntry(module(t, "grid_plane")), Entry: "nop"})
@@ -52,7 +52,7 @@ func TestNoNameMakesAKernelStandForAnother(t *testing.T) {
 	require.NoError(t, err)
 	places := zeroes[uint32](t, r, 6)
 	require.NoError(t, loadLeniently[none](t, r, "grid_place").Run(t.Context(), pipeline.Groups(3, 1, 1), none{}, places))
-	assert.Equal(t, []uint32{3, 3, 5, 3, 7, 3}, read(t, places))
+	assert.Equal(t, []uint32{3, 3, 5, 3, 7, 3}, testrig.Values(t, places))
 }
 
 func TestAGridPastTheDevicesLimitsRunsInParts(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAGridPastTheDevicesLimitsRunsInParts(t *testing.T) {
 		for group := range c.x * c.y * c.z {
 			want = append(want, uint32(2*(group%c.x)+c.x), uint32(group/c.x%c.y+c.x))
 		}
-		assert.True(t, slices.Equal(want, read(t, places)), name)
+		assert.True(t, slices.Equal(want, testrig.Values(t, places)), name)
 		assert.ErrorContains(t, k.Run(t.Context(), pipeline.Groups(1<<30, 1<<30, 1), none{}, places), "too many even in parts, so record the kernel with SplitRows")
 	}
 }
@@ -130,7 +130,7 @@ func TestAHaloOfOnesOwnNeedsNoAlignment(t *testing.T) {
 	for _, budget := range []int64{0, 600 * units.KiB} {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
 			r := testrig.Open(t, scoria.WithBudget(budget))
-			k, x, y := loadLeniently[stencil](t, r, "grid_stencil"), from(t, r, cells...), zeroes[uint32](t, r, len(cells))
+			k, x, y := loadLeniently[stencil](t, r, "grid_stencil"), testrig.From(t, r, cells...), zeroes[uint32](t, r, len(cells))
 			require.NoError(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
 				rec.SplitRows(height, []int64{4 * width, 4 * width}, func(rec *pipeline.Recorder, first, count int) {
 					start, end := max(first-radius, 0), min(first+count+radius, height)
@@ -145,13 +145,13 @@ func TestAHaloOfOnesOwnNeedsNoAlignment(t *testing.T) {
 
 func TestAViewMayStartAnywhere(t *testing.T) {
 	r := testrig.Open(t, scoriatest.Simulate(t, scoriatest.Minimal))
-	k, x, four := load[none](t, r, "layout_turn"), from[complex64](t, r, 9, 1, 2, 3, 4, 9, 9, 9, 9, 9), scoria.Items(4)
+	k, x, four := load[none](t, r, "layout_turn"), testrig.From[complex64](t, r, 9, 1, 2, 3, 4, 9, 9, 9, 9, 9), scoria.Items(4)
 	require.NoError(t, k.Run(t.Context(), four, none{}, x.Slice(1, 5), x.Slice(1, 5)))
 	require.NoError(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
 		between := scoria.Temporary[complex64](rec, 5, "between").Slice(1, 5)
 		k.Dispatch(rec, four, none{}, x.Slice(1, 5), between)
 		k.Dispatch(rec, four, none{}, between, x.Slice(5, 9))
 	}))
-	assert.Equal(t, []complex64{9, 1i, 2i, 3i, 4i, -1i, -2i, -3i, -4i, 9}, read(t, x))
+	assert.Equal(t, []complex64{9, 1i, 2i, 3i, 4i, -1i, -2i, -3i, -4i, 9}, testrig.Values(t, x))
 	assert.ErrorContains(t, k.Run(t.Context(), four, none{}, x.Slice(0, 4), x.Slice(1, 5)), "starts at byte 8, and the device needs a multiple of 256")
 }

@@ -43,23 +43,8 @@ func refusal[P any](t *testing.T, r *testrig.Rig, name string, options ...scoria
 	return err
 }
 
-func from[T any](t *testing.T, r *testrig.Rig, values ...T) *scoria.Buffer[T] {
-	t.Helper()
-	b, err := scoria.From(r.Device, values)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, b.Close()) })
-	return b
-}
-
 func zeroes[T any](t *testing.T, r *testrig.Rig, n int) *scoria.Buffer[T] {
-	return from(t, r, make([]T, n)...)
-}
-
-func read[T any](t *testing.T, b *scoria.Buffer[T]) []T {
-	t.Helper()
-	values := make([]T, b.Len())
-	require.NoError(t, b.Read(t.Context(), values))
-	return values
+	return testrig.From(t, r, make([]T, n)...)
 }
 
 // newImage leaves it zeroed if the texels are nil.

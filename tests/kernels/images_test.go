@@ -94,14 +94,14 @@ func TestSamplers(t *testing.T) {
 		{Linear: true, Edge: pipeline.MirrorEdge}: {0.4, 0.2, 0.2, 0.4, 0.8, 1, 1, 0.8},
 	} {
 		require.NoError(t, k.Run(t.Context(), pipeline.Groups(1, 1, 1), none{}, sampler.Of(picture), result))
-		assert.InDeltaSlice(t, want, read(t, result), 1.0/255, "%+v", sampler)
+		assert.InDeltaSlice(t, want, testrig.Values(t, result), 1.0/255, "%+v", sampler)
 	}
 
 	volume := memory.ImageOptions{Format: memory.R8, Width: 1, Height: 1, Depth: 2}
 	volumes := pipeline.Array(newImage(t, r, volume, []byte{0, 102}), newImage(t, r, volume, []byte{153, 255}))
 	sky := newImage(t, r, memory.ImageOptions{Format: memory.R32F, Width: 1, Height: 1, Layers: 6}, []float32{1, 2, 3, 4, 5, 6})
 	require.NoError(t, load[none](t, r, "image_apart").Run(t.Context(), pipeline.Groups(1, 1, 1), none{}, volumes, pipeline.Sampler{Linear: true}, pipeline.Sampler{}.Of(sky), result))
-	assert.InDeltaSlice(t, []float32{0.2, 0.8, 4}, read(t, result)[:3], 1.0/255)
+	assert.InDeltaSlice(t, []float32{0.2, 0.8, 4}, testrig.Values(t, result)[:3], 1.0/255)
 }
 
 func TestVolumesLayersAndAtomics(t *testing.T) {
@@ -117,12 +117,12 @@ func TestVolumesLayersAndAtomics(t *testing.T) {
 			r.Holds(cells, words)
 		}
 		counts, k := newImage(t, r, memory.ImageOptions{Format: memory.R32UI, Width: 2, Height: 1}, nil), load[none](t, r, "image_count")
-		yes, kept := from[uint32](t, r, 1), zeroes[uint32](t, r, 2)
+		yes, kept := testrig.From[uint32](t, r, 1), zeroes[uint32](t, r, 2)
 		require.NoError(t, r.Do(t.Context(), func(rec *pipeline.Recorder) {
 			rec.While(yes, 3, func(rec *pipeline.Recorder) { k.Dispatch(rec, scoria.Items2D(8, 4), none{}, counts) })
 			rec.If(yes, func(rec *pipeline.Recorder) { rec.Copy(kept, counts) }, nil)
 		}))
-		assert.Equal(t, []uint32{48, 48}, read(t, kept))
+		assert.Equal(t, []uint32{48, 48}, testrig.Values(t, kept))
 	})
 }
 
@@ -171,7 +171,7 @@ func TestATensorGoesToAnImageAndBack(t *testing.T) {
 		ops.Iota(rec, ops.F32, 1, 2, 3).Into(rec, im)
 		ops.NewTensor(im, ops.F32, 2, 3).Into(rec, result)
 	}))
-	assert.Equal(t, []float32{0, 1, 2, 0, 1, 2}, read(t, result))
+	assert.Equal(t, []float32{0, 1, 2, 0, 1, 2}, testrig.Values(t, result))
 	err := r.Do(t.Context(), func(rec *pipeline.Recorder) { ops.Neg(rec, ops.NewTensor(im, ops.F32, 6)).Into(rec, result) })
 	assert.ErrorContains(t, err, "the state image is not a buffer: copy it to one")
 }

@@ -20,7 +20,7 @@ func TestARowMajorMatrixIsGivenByRows(t *testing.T) {
 	result := zeroes[float32](t, r, 3)
 	rows := [3][4]float32{{1, 2, 3, 4}, {10, 20, 30, 40}, {100, 200, 300, 400}}
 	require.NoError(t, loadLeniently[[3][4]float32](t, r, "layout_rows").Run(t.Context(), scoria.Items(3), rows, result))
-	assert.Equal(t, []float32{10, 100, 1000}, read(t, result))
+	assert.Equal(t, []float32{10, 100, 1000}, testrig.Values(t, result))
 	_, err := scoria.Load[[4]column](r.Device, module(t, "layout_rows"))
 	assert.ErrorContains(t, err, "[1].X (float32 at byte 16) does not match the push constant affine (float32 at byte 12)")
 
@@ -30,7 +30,7 @@ func TestARowMajorMatrixIsGivenByRows(t *testing.T) {
 	}
 	params := nested{[2][3][2]float32{{{1, 2}, {3, 4}, {5, 6}}, {{100, 0}, {0, 100}}}, [2]column{{Z: 7}, {X: 8}}}
 	require.NoError(t, load[nested](t, r, "layout_nested").Run(t.Context(), scoria.Items(3), params, result))
-	assert.Equal(t, []float32{201, 1043, 72}, read(t, result))
+	assert.Equal(t, []float32{201, 1043, 72}, testrig.Values(t, result))
 	assert.Error(t, refusal[[6]column](t, r, "layout_nested"))
 }
 
@@ -50,9 +50,9 @@ func TestAUniformBlockIsCheckedAgainstItsGoType(t *testing.T) {
 	r, log := openWithWarnings(t)
 	lenient, strict, result := loadLeniently[none](t, r, "layout_uniform"), load[none](t, r, "layout_uniform"), zeroes[float32](t, r, 3)
 	require.NoError(t, withBinding(t, r, strict, settings{Origin: [3]float32{1, 2, 3}, Scale: 2, Count: 3}, result))
-	assert.Equal(t, []float32{2, 4, 6}, read(t, result))
+	assert.Equal(t, []float32{2, 4, 6}, testrig.Values(t, result))
 	require.NoError(t, strict.Run(t.Context(), scoria.Items(3), none{}, pipeline.Value(settings{Origin: [3]float32{1, 2, 3}, Scale: 5, Count: 2}), result))
-	assert.Equal(t, []float32{5, 10, 6}, read(t, result))
+	assert.Equal(t, []float32{5, 10, 6}, testrig.Values(t, result))
 
 	type wrongType struct {
 		Origin          [3]float32
@@ -75,7 +75,7 @@ func TestAUniformBlockIsCheckedAgainstItsGoType(t *testing.T) {
 	for range 2 {
 		require.NoError(t, withBinding(t, r, lenient, signed{[4]float32{1, 1, 1, 9}, 1, 0}, result))
 	}
-	assert.Equal(t, []float32{9, 10, 6}, read(t, result))
+	assert.Equal(t, []float32{9, 10, 6}, testrig.Values(t, result))
 	assert.Equal(t, 1, strings.Count(log.String(), "signed.Count (int32 at byte 16) does not match"))
 	assert.NoError(t, withBinding(t, r, lenient, [6]uint32{}, result), "words may be any bits")
 	assert.ErrorContains(t, withBinding(t, r, strict, signed{}, result), "signed.Count")
@@ -83,9 +83,9 @@ func TestAUniformBlockIsCheckedAgainstItsGoType(t *testing.T) {
 
 func TestABindingMayPadTheEndOfAVector(t *testing.T) {
 	r, log := openWithWarnings(t)
-	points := from(t, r, [4]float32{1, 1, 1, 1})
+	points := testrig.From(t, r, [4]float32{1, 1, 1, 1})
 	require.NoError(t, withBinding(t, r, loadLeniently[none](t, r, "layout_shift"), column{X: 1, Y: 2, Z: 3}, points))
-	assert.Equal(t, [][4]float32{{2, 3, 4, 1}}, read(t, points))
+	assert.Equal(t, [][4]float32{{2, 3, 4, 1}}, testrig.Values(t, points))
 	assert.Contains(t, log.String(), "the Go type lacks the shader's shift (float32 at byte 12)")
 }
 
@@ -112,13 +112,13 @@ type body struct {
 func TestBuffersOfStructsArraysAndComplexNumbers(t *testing.T) {
 	r, ctx, four := testrig.Open(t), t.Context(), scoria.Items(4)
 	move, reverse, turn := loadLeniently[none](t, r, "layout_bodies"), load[none](t, r, "layout_points"), load[none](t, r, "layout_turn")
-	bodies := from(t, r, body{Mass: 1}, body{Mass: 1}, body{Mass: 1}, body{Mass: 2, Speed: [2]float32{2, 4}})
+	bodies := testrig.From(t, r, body{Mass: 1}, body{Mass: 1}, body{Mass: 1}, body{Mass: 2, Speed: [2]float32{2, 4}})
 	require.NoError(t, move.Run(ctx, four, none{}, bodies))
-	assert.Equal(t, body{Place: [3]float32{1, 2}, Mass: 2, Speed: [2]float32{2, 4}, Steps: 1}, read(t, bodies)[3])
+	assert.Equal(t, body{Place: [3]float32{1, 2}, Mass: 2, Speed: [2]float32{2, 4}, Steps: 1}, testrig.Values(t, bodies)[3])
 
-	points := from(t, r, column{}, column{}, column{}, column{X: 1, Y: 2, Z: 3})
+	points := testrig.From(t, r, column{}, column{}, column{}, column{X: 1, Y: 2, Z: 3})
 	require.NoError(t, reverse.Run(ctx, four, none{}, points))
-	assert.Equal(t, column{X: 3, Y: 2, Z: 1}, read(t, points)[3])
+	assert.Equal(t, column{X: 3, Y: 2, Z: 1}, testrig.Values(t, points)[3])
 
 	in, out, got := pipeline.NewInput[complex64]("in"), pipeline.NewOutput[[2]float32]("out"), make([][2]float32, 4)
 	require.NoError(t, r.Do(ctx, func(rec *pipeline.Recorder) {

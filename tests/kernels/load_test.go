@@ -21,7 +21,7 @@ func TestConstantsHaveTheShadersTypes(t *testing.T) {
 	result := zeroes[float32](t, r, 4)
 	k := load[none](t, r, "constant_narrow", set(0, true), set(1, -3), set(2, uint8(7)), set(3, 2), set(5, 4))
 	require.NoError(t, k.Run(t.Context(), pipeline.Groups(1, 1, 1), none{}, result))
-	assert.Equal(t, []float32{1, -3, 7, 2}, read(t, result))
+	assert.Equal(t, []float32{1, -3, 7, 2}, testrig.Values(t, result))
 	for want, option := range map[string]scoria.KernelOption{
 		"0 (IS_ON) has the type bool, which cannot hold int(1)":        set(0, 1),
 		"1 (SIGNED) has the type int32, which cannot hold float64":     set(1, 2.5),
@@ -38,7 +38,7 @@ func TestConstantsHaveTheShadersTypes(t *testing.T) {
 	if f := r.Info().Features; f.Float64 && f.Int64 {
 		k = load[none](t, r, "constant_wide", set(0, 1+0x1p-40), set(1, int64(-5)<<32))
 		require.NoError(t, k.Run(t.Context(), scoria.Items(1), none{}, result))
-		assert.Equal(t, []float32{0x1p-40, -5}, read(t, result)[:2])
+		assert.Equal(t, []float32{0x1p-40, -5}, testrig.Values(t, result)[:2])
 	}
 }
 
@@ -63,7 +63,7 @@ func TestSharedMemoryIsSizedByAnyConstantExpression(t *testing.T) {
 		assert.ErrorContains(t, err, "it needs "+c.want+" bytes of shared memory", name)
 		result := zeroes[float32](t, r, 1)
 		require.NoError(t, load[none](t, r, name).Run(t.Context(), scoria.Items(1), none{}, result))
-		assert.Equal(t, []float32{1}, read(t, result))
+		assert.Equal(t, []float32{1}, testrig.Values(t, result))
 	}
 	_, err := r.Runtime().Load(pipeline.Shader{SPIRV: module(t, "constant_mixed"), Constants: map[uint32]uint32{0: 50000, 1: 0}})
 	assert.NoError(t, err)
@@ -142,9 +142,9 @@ func TestTheOlderBallotAndVote(t *testing.T) {
 		assert.NotEqual(t, "lavapipe-conda", os.Getenv("SCORIA_TEST_DRIVER"), "which has both")
 		return
 	}
-	x := from[uint32](t, r, 7)
+	x := testrig.From[uint32](t, r, 7)
 	require.NoError(t, k.Run(t.Context(), scoria.Items(1), none{}, x))
-	assert.Equal(t, []uint32{8}, read(t, x))
+	assert.Equal(t, []uint32{8}, testrig.Values(t, x))
 }
 
 func TestAConstantMayNotEmptyAnArray(t *testing.T) {

@@ -19,11 +19,11 @@ func TestSaxpy(t *testing.T) {
 	r, random := testrig.Open(t), source(t)
 	for _, n := range []int{0, 1, 127, 128, 1000} {
 		x, y := wholes(random, n), wholes(random, n)
-		want, onDevice := filled(n, func(i int) float32 { return y[i] + 3*x[i] }), from(t, r, y)
-		require.NoError(t, Saxpy.Run(t.Context(), r.Device, scoria.Items(n), 3, from(t, r, x), onDevice))
+		want, onDevice := filled(n, func(i int) float32 { return y[i] + 3*x[i] }), testrig.From(t, r, y...)
+		require.NoError(t, Saxpy.Run(t.Context(), r.Device, scoria.Items(n), 3, testrig.From(t, r, x...), onDevice))
 		require.NoError(t, Saxpy.OnCPU(t.Context(), scoria.Items(n), 3, x, y))
 		assert.Equal(t, want, y)
-		assert.Equal(t, y, read(t, onDevice))
+		assert.Equal(t, y, testrig.Values(t, onDevice))
 	}
 }
 
@@ -31,8 +31,8 @@ func TestTiledProduct(t *testing.T) {
 	const m, n, k = 19, 13, 27
 	r, random, grid := testrig.Open(t), source(t), scoria.Items2D(n, m)
 	a, b, c := wholes(random, m*k), wholes(random, k*n), make([]float32, m*n)
-	onDevice := from(t, r, c)
-	require.NoError(t, Product.Run(t.Context(), r.Device, grid, m, n, k, from(t, r, a), from(t, r, b), onDevice))
+	onDevice := testrig.From(t, r, c...)
+	require.NoError(t, Product.Run(t.Context(), r.Device, grid, m, n, k, testrig.From(t, r, a...), testrig.From(t, r, b...), onDevice))
 	require.NoError(t, Product.OnCPU(t.Context(), grid, m, n, k, a, b, c))
 	assert.Equal(t, filled(m*n, func(at int) (sum float32) {
 		for i := range k {
@@ -40,7 +40,7 @@ func TestTiledProduct(t *testing.T) {
 		}
 		return sum
 	}), c)
-	assert.Equal(t, c, read(t, onDevice))
+	assert.Equal(t, c, testrig.Values(t, onDevice))
 }
 
 func TestSubgroupReduction(t *testing.T) {
@@ -49,11 +49,11 @@ func TestSubgroupReduction(t *testing.T) {
 	for i, value := range x {
 		want[i/128%3] += value
 	}
-	onDevice := from(t, r, sums)
-	require.NoError(t, Reduce.Run(t.Context(), r.Device, grid, from(t, r, x), onDevice))
+	onDevice := testrig.From(t, r, sums...)
+	require.NoError(t, Reduce.Run(t.Context(), r.Device, grid, testrig.From(t, r, x...), onDevice))
 	require.NoError(t, Reduce.OnCPU(t.Context(), grid, x, sums))
 	assert.Equal(t, want, sums)
-	assert.Equal(t, sums, read(t, onDevice))
+	assert.Equal(t, sums, testrig.Values(t, onDevice))
 }
 
 func TestHistogram(t *testing.T) {
@@ -62,24 +62,24 @@ func TestHistogram(t *testing.T) {
 	for _, b := range text {
 		want[b]++
 	}
-	onDevice, grid := from(t, r, counts), scoria.Items(len(text))
-	require.NoError(t, Histogram.Run(t.Context(), r.Device, grid, from(t, r, text), onDevice))
+	onDevice, grid := testrig.From(t, r, counts...), scoria.Items(len(text))
+	require.NoError(t, Histogram.Run(t.Context(), r.Device, grid, testrig.From(t, r, text...), onDevice))
 	require.NoError(t, Histogram.OnCPU(t.Context(), grid, text, counts))
 	assert.Equal(t, want, counts)
-	assert.Equal(t, counts, read(t, onDevice))
+	assert.Equal(t, counts, testrig.Values(t, onDevice))
 }
 
 func TestBodies(t *testing.T) {
 	r, random := testrig.Open(t), source(t)
 	somewhere := func() vector { return vector{random.Float32() * 9, random.Float32() * 9, random.Float32() * 9} }
 	before, after := filled(150, func(int) body { return body{somewhere(), random.Float32(), somewhere()} }), make([]body, 150)
-	onDevice, grid := from(t, r, after), scoria.Items(len(before))
-	require.NoError(t, Gravitate.Run(t.Context(), r.Device, grid, 0.125, from(t, r, before), onDevice))
+	onDevice, grid := testrig.From(t, r, after...), scoria.Items(len(before))
+	require.NoError(t, Gravitate.Run(t.Context(), r.Device, grid, 0.125, testrig.From(t, r, before...), onDevice))
 	require.NoError(t, Gravitate.OnCPU(t.Context(), grid, 0.125, before, after))
 	numbers := func(b body) []float32 {
 		return []float32{b.Position.X, b.Position.Y, b.Position.Z, b.Mass, b.Velocity.X, b.Velocity.Y, b.Velocity.Z}
 	}
-	for i, got := range read(t, onDevice) {
+	for i, got := range testrig.Values(t, onDevice) {
 		assert.NotEqual(t, before[i].Velocity, got.Velocity)
 		assert.InDeltaSlice(t, numbers(after[i]), numbers(got), 2e-5)
 	}
@@ -93,9 +93,9 @@ func TestAStencilTenTimesItsBudget(t *testing.T) {
 	require.NoError(t, Blur.OnCPU(t.Context(), grid, width, 2, in, out))
 	assert.Equal(t, 9*in[0]+3*(in[1]+in[2]+in[width]+in[2*width])+in[width+1]+in[width+2]+in[2*width+1]+in[2*width+2], out[0])
 	testrig.Each(t, []memory.Strategy{memory.Conservative, memory.Adaptive}, budget, func(t *testing.T, r *testrig.Rig) {
-		onDevice := from(t, r, make([]int32, len(out)))
-		require.NoError(t, Blur.Run(t.Context(), r.Device, grid, width, 2, from(t, r, in), onDevice))
-		assert.True(t, slices.Equal(out, read(t, onDevice)))
+		onDevice := testrig.From(t, r, make([]int32, len(out))...)
+		require.NoError(t, Blur.Run(t.Context(), r.Device, grid, width, 2, testrig.From(t, r, in...), onDevice))
+		assert.True(t, slices.Equal(out, testrig.Values(t, onDevice)))
 		assert.LessOrEqual(t, r.Stats().PeakDeviceBytes, int64(budget))
 	})
 }
@@ -112,21 +112,21 @@ func TestSparseProduct(t *testing.T) {
 		}
 		starts = append(starts, uint32(len(entries)))
 	}
-	onDevice := from(t, r, y)
-	require.NoError(t, SparseProduct.Run(t.Context(), r.Device, scoria.Items(rows), from(t, r, starts), from(t, r, entries), from(t, r, x), onDevice))
+	onDevice := testrig.From(t, r, y...)
+	require.NoError(t, SparseProduct.Run(t.Context(), r.Device, scoria.Items(rows), testrig.From(t, r, starts...), testrig.From(t, r, entries...), testrig.From(t, r, x...), onDevice))
 	require.NoError(t, SparseProduct.OnCPU(t.Context(), scoria.Items(rows), starts, entries, x, y))
 	assert.Equal(t, want, y)
-	assert.Equal(t, y, read(t, onDevice))
+	assert.Equal(t, y, testrig.Values(t, onDevice))
 }
 
 func TestMandelbrot(t *testing.T) {
 	const side = 45
 	r, steps, grid := testrig.Open(t), make([]uint8, side*side), scoria.Items2D(side, side)
-	onDevice := from(t, r, steps)
+	onDevice := testrig.From(t, r, steps...)
 	require.NoError(t, Mandelbrot.Run(t.Context(), r.Device, grid, side, onDevice))
 	require.NoError(t, Mandelbrot.OnCPU(t.Context(), grid, side, steps))
 	assert.Equal(t, []uint8{1, 200}, []uint8{steps[0], steps[side/2*side+2*side/3]}, "a corner, and the origin")
-	assert.Equal(t, steps, read(t, onDevice))
+	assert.Equal(t, steps, testrig.Values(t, onDevice))
 }
 
 func TestSHA256(t *testing.T) {
@@ -139,9 +139,9 @@ func TestSHA256(t *testing.T) {
 		starts = append(starts, int32(len(text)))
 	}
 	sums, grid := make([][32]byte, len(want)), scoria.Items(len(want))
-	onDevice := from(t, r, sums)
-	require.NoError(t, Hash.Run(t.Context(), r.Device, grid, from(t, r, starts), from(t, r, text), onDevice))
+	onDevice := testrig.From(t, r, sums...)
+	require.NoError(t, Hash.Run(t.Context(), r.Device, grid, testrig.From(t, r, starts...), testrig.From(t, r, text...), onDevice))
 	require.NoError(t, Hash.OnCPU(t.Context(), grid, starts, text, sums))
 	assert.Equal(t, want, sums)
-	assert.Equal(t, sums, read(t, onDevice))
+	assert.Equal(t, sums, testrig.Values(t, onDevice))
 }

@@ -115,3 +115,15 @@ func crowded(_ gpu.Thread, at []int32, x []int32) {
 		twice(twice(twice(twice(twice(func() { x[i]++ })))))()
 	}
 }
+
+// mirror reverses each workgroup's part of x through shared memory, and can be told to leave out its barrier.
+//
+//scoria:kernel workgroup=64
+func mirror(t gpu.Thread, waits bool, x []int32) {
+	shared := gpu.Shared[[64]int32](t)
+	shared[t.Local()] = x[t.Item()]
+	if waits {
+		t.Barrier()
+	}
+	x[t.Item()] = shared[63-t.Local()]
+}

@@ -50,7 +50,7 @@ func TestAFaultNamesItsLineAndTouchesNothing(t *testing.T) {
 		{looping, 1, "x[i] != 99", "index out of range [4] with length 4"},
 	} {
 		whole := filled(192, func(i int) int32 { return int32(100 + i) })
-		b := from(t, r, whole)
+		b := testrig.From(t, r, whole...)
 		onDevice := Blunder.Run(t.Context(), r.Device, grid, c.kind, c.n, scoria.As[int32](b.Slice(64, 68)))
 		for _, err := range []error{onDevice, Blunder.OnCPU(t.Context(), grid, c.kind, c.n, slices.Clone(whole)[64:68])} {
 			fault := faultOf(t, err)
@@ -60,17 +60,17 @@ func TestAFaultNamesItsLineAndTouchesNothing(t *testing.T) {
 				assert.Contains(t, strings.Split(string(text), "\n")[fault.Line-1], c.code)
 			}
 		}
-		assert.Equal(t, whole, read(t, b), c.code)
+		assert.Equal(t, whole, testrig.Values(t, b), c.code)
 	}
-	b := from(t, r, []int32{0, 0})
+	b := testrig.From(t, r, []int32{0, 0}...)
 	require.NoError(t, Blunder.Run(t.Context(), r.Device, grid, noMistake, 0, b))
-	assert.Equal(t, []int32{0, 7}, read(t, b))
-	assert.Equal(t, "index out of range [0] with length 0", faultOf(t, Blunder.Run(t.Context(), r.Device, grid, writing, 0, from(t, r, []int32{}))).Reason)
+	assert.Equal(t, []int32{0, 7}, testrig.Values(t, b))
+	assert.Equal(t, "index out of range [0] with length 0", faultOf(t, Blunder.Run(t.Context(), r.Device, grid, writing, 0, testrig.From(t, r, []int32{}...))).Reason)
 }
 
 // lookup is a program that has another kernel with checks before the one that may fail.
 func lookup(t *testing.T, r *testrig.Rig) (*pipeline.Program, pipeline.Input[int32], pipeline.Output[float32]) {
-	table, other := from(t, r, []float32{10, 20, 30}), from(t, r, []float32{1})
+	table, other := testrig.From(t, r, []float32{10, 20, 30}...), testrig.From(t, r, []float32{1}...)
 	in, out := pipeline.NewInput[int32]("from"), pipeline.NewOutput[float32]("out")
 	return r.Program(func(rec *pipeline.Recorder) {
 		Saxpy.Dispatch(rec, scoria.Items(1), 1, other, other)
@@ -120,7 +120,7 @@ func TestAStartedRunReportsItsFault(t *testing.T) {
 
 func TestAStreamReportsAFault(t *testing.T) {
 	r, indices := testrig.Open(t), make([]int32, 1000)
-	table := from(t, r, []float32{5})
+	table := testrig.From(t, r, []float32{5}...)
 	for _, wrong := range []int{0, 500, 999} {
 		clear(indices)
 		indices[wrong] = 8
@@ -145,9 +145,9 @@ func TestABrokenPromiseOfRowsFailsUnderAnyBudget(t *testing.T) {
 	require.NoError(t, Peek.OnCPU(t.Context(), grid, 1, in, want))
 	for _, budget := range []int64{256 << 10, 64 << 20} {
 		r := testrig.Open(t, scoria.WithBudget(budget), scoria.WithStrategy(memory.Conservative))
-		x, y := from(t, r, in), from(t, r, make([]uint8, n))
+		x, y := testrig.From(t, r, in...), testrig.From(t, r, make([]uint8, n)...)
 		require.NoError(t, Peek.Run(t.Context(), r.Device, grid, 1, x, y))
-		assert.True(t, slices.Equal(want, read(t, y)))
+		assert.True(t, slices.Equal(want, testrig.Values(t, y)))
 		assert.Regexp(t, `^element \d+ of in is outside the rows`, faultOf(t, Peek.Run(t.Context(), r.Device, grid, 2, x, y)).Reason)
 	}
 }
@@ -155,17 +155,17 @@ func TestABrokenPromiseOfRowsFailsUnderAnyBudget(t *testing.T) {
 func TestAFaultEndsALoopThatWaitsForTheInvocation(t *testing.T) {
 	r, grid := testrig.Open(t), scoria.Items(64)
 	for _, run := range []func(context.Context, *scoria.Device, pipeline.Grid, scoria.ViewOf[int32], scoria.ViewOf[int32], scoria.ViewOf[int32]) error{Drain.Run, DrainInLanes.Run} {
-		done := from(t, r, []int32{0, 0})
-		require.NoError(t, run(t.Context(), r.Device, grid, from(t, r, []int32{0}), from(t, r, []int32{1, 0, 1}), done))
-		assert.Equal(t, []int32{32, 64}, read(t, done))
-		err := run(t.Context(), r.Device, grid, from(t, r, []int32{0}), from(t, r, []int32{1, 5, 1}), done)
+		done := testrig.From(t, r, []int32{0, 0}...)
+		require.NoError(t, run(t.Context(), r.Device, grid, testrig.From(t, r, []int32{0}...), testrig.From(t, r, []int32{1, 0, 1}...), done))
+		assert.Equal(t, []int32{32, 64}, testrig.Values(t, done))
+		err := run(t.Context(), r.Device, grid, testrig.From(t, r, []int32{0}...), testrig.From(t, r, []int32{1, 5, 1}...), done)
 		assert.Equal(t, "index out of range [5] with length 2", faultOf(t, err).Reason)
 	}
 }
 
 func TestALoopWithManyChecks(t *testing.T) {
 	r := testrig.Open(t)
-	x := from(t, r, []int32{0, 0})
-	require.NoError(t, Crowded.Run(t.Context(), r.Device, scoria.Items(1), from(t, r, []int32{1, 0, 1}), x))
-	assert.Equal(t, []int32{32, 64}, read(t, x))
+	x := testrig.From(t, r, []int32{0, 0}...)
+	require.NoError(t, Crowded.Run(t.Context(), r.Device, scoria.Items(1), testrig.From(t, r, []int32{1, 0, 1}...), x))
+	assert.Equal(t, []int32{32, 64}, testrig.Values(t, x))
 }

@@ -25,10 +25,10 @@ type mapping[In, Out any] interface {
 
 func onBoth[In, Out any](t *testing.T, r *testrig.Rig, k mapping[In, Out], in []In, outputs int) (onCPU, onDevice []Out) {
 	onCPU = make([]Out, outputs)
-	out := from(t, r, onCPU)
-	require.NoError(t, k.Run(t.Context(), r.Device, scoria.Items(len(in)), from(t, r, in), out))
+	out := testrig.From(t, r, onCPU...)
+	require.NoError(t, k.Run(t.Context(), r.Device, scoria.Items(len(in)), testrig.From(t, r, in...), out))
 	require.NoError(t, k.OnCPU(t.Context(), scoria.Items(len(in)), in, onCPU))
-	return onCPU, read(t, out)
+	return onCPU, testrig.Values(t, out)
 }
 
 func integers(t *testing.T) []int32 {
@@ -75,11 +75,11 @@ func TestALargeParameterOnThreeAxes(t *testing.T) {
 	some := func(int) gpu.Vec4[float32] { return gpu.Vec4[float32](wholes(random, 4)) }
 	s := settings{[10]gpu.Vec4[float32](filled(10, some)), true, -3, -5 << 40, 10}
 	points, out := filled(items, some), make([][3]int16, items)
-	onDevice := from(t, r, out)
-	require.NoError(t, Volume.Run(t.Context(), r.Device, grid, s, from(t, r, points), onDevice))
+	onDevice := testrig.From(t, r, out...)
+	require.NoError(t, Volume.Run(t.Context(), r.Device, grid, s, testrig.From(t, r, points...), onDevice))
 	require.NoError(t, Volume.OnCPU(t.Context(), grid, s, points, out))
 	assert.Equal(t, []int16{-8, 211}, out[items-1][1:])
-	assert.Equal(t, out, read(t, onDevice))
+	assert.Equal(t, out, testrig.Values(t, onDevice))
 }
 
 // pairs have each two special numbers, and random ones of moderate size.
@@ -128,7 +128,7 @@ func TestPackageMath(t *testing.T) {
 		checkFunctions(t, r, Doubles, 0x1p-52, 0x1p-1022)
 		return
 	}
-	err := Doubles.Run(t.Context(), r.Device, scoria.Items(32), from(t, r, make([][2]float64, 32)), from(t, r, make([][functions]float64, 32)))
+	err := Doubles.Run(t.Context(), r.Device, scoria.Items(32), testrig.From(t, r, make([][2]float64, 32)...), testrig.From(t, r, make([][functions]float64, 32)...))
 	assert.ErrorContains(t, err, "Float64")
 }
 

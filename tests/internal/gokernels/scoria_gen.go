@@ -395,6 +395,31 @@ var scoriaCrowdedModule []byte
 
 var scoriaCrowdedKernel = gpu.Generated(`{"version":1,"name":"crowded","workgroup":[1],"words":3,"parameters":[{"name":"at","word":0,"element_bytes":4},{"name":"x","word":1,"element_bytes":4}],"faults":[{"file":"faults.go","line":115,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaCrowdedModule)
 
+// Mirror runs the kernel mirror.
+var Mirror scoriaMirror
+
+type scoriaMirror struct{}
+
+// Run runs the kernel on a device, and waits for it.
+func (scoriaMirror) Run(ctx context.Context, dev *scoria.Device, grid pipeline.Grid, waits bool, x scoria.ViewOf[int32]) error {
+	return scoriaMirrorKernel.Run(ctx, dev, grid, waits, x)
+}
+
+// Dispatch records the kernel as a step of a program.
+func (scoriaMirror) Dispatch(r *pipeline.Recorder, grid pipeline.Grid, waits bool, x scoria.ViewOf[int32]) {
+	scoriaMirrorKernel.Dispatch(r, grid, waits, x)
+}
+
+// OnCPU calls mirror itself for each invocation.
+func (scoriaMirror) OnCPU(ctx context.Context, grid pipeline.Grid, waits bool, x []int32) error {
+	return scoriaMirrorKernel.OnCPU(ctx, grid, func(t gpu.Thread) { mirror(t, waits, x[:len(x):len(x)]) })
+}
+
+//go:embed mirror_gen.spv
+var scoriaMirrorModule []byte
+
+var scoriaMirrorKernel = gpu.Generated(`{"version":1,"name":"mirror","workgroup":[64],"cooperates":true,"words":3,"parameters":[{"name":"waits","word":0},{"name":"x","word":1,"element_bytes":4}],"faults":[{"file":"faults.go","line":124,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":128,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaMirrorModule)
+
 // Abstractions runs the kernel abstractions.
 var Abstractions scoriaAbstractions
 
