@@ -116,7 +116,7 @@ func TestOpenDecoderNamesWhatIsWrong(t *testing.T) {
 		`llama.rope.freq_base is NaN`:                          gguf("llama.rope.freq_base", math.NaN()),
 		`"rope_freqs.weight" must be 4 values`:                 gguf("llama.rope.dimension_count", 8),
 		`a value of rope_freqs.weight is 0`:                    rewriteGGUF(t, nil, zeros("rope_freqs.weight", checkpoint.F32, 32, 8)),
-		`"blk.1.ffn_up.weight" has the unsupported`:            rewriteGGUF(t, nil, zeros("blk.1.ffn_up.weight", "Q5_1", 96*2*24, 96, 64)),
+		`"blk.1.ffn_up.weight" has the unsupported`:            rewriteGGUF(t, nil, zeros("blk.1.ffn_up.weight", "IQ4_NL", 96*2*18, 96, 64)),
 		`it is cut short`:                                      short,
 	} {
 		var before, after runtime.MemStats

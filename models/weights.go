@@ -16,7 +16,8 @@ import (
 
 var dtypes = map[checkpoint.Type]ops.DType{
 	checkpoint.F32: ops.F32, checkpoint.F16: ops.F16, checkpoint.BF16: ops.BF16,
-	checkpoint.Q8_0: ops.Q8_0, checkpoint.Q4_0: ops.Q4_0, checkpoint.Q4_K: ops.Q4_K, checkpoint.Q6_K: ops.Q6_K,
+	checkpoint.Q8_0: ops.Q8_0, checkpoint.Q4_0: ops.Q4_0, checkpoint.Q4_1: ops.Q4_1, checkpoint.Q5_0: ops.Q5_0, checkpoint.Q5_1: ops.Q5_1,
+	checkpoint.Q4_K: ops.Q4_K, checkpoint.Q5_K: ops.Q5_K, checkpoint.Q6_K: ops.Q6_K,
 }
 
 // loader makes weights that are read from a model's files whenever they come to the device, and owns both.

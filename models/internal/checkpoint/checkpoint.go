@@ -81,7 +81,6 @@ func (c *Checkpoint) Has(name string) bool {
 }
 
 // Tensor returns the named tensor, with a reader of its own. If a shape is given, the tensor must have it.
-// A Q5_0 tensor comes as Q8_0.
 func (c *Checkpoint) Tensor(name string, shape ...int) (Tensor, error) {
 	e, ok := c.entries[name]
 	if !ok {
@@ -97,8 +96,6 @@ func (c *Checkpoint) Tensor(name string, shape ...int) (Tensor, error) {
 			c.Path, name, e.kind, slices.Sorted(maps.Keys(blocks)))
 	case len(shape) > 0 && !slices.Equal(shape, t.Shape):
 		return Tensor{}, fmt.Errorf("%s: tensor %q has the shape %v, but the model's settings call for %v", c.Path, name, t.Shape, shape)
-	case e.kind == q5_0:
-		return t.widened(), nil
 	}
 	return t, nil
 }

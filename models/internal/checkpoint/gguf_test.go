@@ -22,6 +22,7 @@ const fixture = "testdata/types.gguf"
 
 var allTypes = []checkpoint.Type{
 	checkpoint.F32, checkpoint.F16, checkpoint.BF16, checkpoint.Q8_0, checkpoint.Q4_0, checkpoint.Q4_K, checkpoint.Q6_K,
+	checkpoint.Q4_1, checkpoint.Q5_0, checkpoint.Q5_1, checkpoint.Q5_K,
 }
 
 func TestGGUFFromLlamaCpp(t *testing.T) {
@@ -34,13 +35,13 @@ func TestGGUFFromLlamaCpp(t *testing.T) {
 		"f32": 1.5, "f64": 0.1, "bool": true,
 		"strings": []string{"a", "", "né"}, "integers": []int64{1, -2}, "floats": []float64{0.5, -2},
 	}, c.Metadata)
-	for i, size := range []int{2048, 1024, 1024, 544, 288, 288, 420} {
+	for i, size := range []int{2048, 1024, 1024, 544, 288, 288, 420, 320, 352, 384, 352} {
 		kind := allTypes[i]
 		assertHolds(t, c, checkpointtest.Tensor{Name: string(kind), Type: kind, Shape: []int{2, 256}, Data: bytes.Repeat([]byte{byte(i + 1)}, size)})
 	}
-	assert.True(t, c.Has("Q5_1"))
-	_, err := c.Tensor("Q5_1")
-	assert.ErrorContains(t, err, `tensor "Q5_1" has the unsupported type "Q5_1"; the supported types are [BF16 F16 F32 Q4_0`)
+	assert.True(t, c.Has("Q2_K"))
+	_, err := c.Tensor("Q2_K")
+	assert.ErrorContains(t, err, `tensor "Q2_K" has the unsupported type "Q2_K"; the supported types are [BF16 F16 F32 Q4_0`)
 }
 
 func TestGGUFRoundTrip(t *testing.T) {

@@ -16,13 +16,18 @@ const (
 	BF16 Type = "BF16"
 	Q8_0 Type = "Q8_0"
 	Q4_0 Type = "Q4_0"
+	Q4_1 Type = "Q4_1"
+	Q5_0 Type = "Q5_0"
+	Q5_1 Type = "Q5_1"
 	Q4_K Type = "Q4_K"
+	Q5_K Type = "Q5_K"
 	Q6_K Type = "Q6_K"
 )
 
 var blocks = map[Type]struct{ values, bytes int }{
 	F32: {1, 4}, F16: {1, 2}, BF16: {1, 2},
-	Q8_0: {32, 34}, Q4_0: {32, 18}, q5_0: {32, 22}, Q4_K: {256, 144}, Q6_K: {256, 210},
+	Q8_0: {32, 34}, Q4_0: {32, 18}, Q4_1: {32, 20}, Q5_0: {32, 22}, Q5_1: {32, 24},
+	Q4_K: {256, 144}, Q5_K: {256, 176}, Q6_K: {256, 210},
 }
 
 // Block returns how many values are stored together, and in how many bytes.

@@ -52,7 +52,11 @@ var blockScales = map[checkpoint.Type][]struct {
 }{
 	checkpoint.Q8_0: {{0, 74}},
 	checkpoint.Q4_0: {{0, 4.6}},
-	checkpoint.Q4_K: {{0, 260}, {2, 260 / 7.5}}, // the second scales the minimums, so that the mean is zero
+	checkpoint.Q4_1: {{0, 4.6}, {2, -4.6 / 7.5}}, // a second scale is for the offsets, and makes the mean zero
+	checkpoint.Q5_0: {{0, 9.2}},
+	checkpoint.Q5_1: {{0, 9.2}, {2, -9.2 / 15.5}},
+	checkpoint.Q4_K: {{0, 260}, {2, 260 / 7.5}},
+	checkpoint.Q5_K: {{0, 530}, {2, 530 / 15.5}},
 	checkpoint.Q6_K: {{208, 1370}},
 }
 

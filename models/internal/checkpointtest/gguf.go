@@ -14,11 +14,11 @@ import (
 	"github.com/scoria-gpu/scoria/models/internal/checkpoint"
 )
 
-// The reader has its own tables, so that a slip in either shows. Q5_1 is here to be refused.
+// The reader has its own tables, so that a slip in either shows. IQ4_NL is here to be refused.
 var (
 	tensorTypes = map[checkpoint.Type]uint32{
-		checkpoint.F32: 0, checkpoint.F16: 1, checkpoint.Q4_0: 2, "Q5_0": 6, "Q5_1": 7,
-		checkpoint.Q8_0: 8, checkpoint.Q4_K: 12, checkpoint.Q6_K: 14, checkpoint.BF16: 30,
+		checkpoint.F32: 0, checkpoint.F16: 1, checkpoint.Q4_0: 2, checkpoint.Q4_1: 3, checkpoint.Q5_0: 6, checkpoint.Q5_1: 7,
+		checkpoint.Q8_0: 8, checkpoint.Q4_K: 12, checkpoint.Q5_K: 13, checkpoint.Q6_K: 14, "IQ4_NL": 20, checkpoint.BF16: 30,
 	}
 	valueTypes = map[reflect.Kind]uint32{
 		reflect.Uint8: 0, reflect.Int8: 1, reflect.Uint16: 2, reflect.Int16: 3, reflect.Uint32: 4, reflect.Int: 4,

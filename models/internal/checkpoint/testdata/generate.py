@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFWriter
 
-TYPES = ["F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_K", "Q6_K", "Q5_1"]
+TYPES = ["F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_K", "Q6_K"]
+TYPES += ["Q4_1", "Q5_0", "Q5_1", "Q5_K", "Q2_K"]
 
 writer = GGUFWriter(Path(__file__).parent / "types.gguf", "llama")
 writer.add_custom_alignment(64)
