@@ -57,6 +57,25 @@ func TestAdaptiveStaysBelowItsThreshold(t *testing.T) {
 	assert.EqualValues(t, 4*link, r.Stats().LiveBytes)
 }
 
+func TestWorkThatFitsTheBudgetStopsMovingPastTheDefaultThreshold(t *testing.T) {
+	r := testrig.Open(t, scoria.WithBudget(8*link))
+	var buffers []*memory.Buffer
+	round := func() (spills int64) {
+		before := r.Stats().Spills
+		for _, b := range buffers {
+			require.NoError(t, r.Mix(mix, b, b))
+		}
+		return r.Stats().Spills - before
+	}
+	for range 7 {
+		buffers = append(buffers, r.New(link, memory.BufferOptions{}))
+	}
+	assert.Positive(t, round(), "seven eighths are past the threshold")
+	round()
+	assert.Zero(t, round())
+	assert.EqualValues(t, 7*link, r.Stats().LiveBytes)
+}
+
 func TestSpillsGoByUsage(t *testing.T) {
 	r := testrig.Open(t, scoria.WithBudget(8*link))
 	order := []memory.Usage{memory.Scratch, memory.Activations, memory.Weights, memory.Persistent, memory.State}

@@ -92,7 +92,8 @@ func TestDecodingOnSeveralDevices(t *testing.T) {
 	assert.Empty(t, roomy.programs.before, "one device is enough, and faster")
 	require.NoError(t, roomy.Close())
 
-	budgets := []int64{weights * 4 / 5, weights * 2 / 5}
+	// Each is over nine tenths full, and so past the point at which Adaptive starts to spill.
+	budgets := []int64{weights * 18 / 25, weights * 9 / 25}
 	for i, device := range pair.Devices() {
 		require.NoError(t, device.Memory().SetBudget(t.Context(), budgets[i]))
 	}

@@ -32,6 +32,7 @@ type extent struct {
 	// overwritten says that its hold needs no contents, and blank that it has none yet for that reason.
 	overwritten, blank bool
 	leaves, stays      bool
+	leftForMargin      bool // it was last spilled only to get below the threshold
 	stale              bool // another window of its hold has written some of its bytes
 	// isCopy marks a packed tile of a resident whole, which lasts for one hold.
 	isCopy bool
@@ -171,6 +172,7 @@ func (e *extent) settleIn(ctx context.Context, span *alloc.Span) error {
 	if e.span, e.history, e.zeroFrom = span, (transfer.History{}), e.tile.Size; e.image != nil {
 		m.transfers.Zero(e.place())
 	}
+	m.space.marginWanted, e.leftForMargin = m.space.marginWanted || e.leftForMargin, false
 	if m.residents.add(e); b.excused && !e.isWindow() {
 		m.buffers.committed, b.excused = m.buffers.committed+b.DeviceBytes(), false
 	}

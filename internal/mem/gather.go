@@ -88,20 +88,32 @@ func (c *Claim) gatherAlone(ctx context.Context, uses []Use) error {
 func (c *Claim) tidy(ctx context.Context) error {
 	m := c.manager
 	s := &m.space
+	s.marginWanted = s.marginWanted && s.Device.Live > s.comfortable()
 	if err := c.dismiss(ctx); err != nil || c.paging != nil && s.policy.Follows || s.Device.Reserved <= s.comfortable() {
 		return err
 	}
 	// Past the spill threshold empty blocks go first, and then buffers.
-	for s.DropEmpty(&s.Device); s.Device.Live > s.comfortable(); {
+	for s.DropEmpty(&s.Device); s.Device.Live > s.comfortable() && !m.lendsMargin(); {
 		victim, _ := m.residents.victim(c.paging, true)
 		if victim == nil {
 			break
 		}
+		victim.leftForMargin = true
 		if err := victim.evict(ctx, false); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// lendsMargin is true while spilling for the default margin would only make programs that take turns, and fit
+// the budget together, push each other out.
+func (m *Manager) lendsMargin() bool {
+	var open int64
+	for _, size := range m.buffers.sizeByUsage {
+		open += size
+	}
+	return m.space.marginWanted && m.space.threshold == 0 && open <= m.space.Device.Limit
 }
 
 // dismiss evicts the extents that were to leave, unless they are needed again at once.

@@ -40,7 +40,9 @@ type space struct {
 
 	budget    int64   // the user's; zero for none
 	threshold float64 // likewise
-	refreshed time.Time
+	// marginWanted says that something which was spilled only to get below the threshold has had to come back.
+	marginWanted bool
+	refreshed    time.Time
 	// ceiling is how much the driver gave before it last refused.
 	ceiling int64
 	refused time.Time
