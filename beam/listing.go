@@ -58,6 +58,9 @@ func ListShards(ctx context.Context, pattern string, o matrix.Options) (*Shards,
 			if file.Stamp, err = stampOf(ctx, fs, path); err != nil {
 				return err
 			}
+			if file.Stamp.Size == 0 {
+				return fmt.Errorf("%s is empty; remove it, or give a pattern that leaves it out", path)
+			}
 			shards.files = append(shards.files, file)
 		}
 		return nil

@@ -50,7 +50,7 @@ func Nearest(s beam.Scope, shards *Shards, queries beam.PCollection, k int, o Ne
 			return none, err
 		}
 		found := beam.ParDo(s, &searchFn{o, k}, shards.spread(s), beam.SideInput{Input: queries})
-		return beam.DropKey(s, beam.CombinePerKey(s, &keepNearestFn{k}, found)), nil
+		return beam.DropKey(s, beam.CombinePerKey(s, &keepNearestFn{k, o.Metric == cluster.InnerProduct}, found)), nil
 	})
 }
 
@@ -69,6 +69,16 @@ type searchFn struct {
 // ProcessElement may emit during its turn, since only the combiner follows it.
 func (f *searchFn) ProcessElement(ctx context.Context, file shardFile, next func(*Vector) bool, emit func(string, Neighbours)) error {
 	return f.Options.Worker.withShard(ctx, file, func(s *shard) error {
+		data, origin := s.data, s.origin
+		if f.Options.Metric == cluster.Hamming { // equal values must be rounded alike, and a query is rounded already
+			data, origin = s.matrix.Data(), make([]float64, len(origin))
+		}
+		index, err := prepare(s, f.Options.Metric, func() (*cluster.Index, error) {
+			return cluster.NewIndex(s.device, data, cluster.IndexOptions{Metric: f.Options.Metric, Origin: origin})
+		})
+		if err != nil {
+			return err
+		}
 		var ids []string
 		var batch []float32
 		seen := map[string]bool{}
@@ -76,14 +86,14 @@ func (f *searchFn) ProcessElement(ctx context.Context, file shardFile, next func
 			if err := query.check(s.data.Columns, seen); err != nil {
 				return err
 			}
-			if ids, batch = append(ids, query.ID), appendRelative(batch, query.Values, s.origin); len(batch) >= queryBatchValues {
-				if err := f.search(ctx, s, ids, batch, emit); err != nil {
+			if ids, batch = append(ids, query.ID), appendRelative(batch, query.Values, origin); len(batch) >= queryBatchValues {
+				if err := f.search(ctx, s, index, ids, batch, emit); err != nil {
 					return err
 				}
 				ids, batch = ids[:0], batch[:0]
 			}
 		}
-		return f.search(ctx, s, ids, batch, emit)
+		return f.search(ctx, s, index, ids, batch, emit)
 	})
 }
 
@@ -103,13 +113,7 @@ func (v Vector) check(columns int, seen map[string]bool) error {
 
 func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
-func (f *searchFn) search(ctx context.Context, s *shard, ids []string, queries []float32, emit func(string, Neighbours)) error {
-	index, err := prepare(s, f.Options.Metric, func() (*cluster.Index, error) {
-		return cluster.NewIndex(s.device, s.data, cluster.IndexOptions{Metric: f.Options.Metric, Origin: s.origin})
-	})
-	if err != nil {
-		return err
-	}
+func (f *searchFn) search(ctx context.Context, s *shard, index *cluster.Index, ids []string, queries []float32, emit func(string, Neighbours)) error {
 	return index.Search(ctx, cluster.DataOf(queries, s.data.Columns), int(min(int64(f.K), s.data.Rows)), func(n cluster.Neighbours) error {
 		for query, id := range ids[n.FirstQuery:][:len(n.Indices)/n.K] {
 			nearest := make([]Neighbour, n.K)
@@ -123,12 +127,19 @@ func (f *searchFn) search(ctx context.Context, s *shard, ids []string, queries [
 }
 
 // keepNearestFn sorts by an order without ties, so the order of merging does not matter.
-type keepNearestFn struct{ K int }
+type keepNearestFn struct {
+	K            int
+	LargestFirst bool
+}
 
 func (f *keepNearestFn) MergeAccumulators(a, b Neighbours) Neighbours {
 	all := slices.Concat(a.Nearest, b.Nearest)
 	slices.SortFunc(all, func(a, b Neighbour) int {
-		return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.Shard, b.Shard), cmp.Compare(a.Row, b.Row))
+		order := cmp.Compare(a.Distance, b.Distance)
+		if f.LargestFirst {
+			order = -order
+		}
+		return cmp.Or(order, cmp.Compare(a.Shard, b.Shard), cmp.Compare(a.Row, b.Row))
 	})
 	return Neighbours{cmp.Or(a.ID, b.ID), all[:min(len(all), f.K)]}
 }

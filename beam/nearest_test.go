@@ -1,9 +1,13 @@
 package scoriabeam
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/scoria-gpu/scoria/matrix"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/stretchr/testify/assert"
@@ -33,7 +37,7 @@ func TestNearestEqualsTheLocalSearch(t *testing.T) {
 	m.list(t)
 
 	var got []Neighbours
-	for _, metric := range []cluster.Metric{cluster.Cosine, cluster.Euclidean} {
+	for _, metric := range []cluster.Metric{cluster.Cosine, cluster.InnerProduct, cluster.Euclidean} {
 		want, err := cluster.Nearest(t.Context(), device, cluster.DataOf(m.values, columns), cluster.DataOf(queries, columns), k, metric)
 		require.NoError(t, err)
 		got = collect[Neighbours](t, run, m.nearest(queries, k, metric))
@@ -82,4 +86,17 @@ func TestNearestOfManyBatches(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []Neighbour{{Row: int64(query % 3)}}, found.Nearest)
 	}
+}
+
+func TestHammingFindsEqualValuesFarFromZero(t *testing.T) {
+	onPrism(t)
+	m := &sharded{folder: t.TempDir(), columns: 2}
+	require.NoError(t, os.WriteFile(filepath.Join(m.folder, "part-0.csv"), []byte("0.1,1000.1\n0.2,1000.2\n0.3,1000.3\n"), 0o600))
+	m.list(t)
+	got := collect[Neighbours](t, run, m.nearest([]float32{0.2, 1000.2}, 2, cluster.Hamming))
+	assert.Equal(t, []Neighbours{{"0", []Neighbour{{Row: 1}, {Distance: 1}}}}, got)
+
+	require.NoError(t, os.WriteFile(filepath.Join(m.folder, "part-1.csv"), nil, 0o600))
+	_, err := ListShards(t.Context(), filepath.Join(m.folder, "part-*"), matrix.Options{})
+	assert.ErrorContains(t, err, "part-1.csv is empty")
 }

@@ -84,7 +84,7 @@ func (s *shard) read(ctx context.Context, fs filesystem.Interface) (err error) {
 		return err
 	}
 	if s.matrix, err = matrix.Open(ctx, s.file.Format, local); err != nil {
-		return err
+		return errors.New(strings.TrimPrefix(err.Error(), local+": ")) // the caller names the real file
 	}
 	for _, note := range s.matrix.Notes() {
 		log.Info(ctx, strings.Replace(note, local, s.file.Path, 1))
