@@ -47,15 +47,16 @@ type DecoderOptions struct {
 
 // Decoder continues texts with a model of the Llama family. Any goroutine may use it; calls of Generate take turns.
 type Decoder struct {
-	life      *guard.Guard
-	options   DecoderOptions // with the defaults filled in
-	loader    *loader
-	network   *llama
-	tokenizer *tokenizer.Tokenizer // nil if the model has none
-	defaults  generationDefaults
-	chat      chatTemplate
-	programs  decoderPrograms
-	cached    cachedTokens
+	life       *guard.Guard
+	options    DecoderOptions // with the defaults filled in
+	loader     *loader
+	network    *llama
+	tokenizer  *tokenizer.Tokenizer // nil if the model has none
+	layerBytes int64
+	defaults   generationDefaults
+	chat       chatTemplate
+	programs   decoderPrograms
+	cached     cachedTokens
 
 	// turn is a lock that a context can stop waiting for. It guards the buffers of the programs, and cached.
 	turn chan struct{}
@@ -124,7 +125,9 @@ func (d *Decoder) load(o DecoderOptions) error {
 	d.options, d.cached = o, make(cachedTokens, o.Sequences)
 	cache, err := files.cacheUnder(o)
 	if err == nil {
-		spans := placeLayers(o.Group, files.layers, files.sizesUnder(o, cache.bytes))
+		sizes := files.sizesUnder(o, cache.bytes)
+		d.layerBytes = sizes.layer
+		spans := placeLayers(o.Group, files.layers, sizes)
 		if len(spans) == 0 {
 			return o.Group.Err()
 		}
@@ -173,6 +176,9 @@ type DecoderInfo struct {
 	Vocabulary, Context int
 	// WeightBytes is the size of the weights, and CacheBytes that of the keys and values of all sequences.
 	WeightBytes, CacheBytes int64
+	// Layers is how many it has, and LayerBytes the weights and cache of one on average. A group of devices shares out whole layers.
+	Layers     int
+	LayerBytes int64
 	// Chat says that there is a chat template, so that a request may have messages.
 	Chat bool
 	// Temperature is that which the model's generation_config.json draws at, or zero if it takes the likeliest token.
@@ -187,6 +193,7 @@ func (d *Decoder) Info() DecoderInfo {
 	return DecoderInfo{
 		Vocabulary: d.network.vocabulary, Context: d.options.Context,
 		WeightBytes: d.loader.bytes, CacheBytes: int64(d.network.layers) * d.programs.caches[0].Range().Size,
+		Layers: d.network.layers, LayerBytes: d.layerBytes,
 		Chat: d.chat.source != "", Temperature: d.defaults.temperature(),
 	}
 }

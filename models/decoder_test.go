@@ -115,7 +115,9 @@ func TestDecoder(t *testing.T) {
 	})
 	t.Run("equals transformers", func(t *testing.T) {
 		d := openTestDecoder(t, device, tinyLlama, DecoderOptions{Chunk: 2, Sequences: 2})
-		assert.Equal(t, DecoderInfo{Vocabulary: 664, Context: 128, WeightBytes: 293504, CacheBytes: 2 * 2 * 2 * 128 * 32 * 4}, d.Info())
+		assert.Equal(t, DecoderInfo{Vocabulary: 664, Context: 128, WeightBytes: 293504, CacheBytes: 2 * 2 * 2 * 128 * 32 * 4,
+			Layers: 2, LayerBytes: 2*64*(2+64+32+32+64+3*96) + 2*2*128*32*4,
+		}, d.Info())
 		assert.Less(t, assertGreedy(t, d, cases...), tinyTolerance)
 		testGeneration(t, d, cases)
 	})

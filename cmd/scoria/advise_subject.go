@@ -35,8 +35,11 @@ type subjectFlags struct {
 type subject struct {
 	description string // of one run; empty if the user gave the profile
 	profile     work.Profile
-	// wholeOnEach says that several devices would each hold all of it.
-	wholeOnEach bool
+	// Devices share out parts, such as rows or layers, of partBytes each. The rest of the peak cannot be divided:
+	// it lies on the first device, or with restOnEach on all. A profile alone says nothing of this.
+	parts, partBytes int64
+	rest             string
+	restOnEach       bool
 }
 
 func (f *subjectFlags) addTo(command *cobra.Command) {
@@ -88,6 +91,10 @@ func (j *adviseJob) ofData(ctx context.Context, device *scoria.Device, paths []s
 	}
 	s.description = fmt.Sprintf("one iteration of k-means: %d rows, %d columns, %d clusters", matrix.Rows(), matrix.Columns(), j.named.k)
 	s.profile, err = shard.Profile()
+	// All but the centroids and their sums goes with the rows.
+	centroidBytes := 2 * 4 * int64(j.named.k) * int64(matrix.Columns())
+	s.parts, s.rest, s.restOnEach = matrix.Rows(), "the centroids and their sums", true
+	s.partBytes = max((int64(s.profile.PeakMemoryMB*units.MiB)-centroidBytes)/s.parts, 4*int64(matrix.Columns()))
 	return s, errors.Join(err, shard.Close())
 }
 
@@ -98,6 +105,7 @@ func (j *adviseJob) ofModel(ctx context.Context, device *scoria.Device) (s subje
 	decoder, decoderErr := models.OpenDecoder(ctx, device, f.model.name, models.DecoderOptions{Options: options, Context: f.context, Sequences: f.texts})
 	if decoderErr == nil {
 		s.description = fmt.Sprintf("one new token for %s of %d tokens", countOfTexts(max(f.texts, 1)), decoder.Info().Context)
+		s.parts, s.partBytes, s.rest = int64(decoder.Info().Layers), decoder.Info().LayerBytes, "the embeddings and the head"
 		s.profile, err = decoder.Profile()
 		return s, errors.Join(err, decoder.Close())
 	}
@@ -109,7 +117,8 @@ func (j *adviseJob) ofModel(ctx context.Context, device *scoria.Device) (s subje
 		return s, err
 	}
 	batch := models.Bucket{Texts: cmp.Or(f.texts, adviceTexts), Tokens: min(cmp.Or(f.context, adviceTokens), encoder.Info().MaxTokens)}
-	s.description, s.wholeOnEach = fmt.Sprintf("embedding %s of %d tokens", countOfTexts(batch.Texts), batch.Tokens), true
+	s.description = fmt.Sprintf("embedding %s of %d tokens", countOfTexts(batch.Texts), batch.Tokens)
+	s.rest, s.restOnEach = "the whole model and a batch", true
 	s.profile, err = encoder.Profile(batch)
 	return s, errors.Join(err, encoder.Close())
 }
@@ -123,17 +132,24 @@ func countOfTexts(n int) string {
 
 // devicesToHold says how many devices with the advice's budget would keep all of the work on them, and why. It is nil if no number would.
 func (s subject) devicesToHold(a work.Advice) (count *int64, reason string) {
-	switch {
-	case a.Fits:
+	if a.Fits {
 		return new(int64(1)), "One device holds all of it."
-	case s.wholeOnEach:
-		return nil, "More devices would not hold it, because each needs the whole model and a batch of its own: take fewer or shorter texts."
 	}
-	each := heldShare * float64(a.BudgetBytes)
-	count = new(int64(max(math.Ceil(s.profile.PeakMemoryMB*units.MiB/each), 2)))
-	reason = fmt.Sprintf("It would take %d devices with this budget to hold all of it, at about %s on each", *count, units.Format(int64(each)))
+	const format = "It would take %d devices with this budget to hold all of it, at about %s on each"
+	each, peak := int64(heldShare*float64(a.BudgetBytes)), s.profile.PeakMemoryMB*units.MiB
 	if s.description == "" {
-		return count, reason + ", if it can be cut into such parts."
+		count = new(int64(max(math.Ceil(peak/float64(each)), 2)))
+		return count, fmt.Sprintf(format+", if it can be cut into such parts.", *count, units.Format(each))
 	}
-	return count, reason + ": see --devices."
+	rest := max(int64(peak)-s.parts*s.partBytes, 0)
+	if s.parts == 0 || rest+s.partBytes > each {
+		return nil, fmt.Sprintf("No number of devices with this budget would hold it, because one must hold %s, which with its least share take %s.",
+			s.rest, units.Format(rest+s.partBytes))
+	}
+	onFirst, onOthers := (each-rest)/s.partBytes, each/s.partBytes
+	if s.restOnEach {
+		onOthers = onFirst
+	}
+	count = new(1 + max(units.DivideUp(s.parts-onFirst, onOthers), 1))
+	return count, fmt.Sprintf(format+": see --devices.", *count, units.Format(each))
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,8 +68,9 @@ func TestAdviseDerivesTheProfileFromTheJob(t *testing.T) {
 	r := advise(data, data, "-k", "64", "--budget", "256KiB")
 	assert.Equal(t, "one iteration of k-means: 8192 rows, 32 columns, 64 clusters", r.Job)
 	assert.InEpsilon(t, 2*2*rows*columns*k, r.Profile.FLOPs(), 1e-9)
-	assert.InDelta(t, r.Profile.PeakMemoryMB*4/0.7+0.5, *r.DevicesToHold, 0.5)
+	require.NotNil(t, r.DevicesToHold, r.Reasons)
 	assert.GreaterOrEqual(t, *r.DevicesToHold, int64(6), "the rows alone take four budgets")
+	assert.Nil(t, advise(data, "-k", "64", "--budget", "4KiB").DevicesToHold, "the centroids alone take two")
 
 	const texts, tokens, layers, width, inner = 3, 20, 2, 32, 96
 	r = advise("--model", encoderForAdvice, "--texts", "3", "--context", "20")
@@ -81,8 +81,19 @@ func TestAdviseDerivesTheProfileFromTheJob(t *testing.T) {
 	one, four := advise("--model", decoderForAdvice, "--context", "16"), advise("--model", decoderForAdvice, "--context", "16", "--texts", "4")
 	assert.Equal(t, "one new token for 4 texts of 16 tokens", four.Job)
 	assert.InEpsilon(t, 4*one.Profile.FLOPs(), four.Profile.FLOPs(), 1e-9)
-	_, text, _ := execute(t.Context(), "advise", "--model", decoderForAdvice, "--context", "16", "--budget", fmt.Sprint(int(one.Profile.PeakMemoryMB*(1<<20)*0.9)))
-	assert.Regexp(t, `(?s)a run is +one new token for 1 text of 16 tokens.*devices to hold it +2\n`, text)
+	_, text, _ := execute(t.Context(), "advise", "--model", decoderForAdvice, "--context", "16", "--budget", "128KiB")
+	assert.Regexp(t, `(?s)a run is +one new token for 1 text of 16 tokens.*No number of devices.*the embeddings and the head`, text)
+}
+
+func TestDevicesHoldWholeParts(t *testing.T) {
+	const mib = 1 << 20
+	// Each device holds 70 MiB, and 40 of the 340 cannot be divided.
+	s, advice := subject{description: "a job", profile: work.Profile{PeakMemoryMB: 340}, parts: 15, partBytes: 20 * mib}, work.Advice{BudgetBytes: 100 * mib}
+	count, _ := s.devicesToHold(advice)
+	assert.Equal(t, new(int64(6)), count, "one part on the first, and three on each other")
+	s.restOnEach = true
+	count, _ = s.devicesToHold(advice)
+	assert.Equal(t, new(int64(15)), count)
 }
 
 func TestAdviseRefuses(t *testing.T) {
