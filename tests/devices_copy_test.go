@@ -79,6 +79,11 @@ func TestSeveralDevicesCopyWholeInOppositeDirectionsConcurrently(t *testing.T) {
 				assert.NoError(t, buffers[1-from].Read(ctx, 0, got))
 				assert.True(t, bytes.Equal(got, units.Cast[byte](contents[0])) || bytes.Equal(got, units.Cast[byte](contents[1])), "a copy was torn")
 			}
+		})
+	}
+	all.Wait()
+	for from := range 2 { // many small ones, which would meet any deadlock
+		all.Go(func() {
 			for range 200 {
 				assert.NoError(t, memory.Copy(ctx, buffers[1-from].Range().Section(0, 4), buffers[from].Range().Section(0, 4)))
 			}

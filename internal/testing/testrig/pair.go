@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/scoria-gpu/scoria/internal/base/clock"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/scoria-gpu/scoria"
@@ -79,7 +81,7 @@ func (p *Pair) standing(device int) crew.Standing { return crew.Of(p.Group).Stan
 
 // holdWhileBusy has a deadline only so that a device which waits for the held one fails its test, and does not hang it.
 func (p *Pair) holdWhileBusy(device int, holds func() bool) {
-	for deadline := time.Now().Add(time.Minute); p.standing(device).Busy > 0 && holds() && time.Now().Before(deadline); {
+	for start := clock.Now(); p.standing(device).Busy > 0 && holds() && clock.Since(start) < time.Minute; {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -70,8 +70,10 @@ func retryAfter(header http.Header) time.Duration {
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
 		return time.Duration(seconds) * time.Second
 	}
-	if date, err := http.ParseTime(text); err == nil {
-		return time.Until(date)
+	// By the server's own clock, with which this machine's need not agree.
+	now, nowErr := http.ParseTime(header.Get("Date"))
+	if date, err := http.ParseTime(text); err == nil && nowErr == nil {
+		return date.Sub(now)
 	}
 	return 0
 }
