@@ -22,12 +22,12 @@ func (c cachedTokens) lend(s *sequence, active []*sequence) {
 			s.row, s.reused, best, found = row, kept, gain, true
 		}
 	}
-	c[s.row] = nil
+	c[s.row] = c[s.row][:s.reused]
 }
 
-// takeBack notes what a conversation that has ended left. Its last token was chosen, but need not have been computed.
+// takeBack notes what a conversation left when it ended or was cut short. Its last token was chosen, but need not have been computed.
 func (c cachedTokens) takeBack(s *sequence) {
-	if len(s.Messages) > 0 {
+	if len(s.Messages) > 0 && len(s.tokens) > 0 {
 		c[s.row] = slices.Concat(s.PromptTokens, s.tokens[:len(s.tokens)-1])
 	}
 }

@@ -73,14 +73,25 @@ func readChatTemplate(files *checkpoint.Checkpoint, o DecoderOptions) (c chatTem
 	return c, nil
 }
 
-var adjacentTags = regexp.MustCompile(`([}%#]\})(\{[{%#])-?`)
+// templateTag matches a comment, or an expression or statement with whatever its strings hold.
+var templateTag = regexp.MustCompile(`(?s)\{#.*?#\}|\{[{%](?:'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*"|[^'"])*?[}%]\}`)
 
 // spacedAsInPython makes the interpreter give the white space that Python's Jinja does. It would keep carriage returns and
 // the last newline. It also trims the text nearest to a tag, however many tags lie between, and takes the first text for
-// the start of a line. So each tag, and the start, gets a space of its own to trim.
+// the start of a line. So each tag with no text before it gets a space of its own to trim.
 func spacedAsInPython(source string) string {
 	source = strings.TrimSuffix(strings.ReplaceAll(source, "\r\n", "\n"), "\n")
-	return " {#- #}\n" + adjacentTags.ReplaceAllString(source, "$1 $2-")
+	var spaced strings.Builder
+	done := 0
+	for _, at := range templateTag.FindAllStringIndex(source, -1) {
+		tag := source[at[0]:at[1]]
+		if at[0] == done {
+			tag = " " + tag[:2] + "-" + strings.TrimPrefix(tag[2:], "-")
+		}
+		spaced.WriteString(source[done:at[0]] + tag)
+		done = at[1]
+	}
+	return spaced.String() + source[done:]
 }
 
 func (c *chatTemplate) readFolder(folder string) error {
@@ -153,9 +164,12 @@ func (c *chatTemplate) render(messages []Message) (text string, err error) {
 	if err != nil {
 		return "", err
 	}
-	var turns []any
+	var turns []jinja.Value
 	for _, m := range messages {
-		turns = append(turns, map[string]any{"role": m.Role, "content": m.Content})
+		turn := jinja.NewDict() // which keeps the order of its keys, for tojson
+		turn.AsDict().Set("role", jinja.NewString(m.Role))
+		turn.AsDict().Set("content", jinja.NewString(m.Content))
+		turns = append(turns, turn)
 	}
 	variables := maps.Clone(c.variables)
 	variables["messages"] = turns

@@ -63,6 +63,8 @@ func TestTemplatesKeepTheirSpaces(t *testing.T) {
 		"{% if true %}{{ 'a' }}\nb{% endif %}":                       "a\nb",
 		"a\n  {{ 'b' }}{% if true %}c{% endif %}":                    "a\n  bc",
 		"{{ 'a' -}}{{ 'b' }} c":                                      "ab c",
+		"{{ 'a}}{{b' }}{# it's #}{{ \"%}{%\" }}":                     "a}}{{b%}{%",
+		"{{ messages[0] | tojson }}":                                 `{"role": "user", "content": "hello"}`,
 		"  {% if true %}\na{% endif %}":                              "a",
 		"\na\n\n":                                                    "\na\n",
 	} {
@@ -100,11 +102,16 @@ func TestATurnComputesOnlyItsNewTokens(t *testing.T) {
 	_, computed = say(longer...)
 	assert.Equal(t, 1, computed, "the same again")
 
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	cut := Request{Prompt: "it is the end", OnToken: func(Token) bool { cancel(); return true }}
-	_, err := d.Generate(ctx, cut, cut)
-	require.ErrorIs(t, err, context.Canceled)
+	cancelled := func(requests ...Request) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		requests[len(requests)-1].OnToken = func(Token) bool { cancel(); return true }
+		require.ErrorIs(t, errorOf(d.Generate(ctx, requests...)), context.Canceled)
+	}
+	cancelled(Request{Messages: longer})
+	_, computed = say(longer...)
+	assert.Equal(t, 1, computed, "after an answer that was cut short")
+	cancelled(Request{Prompt: "it is the end"}, Request{Prompt: "a"})
 	_, computed = say(longer...)
 	assert.Equal(t, second, computed, "once both rows are overwritten")
 }

@@ -24,8 +24,8 @@ const (
 type generationDefaults struct {
 	Samples           bool                         `json:"do_sample"`
 	Temperature       *float32                     `json:"temperature"`
-	TopK              int                          `json:"top_k"`
-	TopP              float32                      `json:"top_p"`
+	TopK              *int                         `json:"top_k"`
+	TopP              *float32                     `json:"top_p"`
 	MinP              float32                      `json:"min_p"`
 	RepetitionPenalty float32                      `json:"repetition_penalty"`
 	StopStrings       checkpoint.OneOrMore[string] `json:"stop_strings"`
@@ -55,7 +55,11 @@ func readGenerationDefaults(folder string) (g generationDefaults, err error) {
 		return g, err
 	}
 	s := configReader{err: json.Unmarshal(own, &g)}
-	s.refuse(own, unsupportedGeneration)
+	if s.err == nil {
+		if s.refuse(own, unsupportedGeneration); s.err != nil {
+			s.err = fmt.Errorf("%w; remove it from a copy of the folder to do without it", s.err)
+		}
+	}
 	if g.Ends == nil {
 		var fallback struct {
 			Ends checkpoint.OneOrMore[int32] `json:"eos_token_id"`
@@ -76,9 +80,25 @@ func (g generationDefaults) temperature() float32 {
 	return *cmp.Or(g.Temperature, new(float32(1)))
 }
 
+// topK has the default of transformers for a model that asks for draws.
+func (g generationDefaults) topK() int {
+	if g.TopK == nil && g.Samples {
+		return 50
+	}
+	return *cmp.Or(g.TopK, new(0))
+}
+
+// topP keeps a setting of zero, which leaves only the likeliest token, from passing for none.
+func (g generationDefaults) topP() float32 {
+	if g.TopP == nil {
+		return 0
+	}
+	return cmp.Or(*g.TopP, 1e-30)
+}
+
 // fillIn gives a request the model's settings for those that it leaves at zero.
 func (g generationDefaults) fillIn(q Request) Request {
-	q.TopK, q.TopP, q.MinP = cmp.Or(q.TopK, g.TopK), cmp.Or(q.TopP, g.TopP), cmp.Or(q.MinP, g.MinP)
+	q.TopK, q.TopP, q.MinP = cmp.Or(q.TopK, g.topK()), cmp.Or(q.TopP, g.topP()), cmp.Or(q.MinP, g.MinP)
 	q.RepetitionPenalty = cmp.Or(q.RepetitionPenalty, g.RepetitionPenalty, 1)
 	if q.StopStrings == nil && !q.IgnoreModelEnd {
 		q.StopStrings = g.StopStrings

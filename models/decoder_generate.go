@@ -1,6 +1,7 @@
 package models
 
 import (
+"github.com/scoria-gpu/scoria/pipeline"
 	"context"
 	"errors"
 	"fmt"
@@ -130,7 +131,7 @@ func (d *Decoder) inTurn(ctx context.Context, sequences []*sequence, g *Generati
 	}
 	defer func() { _ = d.life.Leave() }()
 	err := (&scheduler{Decoder: d}).schedule(ctx, sequences, g)
-	if err != nil && !errors.Is(err, ctx.Err()) {
+	if err != nil && (!errors.Is(err, ctx.Err()) || errors.Is(err, pipeline.ErrPartlyRun)) {
 		clear(d.cached) // a run that fails partway may leave anything there
 	}
 	return err

@@ -116,6 +116,14 @@ func TestGenerationSettingsAreAppliedOrRefused(t *testing.T) {
 	assert.EqualValues(t, []int32{7, 8}, g.Ends, "config.json's end token gives way")
 	assert.Equal(t, []string{"end"}, g.fillIn(Request{}).StopStrings)
 	assert.Zero(t, g.temperature(), "without do_sample")
+	for content, want := range map[string]Request{
+		`{"do_sample": true}`: {TopK: 50}, `{"do_sample": true, "top_k": 0}`: {}, `{"top_p": 0.0}`: {TopP: 1e-30},
+	} {
+		g, err = readGenerationDefaults(llamaWith(t, map[string]string{generationFile: content}))
+		require.NoError(t, err)
+		want.RepetitionPenalty = 1
+		assert.Equal(t, want, g.fillIn(Request{}), content)
+	}
 	g, err = readGenerationDefaults(rewriteLlama(t, map[string]any{"repetition_penalty": 2}, nil))
 	require.NoError(t, err)
 	assert.EqualValues(t, 2, g.RepetitionPenalty, "from config.json, in a folder with no other")

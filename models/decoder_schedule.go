@@ -50,13 +50,14 @@ func (d *scheduler) schedule(ctx context.Context, waiting []*sequence, g *Genera
 		} else {
 			err = d.decode(ctx, active, phase)
 		}
-		if phase.Time += clock.Since(start); err != nil {
-			return err
-		}
+		phase.Time += clock.Since(start)
 		for _, s := range active {
-			if s.hasEnded() {
+			if s.hasEnded() || err != nil {
 				d.cached.takeBack(s)
 			}
+		}
+		if err != nil {
+			return err
 		}
 		active = slices.DeleteFunc(active, (*sequence).hasEnded)
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -111,7 +110,7 @@ func (j *chatJob) converse(ctx context.Context, decoder *models.Decoder) (turns 
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	lines, isTyped := make(chan inputLine), isTerminal(j.stdin)
-	go sendLines(reading, j.stdin, isTyped, lines) // nothing can interrupt a read from a terminal
+	go sendLines(reading, j.stdin, lines) // nothing can interrupt a read from a terminal
 	for turns = []completionReport{}; ; {
 		if isTyped {
 			_, _ = io.WriteString(j.stderr, "> ")
@@ -131,7 +130,7 @@ func (j *chatJob) converse(ctx context.Context, decoder *models.Decoder) (turns 
 			continue
 		}
 		turn, err := j.answer(ctx, decoder, line.text, len(turns))
-		if errors.Is(err, errLongTurn) && isTyped { // the conversation so far is worth keeping
+		if _, isBad := errors.AsType[badTurn](err); isBad && isTyped { // the conversation so far is worth keeping
 			tell(j.stderr, "%v", err)
 			continue
 		} else if err != nil {
@@ -141,35 +140,15 @@ func (j *chatJob) converse(ctx context.Context, decoder *models.Decoder) (turns 
 	}
 }
 
-// inputLine is a line, or the error that ends them all.
-type inputLine struct {
-	text string
-	err  error
-}
-
-func sendLines(ctx context.Context, input io.Reader, isTyped bool, lines chan<- inputLine) {
-	if !isTyped { // looking for a byte order mark would hold back a short first line
-		input = stream.Text(input)
-	}
-	scanner := bufio.NewScanner(stream.WithLF(input))
-	scanner.Buffer(nil, longestLine)
-	for line := (inputLine{}); line.err == nil; {
-		if !scanner.Scan() {
-			line.err = cmp.Or(scanner.Err(), io.EOF)
-		} else if line.text = scanner.Text(); strings.ContainsRune(line.text, 0) {
-			line.err = stream.ErrNUL
-		} else if !utf8.ValidString(line.text) {
-			line.err = errors.New("a line is not UTF-8; save the text as UTF-8")
-		}
-		select {
-		case lines <- line:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
+// badTurn is an error after which the conversation could go on.
+type badTurn struct{ error }
 
 func (j *chatJob) answer(ctx context.Context, decoder *models.Decoder, question string, turn int) (completionReport, error) {
+	if strings.ContainsRune(question, 0) {
+		return completionReport{}, fmt.Errorf("standard input: %w", stream.ErrNUL)
+	} else if !utf8.ValidString(question) {
+		return completionReport{}, badTurn{errors.New("standard input: a line is not UTF-8")}
+	}
 	request, room, err := j.fit(decoder, append(j.history, models.Message{Role: "user", Content: question}))
 	if err != nil {
 		return completionReport{}, err
@@ -183,13 +162,23 @@ func (j *chatJob) answer(ctx context.Context, decoder *models.Decoder, question 
 		return completionReport{}, err
 	}
 	if g.Completions[0].Stop == models.StopLength {
-		tell(j.stderr, "note: the answer was cut at %d tokens; --max-tokens and --context allow more", request.MaxTokens)
+		limit := "--max-tokens"
+		if request.MaxTokens < j.request.MaxTokens {
+			limit = j.describeContext(decoder)
+		}
+		tell(j.stderr, "note: the answer was cut at %d tokens, by %s", request.MaxTokens, limit)
 	}
 	j.history = append(j.history, models.Message{Role: "assistant", Content: g.Completions[0].Text})
 	return newCompletionReport(g), nil
 }
 
-var errLongTurn = errors.New("shorten it, or raise --context")
+// describeContext says how long a conversation may be, and what sets that.
+func (j *chatJob) describeContext(decoder *models.Decoder) string {
+	if size := decoder.Info().Context; size < j.options.Context {
+		return fmt.Sprintf("the model's limit of %d tokens", size)
+	}
+	return fmt.Sprint("--context ", decoder.Info().Context)
+}
 
 // fit forgets the oldest turns until there is room for an answer, and returns the request and that room.
 func (j *chatJob) fit(decoder *models.Decoder, history []models.Message) (request models.Request, room int, err error) {
@@ -209,10 +198,10 @@ func (j *chatJob) fit(decoder *models.Decoder, history []models.Message) (reques
 		}
 	}
 	if room < 1 {
-		return request, 0, fmt.Errorf("this turn takes %d tokens with its template, and the context holds %d: %w", size-room, size, errLongTurn)
+		return request, 0, badTurn{fmt.Errorf("this turn takes %d tokens with its template, which leaves no room within %s", size-room, j.describeContext(decoder))}
 	}
 	if len(history) <= len(j.history) {
-		j.note("the conversation has outgrown the context of %d tokens, so its oldest turns are forgotten", size)
+		j.note("the conversation has outgrown %s, so its oldest turns are forgotten", j.describeContext(decoder))
 	}
 	j.history = history
 	return request, room, nil

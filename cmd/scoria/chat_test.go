@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -46,17 +47,18 @@ func TestChatNamesWhatIsWrong(t *testing.T) {
 		stdin string
 		args  []string
 	}{
-		"has no chat template":    {"a", chatArgs(t, "--template", "")},
-		"--template: open":        {"a", chatArgs(t, "--template", "absent.jinja")},
-		"is empty":                {"a", chatArgs(t, "--template", file(t, "empty", ""))},
-		"--top-p is 0":            {"a", chatArgs(t, "--top-p", "0")},
-		"--top-k is -1":           {"a", chatArgs(t, "--top-k", "-1")},
-		"--min-p is 2":            {"a", chatArgs(t, "--min-p", "2")},
-		"--repetition-penalty is": {"a", chatArgs(t, "--repetition-penalty", "0")},
-		"each strategy in turn":   {"a", chatArgs(t, "--strategy", "all")},
-		"raise --context":         {"the ships came in", chatArgs(t, "--context", "4")},
-		"not UTF-8":               {"caf\xe9", chatArgs(t)},
-		"NUL bytes":               {"a\x00", chatArgs(t)},
+		"has no chat template":            {"a", chatArgs(t, "--template", "")},
+		"--template: open":                {"a", chatArgs(t, "--template", "absent.jinja")},
+		"is empty":                        {"a", chatArgs(t, "--template", file(t, "empty", ""))},
+		"--top-p is 0":                    {"a", chatArgs(t, "--top-p", "0")},
+		"--top-k is -1":                   {"a", chatArgs(t, "--top-k", "-1")},
+		"--min-p is 2":                    {"a", chatArgs(t, "--min-p", "2")},
+		"--repetition-penalty is":         {"a", chatArgs(t, "--repetition-penalty", "0")},
+		"each strategy in turn":           {"a", chatArgs(t, "--strategy", "all")},
+		"within the model's limit of 128": {strings.Repeat("a b ", 100), chatArgs(t)},
+		"within --context 4":              {"the ships came in", chatArgs(t, "--context", "4")},
+		"not UTF-8":                       {"caf\xe9", chatArgs(t)},
+		"NUL bytes":                       {"a\x00", chatArgs(t)},
 	} {
 		feed(t, c.stdin)
 		status, stdout, stderr := execute(t.Context(), c.args...)
@@ -64,4 +66,14 @@ func TestChatNamesWhatIsWrong(t *testing.T) {
 		assert.Empty(t, stdout, message)
 		assert.Contains(t, stderr, message)
 	}
+}
+
+func TestChatTakesAShortLineBeforeMoreComes(t *testing.T) {
+	input, writer := io.Pipe()
+	defer func() { assert.NoError(t, writer.Close()) }()
+	lines := make(chan inputLine)
+	go sendLines(t.Context(), input, lines)
+	_, err := io.WriteString(writer, "a\n")
+	require.NoError(t, err)
+	assert.Equal(t, inputLine{text: "a"}, <-lines)
 }
