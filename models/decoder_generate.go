@@ -1,11 +1,12 @@
 package models
 
 import (
-"github.com/scoria-gpu/scoria/pipeline"
 	"context"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/scoria-gpu/scoria/pipeline"
 )
 
 // Request is a prompt and how to continue it.

@@ -80,7 +80,7 @@ use_both() {
 	use_swiftshader
 	local first=$VK_DRIVER_FILES
 	only_driver "$(find_lavapipe)"
-	export VK_DRIVER_FILES=$VK_DRIVER_FILES:$first VK_ICD_FILENAMES=$VK_DRIVER_FILES:$first
+	only_driver "$VK_DRIVER_FILES:$first"
 }
 
 (($# >= 2)) || usage "lavapipe|swiftshader|lavapipe-conda|both|system COMMAND..."

@@ -44,7 +44,7 @@ func chatCommand() *cobra.Command {
 		Example: `  scoria chat --model HuggingFaceTB/SmolLM2-135M-Instruct --system "You answer in one sentence."`,
 		Args:    takesNothing,
 	}
-	job.decoderFlags.addTo(command)
+	job.addTo(command)
 	flags := command.Flags()
 	flags.StringVar(&job.system, "system", "", "the system prompt `TEXT` (default: that of the model's template, if it has one)")
 	flags.StringVar(&job.templatePath, "template", "", "a Jinja chat template in `FILE`, in place of the model's own")

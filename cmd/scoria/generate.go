@@ -29,7 +29,7 @@ func generateCommand() *cobra.Command {
 		Example: `  scoria generate --model HuggingFaceTB/SmolLM2-135M-Instruct --prompt "The capital of France is" --budget 64MiB`,
 		Args:    takesNothing,
 	}
-	job.decoderFlags.addTo(command)
+	job.addTo(command)
 	flags := command.Flags()
 	flags.StringVar(&job.request.Prompt, "prompt", "", "the `TEXT` to continue; no chat template is added")
 	flags.IntVar(&job.request.MaxTokens, "max-tokens", 256, "at most `N` new tokens")
