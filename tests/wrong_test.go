@@ -10,6 +10,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/cluster"
+	"github.com/scoria-gpu/scoria/internal/testing/share"
 	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/internal/timing/benchmark"
 	"github.com/scoria-gpu/scoria/models"
@@ -33,6 +34,7 @@ func TestASoundDevicePassesItsSelfTest(t *testing.T) {
 }
 
 func TestApplicationsNameADeviceThatComputesWrongly(t *testing.T) {
+	share.To(t, share.Lavapipe)
 	onWrongDevices(t, func(t *testing.T, ctx context.Context, device *scoria.Device) {
 		for _, a := range applications {
 			open, err := a.open(ctx, device, 2)
@@ -66,6 +68,7 @@ func TestEachCallOfClusterNamesADeviceThatComputesWrongly(t *testing.T) {
 
 // The self-test cannot show that other kernels are right, so what the host would use as an index is checked as well.
 func TestIndicesFromTheDeviceAreChecked(t *testing.T) {
+	share.To(t, share.Lavapipe)
 	for _, word := range []uint32{0x3f800000, 0x00ffffff} { // finite as floats, and too large as indices
 		device := scoriatest.Open(t, testrig.WrongAfter(1, word))
 		require.NoError(t, device.Runtime().SelfTest(t.Context()))
@@ -85,6 +88,7 @@ func TestIndicesFromTheDeviceAreChecked(t *testing.T) {
 }
 
 func TestADeviceThatComputesWronglyGetsNoFigure(t *testing.T) {
+	share.To(t, share.Lavapipe)
 	cases, err := benchmark.Select("transpose")
 	require.NoError(t, err)
 	onWrongDevices(t, func(t *testing.T, ctx context.Context, device *scoria.Device) {
