@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/scoria-gpu/scoria v0.0.0-20261231061754-c45af2121bef
+	github.com/scoria-gpu/scoria v0.0.0-20261231072127-3e20d6aa6532
 	github.com/stretchr/testify v1.12.1
 )
 

@@ -81,8 +81,10 @@ func TestBadInputFailsTheJobAndIsNamed(t *testing.T) {
 	writeFvecs(t, m.path(1), []float32{1, 2, 3}, 3)
 	assert.ErrorContains(t, kmeans(1), "part-01.fvecs has 3 columns")
 	assert.ErrorContains(t, kmeans(1, 0, 0), "part-01.fvecs: the shard has 3 columns")
-	require.NoError(t, os.WriteFile(m.path(1), nil, 0o600))
-	assert.ErrorContains(t, kmeans(1), "part-01.fvecs: the file is empty")
+	require.NoError(t, os.WriteFile(m.path(1), []byte{2, 0, 0, 0, 1}, 0o600))
+	damaged := kmeans(1)
+	require.ErrorContains(t, damaged, "part-01.fvecs: ")
+	assert.NotContains(t, damaged.Error(), "scoria-shard-", "the worker's copy means nothing to the user")
 
 	assert.ErrorContains(t, errorOf(tryCollect[Vector](t, run, func(s beam.Scope) (beam.PCollection, error) {
 		return Embed(s, beam.Create(s, Text{}), m.folder, EmbedOptions{})

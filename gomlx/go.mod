@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/gomlx/compute v0.1.45
-	github.com/scoria-gpu/scoria v0.0.0-20261231041839-4152b7d011cf
+	github.com/scoria-gpu/scoria v0.0.0-20261231072127-3e20d6aa6532
 	github.com/stretchr/testify v1.12.1
 )
 
