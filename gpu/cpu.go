@@ -78,6 +78,7 @@ func (l *launch) takeInvocations(ctx context.Context, worker int) {
 func (l *launch) takeWorkgroups(ctx context.Context) {
 	for group := int(l.next.Add(1)) - 1; group < l.groups() && ctx.Err() == nil; group = int(l.next.Add(1)) - 1 {
 		g := newWorkgroup(l.size, l.count, placeIn(l.count, group))
+		g.diverged, g.broken = make(chan struct{}), make(chan struct{})
 		var threads sync.WaitGroup
 		for rank := range l.invocations() {
 			threads.Go(func() {

@@ -116,14 +116,17 @@ func crowded(_ gpu.Thread, at []int32, x []int32) {
 	}
 }
 
-// mirror reverses each workgroup's part of x through shared memory, and can be told to leave out its barrier.
+// mirror reverses each workgroup's part of x through shared memory, and can be told to leave out the one barrier that it needs.
+// The other two must not hide that.
 //
 //scoria:kernel workgroup=64
 func mirror(t gpu.Thread, waits bool, x []int32) {
 	shared := gpu.Shared[[64]int32](t)
+	t.Barrier()
 	shared[t.Local()] = x[t.Item()]
 	if waits {
 		t.Barrier()
 	}
 	x[t.Item()] = shared[63-t.Local()]
+	t.Barrier()
 }

@@ -418,7 +418,7 @@ func (scoriaMirror) OnCPU(ctx context.Context, grid pipeline.Grid, waits bool, x
 //go:embed mirror_gen.spv
 var scoriaMirrorModule []byte
 
-var scoriaMirrorKernel = gpu.Generated(`{"version":1,"name":"mirror","workgroup":[64],"cooperates":true,"words":3,"parameters":[{"name":"waits","word":0},{"name":"x","word":1,"element_bytes":4}],"faults":[{"file":"faults.go","line":124,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":128,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaMirrorModule)
+var scoriaMirrorKernel = gpu.Generated(`{"version":1,"name":"mirror","workgroup":[64],"cooperates":true,"words":3,"parameters":[{"name":"waits","word":0},{"name":"x","word":1,"element_bytes":4}],"faults":[{"file":"faults.go","line":126,"reason":"index out of range [{1}] with length {2}"},{"file":"faults.go","line":130,"reason":"index out of range [{1}] with length {2}"}],"reporter_word":2}`, scoriaMirrorModule)
 
 // Abstractions runs the kernel abstractions.
 var Abstractions scoriaAbstractions
