@@ -11,6 +11,7 @@ import (
 
 	"github.com/scoria-gpu/scoria"
 	"github.com/scoria-gpu/scoria/internal/testing/share"
+	"github.com/scoria-gpu/scoria/internal/testing/testrig"
 	"github.com/scoria-gpu/scoria/models"
 	"github.com/scoria-gpu/scoria/scoriatest"
 )
@@ -43,7 +44,7 @@ func TestADecoderUnderHalfItsSizeMovesLittleMoreThanTheOtherHalf(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, file.Bytes(), 0o644))
 	budget := m.WeightBytes() / 2
 	for _, preload := range []bool{false, true} {
-		device := scoriatest.Open(t, scoria.WithBudget(budget))
+		device := scoriatest.Open(t, scoria.WithBudget(budget), testrig.InLockstep)
 		decoder, err := models.OpenDecoder(t.Context(), device, path, models.DecoderOptions{Context: 16, Preload: preload})
 		require.NoError(t, err)
 		var moved []int64 // up to each token
