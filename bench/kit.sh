@@ -5,16 +5,16 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../tools/lib.sh"
 
 LARGEST_KIT=$((60 << 20))
 # The kernels' own tests come first, because a card is the only place for them.
-FIRST_PACKAGES=(ops cluster models vk memory pipeline tests)
+FIRST_PACKAGES=(ops cluster models vk memory pipeline tests cmd/scoria)
 
-# device_packages lists those whose tests can open a device.
+# device_packages lists those whose tests open a device.
 device_packages() {
 	local module
 	module=$(go list -m)
 	{
 		printf '%s\n' "${FIRST_PACKAGES[@]}"
 		go list -test -f '{{.ImportPath}} {{join .Deps " "}} ' ./... |
-			sed -n "\\| $module/vk |s|^$module/*\([^ ]*\)\.test .*|\1|p" | sed 's/^$/./' | grep -vE '^(bench|tools|examples)(/|$)'
+			sed -n "\\| $module/scoriatest[ ]|s|^$module/*\([^ ]*\)\.test .*|\1|p" | sed 's/^$/./' | grep -vE '^(bench|tools|examples)(/|$)'
 	} | awk '!seen[$0]++'
 }
 
@@ -78,7 +78,7 @@ git describe --always --dirty >"$contents/revision"
 
 # The Go programs are much alike, so they lie side by side, and the dictionary holds several.
 tar -c -C "$contents" --sort=name revision packages libstdc++.version lib spare source bin tests |
-	xz --threads=1 --lzma2=preset=1,dict=64MiB >"$SCRATCH/kit.tar.xz"
+	xz --threads=1 --lzma2=preset=1,dict=64MiB,mode=normal,nice=32 >"$SCRATCH/kit.tar.xz"
 size=$(($(cat "$SCRATCH/kit.tar.xz" bench/kit_run.sh | wc -c)))
 ((size < LARGEST_KIT)) || die "the kit has $size bytes, and must have under $LARGEST_KIT"
 install -m 644 "$SCRATCH/kit.tar.xz" "$folder"
